@@ -1,0 +1,106 @@
+# hlo-tools. Everything built goes to $(BUILD). Sources, tools and tests are found by their names.
+#
+#   make          the tools             make test     set up, then run every test
+#   make demo     a model, end to end   make lint     format, clang-tidy, warnings, layers
+#   make format   reformat the code     make clean
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+# For example: make BUILD=build/asan SANITIZE=address,undefined
+SANITIZE ?=
+
+override CPPFLAGS += -D_GNU_SOURCE -DHLO_TOOLS_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/gen
+LANGUAGE := -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE = $(CC) $(CPPFLAGS) $(LANGUAGE) -fPIC -fvisibility=hidden -ffp-contract=off -pthread \
+          $(INSTRUMENT) $(CFLAGS) $(FILE_FLAGS)
+LINK = $(CC) -pthread $(INSTRUMENT) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+LIBS := -lyaml -lm -ldl
+
+# *_avx2.c and *_avx512.c are variants for x86-64, chosen at run time.
+FOUND := $(sort $(shell find src tools -name '*.c'))
+ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+FOUND := $(filter-out %_avx2.c %_avx512.c,$(FOUND))
+endif
+%_avx2.o %_avx2.tidy: FILE_FLAGS := -mavx2 -mfma -mf16c
+%_avx512.o %_avx512.tidy: FILE_FLAGS := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+TEST_SOURCES := $(filter %_test.c,$(FOUND))
+MAIN_SOURCES := $(filter tools/hlo-%.c,$(FOUND))
+CLI_SOURCES := $(filter-out $(MAIN_SOURCES) $(TEST_SOURCES),$(filter tools/%,$(FOUND)))
+LIB_SOURCES := $(filter-out $(TEST_SOURCES),$(filter src/%,$(FOUND)))
+GENERATED := $(if $(wildcard grammar/hlo.y),$(BUILD)/gen/hlo.tab.c $(BUILD)/gen/hlo.lex.c)
+LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(GENERATED:.c=.o)
+TOOLS := $(patsubst tools/%.c,$(BUILD)/%,$(MAIN_SOURCES))
+HAND_WRITTEN := $(sort $(shell find $(wildcard src tools docs testdata scripts) -name '*.[ch]'))
+
+.PHONY: all setup demo test run-tests lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SUFFIXES:
+
+all: $(TOOLS)
+
+# Besides its headers, an object depends on the files that it builds in with EMBED.
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+	@sed -n 's|^EMBED(.*"\(.*\)");$$|$@: \1\n\1:|p' $< >> $(@:.o=.d)
+
+$(BUILD)/gen/%.tab.c $(BUILD)/gen/%.tab.h: grammar/%.y
+	@mkdir -p $(@D)
+	bison -Wall -Werror --defines=$(BUILD)/gen/$*.tab.h -o $(BUILD)/gen/$*.tab.c $<
+
+$(BUILD)/gen/%.lex.c: grammar/%.l
+	@mkdir -p $(@D)
+	flex -o $@ $<
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/hlo.tab.h
+	$(COMPILE) -Wno-missing-prototypes -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/internal.a: $(LIB_OBJECTS)
+$(BUILD)/obj/cli.a: $(call objects,$(CLI_SOURCES))
+$(BUILD)/obj/%.a:
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(TOOLS): $(BUILD)/%: $(BUILD)/obj/tools/%.o $(BUILD)/obj/cli.a $(BUILD)/obj/internal.a
+	$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/obj/internal.a
+	@$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
+
+setup:
+	@scripts/install-packages
+
+demo: setup
+	@$(MAKE) --no-print-directory all
+	@PATH="$(abspath $(BUILD)):$$PATH" scripts/demo
+
+test: setup
+	@$(MAKE) --no-print-directory run-tests
+
+run-tests: export PATH := $(abspath $(BUILD)):$(PATH)
+run-tests: export HLO_CACHE_DIR := $(abspath $(BUILD))/cache
+run-tests: all $(BUILD)/unit-tests
+	$(BUILD)/unit-tests
+	$(BUILD)/hlo-test $(sort $(shell find testdata -name manifest.yaml))
+
+lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(FOUND))
+	clang-format --dry-run -Werror $(HAND_WRITTEN)
+	scripts/check-layers
+
+$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+	@$(COMPILE) -Werror -fsyntax-only $<
+	@clang-tidy --quiet $< -- $(CPPFLAGS) $(LANGUAGE) -Werror -fno-caret-diagnostics $(FILE_FLAGS)
+	@touch $@
+
+format:
+	clang-format -i $(HAND_WRITTEN)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(call objects,$(FOUND)) $(GENERATED:.c=.o))

@@ -1,0 +1,186 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const int64_t source_limit = (int64_t)UINT32_MAX - 2;
+
+static bool is_standard(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+static bool system_error(Diags *diags, const char *verb, const char *path)
+{
+    return diag_error(diags, NOWHERE, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+static bool too_large(Diags *diags, const char *path, int64_t limit)
+{
+    return diag_error(diags, NOWHERE, "%s is too large: the limit is %.3g GiB", path,
+                      (double)limit / (1 << 30));
+}
+
+static bool read_all(int fd, const char *path, int64_t limit, Buf *out, Diags *diags)
+{
+    struct stat status;
+    int64_t start = out->count;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        if (status.st_size > limit)
+            return too_large(diags, path, limit);
+        buf_reserve(out, status.st_size + 16);
+    }
+    while (out->count - start <= limit) {
+        char *at = buf_reserve(out, 8);
+        ssize_t got = read(fd, at, out->capacity - out->count - 1);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return system_error(diags, "read", path);
+        out->count += max64(got, 0);
+    }
+    return too_large(diags, path, limit);
+}
+
+bool file_read(const char *path, int64_t limit, Buf *out, Diags *diags)
+{
+    if (is_standard(path))
+        return read_all(STDIN_FILENO, "standard input", limit, out, diags);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return system_error(diags, "read", path);
+    bool ok = read_all(fd, path, limit, out, diags);
+    close(fd);
+    return ok;
+}
+
+static bool write_all(int fd, const Str *parts, int count)
+{
+    for (int i = 0; i < count; i++) {
+        for (int64_t done = 0; done < parts[i].count;) {
+            ssize_t put = write(fd, parts[i].at + done, parts[i].count - done);
+            if (put < 0 && errno != EINTR)
+                return false;
+            done += max64(put, 0);
+        }
+    }
+    return true;
+}
+
+/* Leaves errno at the first failure. */
+static bool write_and_close(int fd, const Str *parts, int count)
+{
+    if (fd < 0)
+        return false;
+    if (write_all(fd, parts, count))
+        return close(fd) == 0;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return false;
+}
+
+/* Not mkstemp, whose mode 0600 could be corrected only by changing the process's umask. */
+static int create_beside(const char *path, Buf *name)
+{
+    const char *slash = strrchr(path, '/');
+    for (int attempt = 0;; attempt++) {
+        name->count = 0;
+        buf_printf(name, "%.*s.hlo-tmp-%d-%d", slash ? (int)(slash + 1 - path) : 0, path,
+                   (int)getpid(), attempt);
+        int fd = open(name->at, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (fd >= 0 || errno != EEXIST)
+            return fd;
+    }
+}
+
+static bool replace(const char *path, const struct stat *old, const Str *parts, int count)
+{
+    Buf temporary = {0};
+    int fd = create_beside(path, &temporary);
+    if (fd >= 0 && old)
+        fchmod(fd, old->st_mode & 07777);
+    bool ok = write_and_close(fd, parts, count) && rename(temporary.at, path) == 0;
+    int cause = errno;
+    if (!ok && fd >= 0)
+        unlink(temporary.at);
+    buf_free(&temporary);
+    errno = cause;
+    return ok;
+}
+
+bool file_write_parts(const char *path, const Str *parts, int count, Diags *diags)
+{
+    if (is_standard(path))
+        return write_all(STDOUT_FILENO, parts, count) ||
+               system_error(diags, "write", "standard output");
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return write_and_close(open(path, O_WRONLY | O_CLOEXEC), parts, count) ||
+               system_error(diags, "write", path);
+    char *target = exists ? realpath(path, NULL) : NULL; /* A symbolic link stays one. */
+    bool ok = replace(target ? target : path, exists ? &old : NULL, parts, count) ||
+              system_error(diags, "write", path);
+    free(target);
+    return ok;
+}
+
+bool file_write(const char *path, Str bytes, Diags *diags)
+{
+    return file_write_parts(path, &bytes, 1, diags);
+}
+
+bool file_make_folder(const char *path, int mode, Diags *diags)
+{
+    Buf prefix = {0};
+    bool ok = true;
+    for (const char *at = path; ok && *at; at++) {
+        buf_char(&prefix, *at);
+        if (at[1] == '/' || at[1] == '\0')
+            ok = mkdir(buf_view(&prefix).at, mode) == 0 || errno == EEXIST ||
+                 system_error(diags, "create the folder", prefix.at);
+    }
+    buf_free(&prefix);
+    return ok;
+}
+
+static void source_adopt(Source *source, const char *path, Buf *text)
+{
+    Buf name = {0};
+    buf_text(&name, path);
+    memset(buf_reserve(text, 2), 0, 2);
+    *source = (Source){buf_view(&name).at, text->at, text->count};
+}
+
+bool source_read(Source *source, const char *path, Diags *diags)
+{
+    Buf text = {0};
+    if (!file_read(path, source_limit, &text, diags)) {
+        buf_free(&text);
+        return false;
+    }
+    source_adopt(source, is_standard(path) ? "<stdin>" : path, &text);
+    return true;
+}
+
+bool source_from_text(Source *source, const char *path, Str text, Diags *diags)
+{
+    if (text.count > source_limit)
+        return too_large(diags, path, source_limit);
+    Buf copy = {0};
+    buf_str(&copy, text);
+    source_adopt(source, path, &copy);
+    return true;
+}
+
+void source_free(Source *source)
+{
+    free((char *)source->path);
+    free(source->text);
+    *source = (Source){0};
+}

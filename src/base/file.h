@@ -1,0 +1,22 @@
+/* Whole files in and out. A path of "-" or NULL is standard input or output. Each function returns
+ * false after adding an error that names the path. */
+#pragma once
+
+#include "base/diag.h"
+
+/* Appends the file's bytes. A file of more than `limit` bytes is refused. */
+bool file_read(const char *path, int64_t limit, Buf *out, Diags *diags);
+
+/* Replaces a regular file atomically, keeping its permissions; writes straight to anything else. */
+bool file_write(const char *path, Str bytes, Diags *diags);
+
+/* The same for several pieces in a row. */
+bool file_write_parts(const char *path, const Str *parts, int count, Diags *diags);
+
+/* Makes a folder and its missing parents, with `mode` less the umask. */
+bool file_make_folder(const char *path, int mode, Diags *diags);
+
+/* Fills `source`, which owns copies of its path and text until source_free. */
+bool source_read(Source *source, const char *path, Diags *diags);
+bool source_from_text(Source *source, const char *path, Str text, Diags *diags);
+void source_free(Source *source);

@@ -1,0 +1,99 @@
+#include "base/map.h"
+
+uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
+{
+    const unsigned char *at = bytes;
+    uint64_t hash = hash_word(seed, size), word = 0;
+    if (size < sizeof word) {
+        for (size_t i = 0; i < size; i++)
+            word = word << 8 | at[i];
+        return hash_word(hash, word);
+    }
+    for (size_t i = 0; i + sizeof word < size; i += sizeof word) {
+        memcpy(&word, at + i, sizeof word);
+        hash = hash_word(hash, word);
+    }
+    memcpy(&word, at + size - sizeof word, sizeof word); /* May overlap the word before. */
+    return hash_word(hash, word);
+}
+
+/* The slot that matches, else the first empty one. Without `matches`, equal hashes match. */
+static MapSlot *probe(const Map *map, uint64_t hash, MapMatches *matches, const void *key)
+{
+    uint64_t mask = map->capacity - 1;
+    for (uint64_t i = hash * 0x9e3779b97f4a7c15U >> 32;; i++) {
+        MapSlot *slot = &map->slots[i & mask];
+        if (slot->hash == 0 && !slot->item)
+            return slot;
+        if (slot->hash == hash && (!matches || !slot->item || matches(slot->item, key)))
+            return slot;
+    }
+}
+
+static bool matches_nothing(UNUSED const void *item, UNUSED const void *key)
+{
+    return false;
+}
+
+static void grow(Map *map)
+{
+    Map old = *map;
+    map->capacity = max64(2 * old.capacity, 8);
+    map->slots = NEW_ARRAY(map->arena, MapSlot, map->capacity);
+    map->count = 0;
+    for (int64_t i = 0; i < old.capacity; i++) {
+        if (old.slots[i].item) {
+            *probe(map, old.slots[i].hash, matches_nothing, NULL) = old.slots[i];
+            map->count++;
+        }
+    }
+}
+
+void **map_slot(Map *map, uint64_t hash, MapMatches *matches, const void *key)
+{
+    if (3 * map->count >= 2 * map->capacity)
+        grow(map);
+    MapSlot *slot = probe(map, hash, matches, key);
+    map->count += slot->hash == 0 && !slot->item;
+    slot->hash = hash;
+    return &slot->item;
+}
+
+void *map_find(const Map *map, uint64_t hash, MapMatches *matches, const void *key)
+{
+    return map->capacity ? probe(map, hash, matches, key)->item : NULL;
+}
+
+void map_put(Map *map, const void *key, void *value)
+{
+    *map_slot(map, hash_word(0, (uintptr_t)key), NULL, NULL) = value;
+}
+
+void *map_get(const Map *map, const void *key)
+{
+    return map_find(map, hash_word(0, (uintptr_t)key), NULL, NULL);
+}
+
+typedef struct {
+    Str key;
+    void *value;
+} StrEntry;
+
+static bool entry_matches(const void *item, const void *key)
+{
+    return str_equal(((const StrEntry *)item)->key, *(const Str *)key);
+}
+
+void **map_str_slot(Map *map, Str key)
+{
+    void **slot = map_slot(map, hash_bytes(0, key.at, key.count), entry_matches, &key);
+    if (!*slot)
+        *slot = COPY_ARRAY(map->arena, &((StrEntry){key, NULL}), 1);
+    return &((StrEntry *)*slot)->value;
+}
+
+void *map_str_get(const Map *map, Str key)
+{
+    const StrEntry *entry = map_find(map, hash_bytes(0, key.at, key.count), entry_matches, &key);
+    return entry ? entry->value : NULL;
+}
