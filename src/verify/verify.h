@@ -1,0 +1,14 @@
+/* The verifier: declared against inferred shapes, and the structural rules. Every later stage
+ * trusts a module that passed. docs/verifier.md lists the rules. */
+#pragma once
+
+#include "ir/module.h"
+
+typedef enum {
+    VERIFY_SHAPES,
+    VERIFY_LAYOUTS, /* Also: layouts agree wherever no copy is made. */
+} VerifyLevel;
+
+/* Returns false after adding every independent error, up to DIAG_LIMIT. The module must be normal,
+ * as any that the reader returns is. It is not changed, but its shape table may grow. */
+bool module_verify(const Module *m, VerifyLevel level, Diags *diags);
