@@ -1,0 +1,95 @@
+/* What a pass is given, and the rewrites that passes share.
+ *
+ * A pass starts from a normal, verified module and returns whether it changed anything. It need not
+ * restore order or names: the manager does. A PASS is called on each computation, callees first,
+ * and then on those that it added; a MODULE_PASS is called once. To fail, a pass adds an error to
+ * `diags`, which ends the pipeline. */
+#pragma once
+
+#include "infer/builder.h"
+
+enum { MAX_PASS_OPTIONS = 4 };
+
+typedef struct PassContext PassContext;
+
+/* A number that a pipeline may set; false and true are 0 and 1. */
+typedef struct {
+    const char *name;
+    int64_t fallback;
+    const char *help;
+} PassOption;
+
+typedef struct {
+    const char *name, *summary;
+    bool (*on_computation)(PassContext *cx, Computation *c);
+    bool (*on_module)(PassContext *cx, Module *m);
+    bool enters_fusions; /* Otherwise a PASS skips what a fusion or an async-start wraps. */
+    PassOption options[MAX_PASS_OPTIONS];
+} Pass;
+
+struct PassContext {
+    Module *module;
+    Diags *diags;
+    Arena *scratch; /* Emptied after each call of the pass. */
+    Arena *lasting; /* Emptied when the pass has seen the whole module. */
+    void *state;    /* For a PASS to keep something in `lasting`; NULL at first. */
+    bool fast_math; /* A rewrite may assume that nothing overflows or is NaN or infinite. */
+
+    const Pass *pass;
+    const int64_t *option_values;
+    VEC(unsigned) known_traits; /* For pass_traits, by computation id. */
+};
+
+#define PASS(id, ...) bool pass_##id(PassContext *cx, Computation *c);
+#define MODULE_PASS(id, ...) bool pass_##id(PassContext *cx, Module *m);
+#include "passes/pass.def"
+#undef PASS
+#undef MODULE_PASS
+
+/* The value of an option that the pass's row declares. */
+int64_t pass_option(const PassContext *cx, const char *name);
+
+/* Whether a fusion or an async-start owns it, which fixes its form. */
+bool computation_is_wrapped(const Computation *c);
+
+/* The traits of the instruction's opcode and of everything that it calls, at any depth, where
+ * TRAIT_EFFECT marks any side effect. Each computation is looked at once in a pass. */
+unsigned pass_traits(PassContext *cx, const Instr *in);
+
+static inline bool pass_has_effect(PassContext *cx, const Instr *in)
+{
+    return pass_traits(cx, in) & TRAIT_EFFECT;
+}
+
+/* Whether it could go if it had no uses: it is not a parameter or the root, and has no control
+ * edges and no side effect at any depth. */
+bool pass_is_removable(PassContext *cx, const Instr *in);
+
+/* Removes it if it is unused and removable, and then likewise its operands. Returns whether it did.
+ * Computations that lose their last caller stay until pass_remove_uncalled or dce. */
+bool pass_remove_if_dead(PassContext *cx, Instr *in);
+
+/* Removes the computations that the entry does not reach. Returns whether there were any. */
+bool pass_remove_uncalled(Module *m);
+
+/* Whether an existing instruction with the same value may stand in for `in`: their shapes agree
+ * but for layouts, their shardings do not conflict, and `in` has no control edges to lose. */
+bool pass_can_replace(const Instr *in, const Instr *replacement);
+
+/* Moves the uses of `in` to `replacement`, which must not depend on it, and removes `in`, side
+ * effect or not, with whatever only it needed. A replacement that is new and so far unused takes
+ * over its layout, metadata, sharding, frontend attributes and control edges; for any other, ask
+ * pass_can_replace first. A bitcast among the users keeps the layout that it reads. */
+void pass_replace(PassContext *cx, Instr *in, Instr *replacement);
+
+/* The same for what a builder made. If the builder failed, adds its error at `in` and returns
+ * false. */
+bool pass_replace_built(PassContext *cx, Builder *b, Instr *in, Instr *replacement);
+
+/* Builds a copy of what `callee` computes from `arguments`, side effects and control edges
+ * included, and returns the copy of its root, which may be one of the arguments. */
+Instr *build_inlined(Builder *b, Computation *callee, Instrs arguments);
+
+/* Replaces a call, or a fusion, by a copy of its computation, and returns what stands for its
+ * value. Control edges of the call order the whole copy. */
+Instr *pass_inline_call(PassContext *cx, Instr *call);
