@@ -1,0 +1,38 @@
+/* Running a module on either backend. Inputs are the arrays within the entry's parameters, and
+ * outputs those within its result: depth first, without tokens, row-major whatever their layouts.
+ */
+#pragma once
+
+#include "interp/interp.h"
+
+typedef enum { BACKEND_CPU, BACKEND_INTERPRETER } Backend;
+
+/* `(RunOptions){0}` is the default. */
+typedef struct {
+    Backend backend;
+    int threads;   /* Of the CPU backend; 0 is every CPU that the process may use. */
+    bool profile;  /* The CPU backend times its kernels. */
+    Trap trap;     /* Of the interpreter. */
+    uint64_t seed; /* Of `rng`. */
+} RunOptions;
+
+typedef struct Program Program;
+
+/* Upgrades a copy of a normal, verified module and, for the CPU backend, compiles it. The module
+ * must outlive the program. Returns NULL after adding an error. */
+Program *program_new(const Module *m, RunOptions options, Diags *diags);
+void program_free(Program *p); /* Accepts NULL. */
+
+const Module *program_module(const Program *p); /* The upgraded copy. */
+ShapeList program_inputs(const Program *p);
+ShapeList program_outputs(const Program *p);
+
+/* For messages: "parameter 1 (x)", or "element {0,2} of parameter 1 (x)". */
+const char *program_input_name(Arena *arena, const Program *p, int64_t input);
+
+/* Computes the outputs. An input that does not fit its shape is an error; inputs are only read.
+ * Each of `outputs` is NULL or left from an earlier run, whose memory may be used again. The caller
+ * releases them, also after a failure; they borrow nothing. `device` may be NULL for a module that
+ * runs alone. Threads may run one program at once, each with its own device. */
+bool program_run(const Program *p, Device *device, Tensor *const *inputs, Tensor **outputs,
+                 Diags *diags);

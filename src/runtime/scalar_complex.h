@@ -1,0 +1,134 @@
+/* The operations on complex numbers, each defined once, for the interpreter and for emitted C. The
+ * header needs nothing else. scalar.def says which function an opcode uses.
+ *
+ * Both parts are held in doubles. An operation with a real result returns it as the real part. */
+#pragma once
+
+typedef _Complex double ScalarComplex;
+
+static inline ScalarComplex scalar_complex(double real, double imag)
+{
+    ScalarComplex z;
+    __real__ z = real;
+    __imag__ z = imag;
+    return z;
+}
+
+/* These are the C library's: scalar_abs_complex, and so on. */
+#define SCALAR_LIBRARY_COMPLEX(name)                                                               \
+    static inline ScalarComplex scalar_##name##_complex(ScalarComplex z)                           \
+    {                                                                                              \
+        return __builtin_c##name(z);                                                               \
+    }
+SCALAR_LIBRARY_COMPLEX(abs)
+SCALAR_LIBRARY_COMPLEX(real)
+SCALAR_LIBRARY_COMPLEX(imag)
+SCALAR_LIBRARY_COMPLEX(sqrt)
+SCALAR_LIBRARY_COMPLEX(exp)
+SCALAR_LIBRARY_COMPLEX(log)
+SCALAR_LIBRARY_COMPLEX(sin)
+SCALAR_LIBRARY_COMPLEX(cos)
+SCALAR_LIBRARY_COMPLEX(tan)
+SCALAR_LIBRARY_COMPLEX(asin)
+SCALAR_LIBRARY_COMPLEX(acos)
+SCALAR_LIBRARY_COMPLEX(sinh)
+SCALAR_LIBRARY_COMPLEX(cosh)
+SCALAR_LIBRARY_COMPLEX(tanh)
+SCALAR_LIBRARY_COMPLEX(asinh)
+SCALAR_LIBRARY_COMPLEX(acosh)
+SCALAR_LIBRARY_COMPLEX(atanh)
+
+static inline ScalarComplex scalar_negate_complex(ScalarComplex z)
+{
+    return -z;
+}
+
+static inline ScalarComplex scalar_sign_complex(ScalarComplex z)
+{
+    return z == 0 ? z : z / __builtin_cabs(z);
+}
+
+static inline ScalarComplex scalar_rsqrt_complex(ScalarComplex z)
+{
+    return 1 / __builtin_csqrt(z);
+}
+
+static inline ScalarComplex scalar_cbrt_complex(ScalarComplex z)
+{
+    return z == 0 ? z : __builtin_cexp(__builtin_clog(z) / 3);
+}
+
+static inline ScalarComplex scalar_logistic_complex(ScalarComplex z)
+{
+    return 1 / (1 + __builtin_cexp(-z));
+}
+
+/* exp(x) cos(y) - 1 = expm1(x) cos(y) - 2 sin(y/2)^2, which does not cancel near 0. */
+static inline ScalarComplex scalar_expm1_complex(ScalarComplex z)
+{
+    double x = __real__ z, y = __imag__ z, half = __builtin_sin(y / 2);
+    return scalar_complex(__builtin_expm1(x) * __builtin_cos(y) - 2 * half * half,
+                          y == 0 ? y : __builtin_exp(x) * __builtin_sin(y));
+}
+
+/* |1 + z|^2 = 1 + x (2 + x) + y^2, which does not cancel near 0. */
+static inline ScalarComplex scalar_log1p_complex(ScalarComplex z)
+{
+    double x = __real__ z, y = __imag__ z;
+    if (__builtin_cabs(z) < 0.5)
+        return scalar_complex(__builtin_log1p(x * (2 + x) + y * y) / 2, __builtin_atan2(y, 1 + x));
+    return __builtin_clog(1 + z);
+}
+
+static inline ScalarComplex scalar_add_complex(ScalarComplex z, ScalarComplex w)
+{
+    return z + w;
+}
+
+static inline ScalarComplex scalar_subtract_complex(ScalarComplex z, ScalarComplex w)
+{
+    return z - w;
+}
+
+/* By the schoolbook formula: unlike C's product, it recovers no infinity from NaNs. */
+static inline ScalarComplex scalar_multiply_complex(ScalarComplex z, ScalarComplex w)
+{
+    return scalar_complex(__real__ z * __real__ w - __imag__ z * __imag__ w,
+                          __real__ z * __imag__ w + __imag__ z * __real__ w);
+}
+
+static inline ScalarComplex scalar_divide_complex(ScalarComplex z, ScalarComplex w)
+{
+    return z / w;
+}
+
+static inline ScalarComplex scalar_power_complex(ScalarComplex z, ScalarComplex w)
+{
+    if (w == 0 || z == 1)
+        return 1;
+    return z == 0 && __real__ w > 0 ? 0 : __builtin_cpow(z, w);
+}
+
+/* -i log((w + i z) / sqrt(w^2 + z^2)) */
+static inline ScalarComplex scalar_atan2_complex(ScalarComplex z, ScalarComplex w)
+{
+    ScalarComplex sum = scalar_complex(__real__ w - __imag__ z, __imag__ w + __real__ z);
+    ScalarComplex angle = __builtin_clog(sum / __builtin_csqrt(w * w + z * z));
+    return scalar_complex(__imag__ angle, -__real__ angle);
+}
+
+/* By real part, then by imaginary part. */
+static inline int scalar_less_complex(ScalarComplex z, ScalarComplex w)
+{
+    return __real__ z == __real__ w ? __imag__ z < __imag__ w : __real__ z < __real__ w;
+}
+
+static inline ScalarComplex scalar_maximum_complex(ScalarComplex z, ScalarComplex w)
+{
+    return scalar_less_complex(z, w) ? w : z;
+}
+
+static inline ScalarComplex scalar_minimum_complex(ScalarComplex z, ScalarComplex w)
+{
+    return scalar_less_complex(w, z) ? w : z;
+}
