@@ -1,0 +1,59 @@
+/* Buffer assignment: where every array lives while a compiled module runs.
+ *
+ * Control flow moves no data. A loop's operand, result, and its computations' parameters and next
+ * state are all in one place, as are a call's or branch's arguments and parameters, and its root
+ * and the caller's result. The entry's root is computed straight into the caller's results. So a
+ * backend runs the instructions in order, and emits nothing for parameters, constants and those
+ * that only forward (analysis/dataflow.h). analysis/in_place.h says when a result and an operand
+ * can be in the same place; otherwise they never overlap. */
+#pragma once
+
+#include "ir/module.h"
+
+enum { BUFFER_ALIGNMENT = 64 }; /* Of every offset in the workspace. */
+
+typedef enum {
+    LOCATION_NONE,      /* A token, or scratch that nobody asked for. */
+    LOCATION_PARAMETER, /* Never written. */
+    LOCATION_RESULT,
+    LOCATION_CONSTANT,
+    LOCATION_WORKSPACE, /* An empty array is here too, at offset 0. */
+} LocationKind;
+
+typedef struct {
+    LocationKind kind;
+    /* Of a parameter or result, the number of the array: leaves count depth first, across all
+     * parameters, without tokens. Of a constant, a number below BufferPlan's count of them. In the
+     * workspace, the offset in bytes. */
+    int64_t at;
+    const Literal *literal; /* Of a constant: the array. */
+} Location;
+
+typedef SLICE(Location) Locations;
+typedef struct BufferPlan BufferPlan;
+
+/* How many bytes of workspace an instruction wants for itself while it runs. */
+typedef int64_t ScratchSize(const Instr *in, void *context);
+
+/* Plans the computations that have buffers (analysis/call_graph.h). The module has been through
+ * copy-insertion, and its shapes are static. An applied computation is planned as an entry of its
+ * own: its locations refer to its own parameters, results and workspace. `scratch` may be NULL.
+ * Returns NULL after an error, such as a workspace too large to address. */
+const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scratch, void *context,
+                                 Diags *diags);
+
+/* Where an instruction's array is; for a tuple, each of its leaves, tokens included. */
+Location buffers_location(const BufferPlan *plan, const Instr *in);
+Locations buffers_leaves(Arena *arena, const BufferPlan *plan, const Instr *in);
+Location buffers_scratch(const BufferPlan *plan, const Instr *in);
+
+/* For the entry, or an applied computation. */
+int64_t buffers_workspace_bytes(const BufferPlan *plan, const Computation *c);
+int64_t buffers_constant_count(const BufferPlan *plan);
+
+static inline bool location_equal(Location a, Location b)
+{
+    return a.kind == b.kind && a.at == b.at;
+}
+
+void buffers_print(Buf *out, const BufferPlan *plan);
