@@ -5,6 +5,7 @@
 #   make format   reformat the code     make clean
 
 VERSION := 0.1.0
+SONAME := libhlo.so.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 # For example: make BUILD=build/asan SANITIZE=address,undefined
@@ -36,7 +37,9 @@ LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(GENERATED:.c=.o)
 TOOLS := $(patsubst tools/%.c,$(BUILD)/%,$(MAIN_SOURCES))
 HAND_WRITTEN := $(sort $(shell find $(wildcard src tools docs testdata scripts) -name '*.[ch]'))
 
-.PHONY: all setup demo test run-tests lint format clean
+LIBRARIES := $(BUILD)/libhlo.a $(BUILD)/libhlo.so
+
+.PHONY: all lib setup demo test run-tests lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SUFFIXES:
@@ -69,6 +72,19 @@ $(BUILD)/obj/%.a:
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/tools/%.o $(BUILD)/obj/cli.a $(BUILD)/obj/internal.a
 	$(LINK) $^ $(LIBS) -o $@
 
+# Both libraries export the functions of src/hlo.h and nothing else.
+lib: $(LIBRARIES)
+
+$(BUILD)/libhlo.a: $(LIB_OBJECTS)
+	@$(LD) -r $^ -o $(BUILD)/obj/libhlo.o
+	objcopy --localize-hidden $(BUILD)/obj/libhlo.o
+	@rm -f $@
+	$(AR) rcs $@ $(BUILD)/obj/libhlo.o
+
+$(BUILD)/libhlo.so: $(LIB_OBJECTS)
+	@$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(LIBS) -o $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
 $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/obj/internal.a
 	@$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 
@@ -84,7 +100,7 @@ test: setup
 
 run-tests: export PATH := $(abspath $(BUILD)):$(PATH)
 run-tests: export HLO_CACHE_DIR := $(abspath $(BUILD))/cache
-run-tests: all $(BUILD)/unit-tests
+run-tests: all lib $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 	$(BUILD)/hlo-test $(sort $(shell find testdata -name manifest.yaml))
 

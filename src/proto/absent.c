@@ -1,0 +1,20 @@
+/* Takes the place of the codec in a build without protobuf-c. */
+#include "proto/codec.h"
+
+static bool refuse(Diags *diags)
+{
+    return diag_error(diags, NOWHERE,
+                      "this build has no support for protos; install protobuf-c "
+                      "(scripts/install-packages proto) and build again");
+}
+
+Module *module_deserialize(UNUSED const char *path, UNUSED Str bytes, Diags *diags)
+{
+    refuse(diags);
+    return NULL;
+}
+
+bool module_serialize(UNUSED Buf *out, UNUSED const Module *m, Diags *diags)
+{
+    return refuse(diags);
+}
