@@ -38,6 +38,7 @@ struct PassContext {
     const Pass *pass;
     const int64_t *option_values;
     VEC(unsigned) known_traits; /* For pass_traits, by computation id. */
+    InstrVec dying;             /* For pass_remove_if_dead. */
 };
 
 #define PASS(id, ...) bool pass_##id(PassContext *cx, Computation *c);
@@ -69,11 +70,18 @@ bool pass_is_removable(PassContext *cx, const Instr *in);
  * Computations that lose their last caller stay until pass_remove_uncalled or dce. */
 bool pass_remove_if_dead(PassContext *cx, Instr *in);
 
+/* How many times each computation is named by an instruction, by id. */
+int *pass_count_callers(Arena *arena, const Module *m);
+
 /* Removes the computations that the entry does not reach. Returns whether there were any. */
 bool pass_remove_uncalled(Module *m);
 
+/* Whether it must keep its layout: a bitcast reads it, or the module is scheduled and so final. */
+bool pass_layout_matters(const Instr *in);
+
 /* Whether an existing instruction with the same value may stand in for `in`: their shapes agree
- * but for layouts, their shardings do not conflict, and `in` has no control edges to lose. */
+ * but for layouts that do not matter, their shardings do not conflict, and `in` has no control
+ * edges to lose. */
 bool pass_can_replace(const Instr *in, const Instr *replacement);
 
 /* Moves the uses of `in` to `replacement`, which must not depend on it, and removes `in`, side
@@ -93,3 +101,12 @@ Instr *build_inlined(Builder *b, Computation *callee, Instrs arguments);
 /* Replaces a call, or a fusion, by a copy of its computation, and returns what stands for its
  * value. Control edges of the call order the whole copy. */
 Instr *pass_inline_call(PassContext *cx, Instr *call);
+
+/* For a walk that must see what a rewrite put in place of an instruction: where to go on, given the
+ * instruction that came before it, or NULL. That one may have been removed since. */
+static inline Instr *instr_resume_after(const Computation *c, const Instr *behind)
+{
+    if (behind && behind->removed)
+        behind = instr_previous(behind);
+    return behind ? behind->next : c->first;
+}

@@ -35,7 +35,8 @@ typedef struct {
     /* A folder for the module as it was before and after the pipeline, and after each pass that
      * matches dump_pass_re, an extended regular expression, and changed something. */
     const char *dump_to, *dump_pass_re;
-    Buf *timing; /* Gets a table of each pass's runs, time and effect on the size. */
+    int module_number; /* Tells apart the dumps of several modules. */
+    Buf *timing;       /* Gets a table of each pass's runs, time and effect on the size. */
     AfterPass *after_pass;
     void *user;
 } PipelineOptions;

@@ -1,0 +1,13 @@
+/* How often a while loop runs. */
+#pragma once
+
+#include "ir/module.h"
+
+/* The number of times that a loop of a verified module runs its body, or -1 if that is not evident.
+ * It is evident when the condition compares with a constant an integer that starts at a constant
+ * and changes by a constant, without wrapping around. */
+int64_t loop_trip_count(const Instr *loop);
+
+/* The same, or else what a compiler has noted as "known_trip_count" in the backend_config. That is
+ * not checked, so it serves reports, not rewrites. */
+int64_t loop_trip_estimate(const Instr *loop);

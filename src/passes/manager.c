@@ -1,0 +1,241 @@
+/* Runs a pipeline: traversal, fixed points, verification, dumps and timing. */
+#include "base/file.h"
+#include "base/process.h"
+#include "passes/plan.h"
+#include "text/printer.h"
+
+#include <ctype.h>
+#include <regex.h>
+
+typedef struct {
+    int64_t runs, changes, growth;
+    double seconds;
+} Tally;
+
+/* Time, here, is the number of the pass being run, from 1. Within a repeated group, a pass looks
+ * again only at computations that have changed since it last started, or that call such a one. */
+typedef struct {
+    Module *module;
+    PipelineOptions options;
+    Diags *diags;
+    Arena arena;
+    int64_t now;
+    int64_t module_changed_at;
+    Map changed_at; /* From a computation to a time. */
+    Map started_at; /* From a step to a time. */
+    Tally *tallies; /* Parallel to passes_all(). */
+    regex_t dump_pattern;
+    int dump_count;
+} Manager;
+
+static int64_t *time_of(Manager *manager, Map *times, const void *key)
+{
+    int64_t *time = map_get(times, key);
+    if (!time)
+        map_put(times, key, time = NEW(&manager->arena, int64_t));
+    return time;
+}
+
+static bool calls_edited(const Computation *c)
+{
+    FOR_EACH_INSTR(in, c) {
+        FOR_EACH(a, in->attrs) {
+            if (attr_table[a->id].kind != KIND_COMPUTATION &&
+                attr_table[a->id].kind != KIND_COMPUTATIONS)
+                continue;
+            Computations callees = attr_callees(a);
+            FOR_EACH(callee, callees)
+                if ((*callee)->edited)
+                    return true;
+        }
+    }
+    return false;
+}
+
+static void record_changes(Manager *manager)
+{
+    bool any_edited = false;
+    FOR_EACH_COMPUTATION(c, manager->module) {
+        if (!c->edited && any_edited && calls_edited(c))
+            c->edited = true;
+        if (c->edited)
+            *time_of(manager, &manager->changed_at, c) = manager->now;
+        any_edited |= c->edited;
+    }
+    manager->module_changed_at = manager->now;
+}
+
+static bool run_on_computations(Manager *manager, PassContext *cx, int64_t since)
+{
+    int64_t errors = cx->diags->errors;
+    bool changed = false;
+    FOR_EACH_COMPUTATION(c, cx->module) {
+        if (computation_is_wrapped(c) && !cx->pass->enters_fusions)
+            continue;
+        if (since && !c->edited && *time_of(manager, &manager->changed_at, c) < since)
+            continue;
+        if (c->edited)
+            computation_normalize(c);
+        if (cx->pass->on_computation(cx, c))
+            changed = c->edited = true;
+        arena_free(cx->scratch);
+        if (cx->diags->errors > errors)
+            break;
+    }
+    return changed;
+}
+
+/* Returns whether the module changed, and leaves it normal unless the pass failed. */
+static bool apply(Manager *manager, const PipelineStep *step, int64_t since)
+{
+    Arena scratch = {0}, lasting = {0};
+    PassContext cx = {.module = manager->module,
+                      .diags = manager->diags,
+                      .scratch = &scratch,
+                      .lasting = &lasting,
+                      .fast_math = manager->options.fast_math,
+                      .pass = step->pass,
+                      .option_values = step->option_values};
+    int64_t errors = manager->diags->errors;
+    bool changed = step->pass->on_module ? step->pass->on_module(&cx, manager->module)
+                                         : run_on_computations(manager, &cx, since);
+    arena_free(&scratch);
+    arena_free(&lasting);
+    if (changed && manager->diags->errors == errors) {
+        record_changes(manager);
+        module_normalize(manager->module);
+    }
+    return changed;
+}
+
+/* Appends a name from the module or the pipeline as part of a file's name. */
+static void print_file_name_part(Buf *path, const char *name)
+{
+    enum { LONGEST = 64 };
+    for (int i = 0; name[i] && i < LONGEST; i++)
+        buf_char(path, isalnum((unsigned char)name[i]) || name[i] == '-' ? name[i] : '_');
+    buf_char(path, '.');
+}
+
+/* Writes module_0000.NAME.STAGE.txt, or with a group, module_0000.NAME.0003.GROUP.after_STAGE.txt
+ */
+static bool dump(Manager *manager, const char *group, const char *stage)
+{
+    if (!manager->options.dump_to)
+        return true;
+    Buf path = {0}, text = {0};
+    buf_printf(&path, "%s/module_%04d.", manager->options.dump_to, manager->options.module_number);
+    print_file_name_part(&path, manager->module->name);
+    if (group) {
+        buf_printf(&path, "%04d.", manager->dump_count++);
+        print_file_name_part(&path, group);
+        buf_text(&path, "after_");
+    }
+    buf_printf(&path, "%s.txt", stage);
+    module_print(&text, manager->module, (PrintOptions){0});
+    bool ok = file_write(buf_view(&path).at, buf_view(&text), manager->diags);
+    buf_free(&path);
+    buf_free(&text);
+    return ok;
+}
+
+static bool observe_change(Manager *manager, const char *group, const char *pass)
+{
+    const PipelineOptions *options = &manager->options;
+    if (options->dump_pass_re && regexec(&manager->dump_pattern, pass, 0, NULL, 0) == 0 &&
+        !dump(manager, group, pass))
+        return false;
+    if (options->verify_each &&
+        !module_verify(manager->module, options->verify_level, manager->diags))
+        return diag_error(manager->diags, NOWHERE, "the module is invalid after pass '%s'", pass);
+    return !options->after_pass ||
+           options->after_pass(options->user, pass, manager->module, manager->diags);
+}
+
+static bool run_pass(Manager *manager, const PipelineStep *step, const char *group)
+{
+    int64_t *started_at = time_of(manager, &manager->started_at, step), since = *started_at;
+    if (since > manager->module_changed_at)
+        return true;
+    *started_at = ++manager->now;
+
+    Tally *tally = &manager->tallies[step->pass - passes_all().at];
+    int64_t errors = manager->diags->errors, size = module_instr_count(manager->module);
+    double start = seconds_now();
+    bool changed = apply(manager, step, since);
+    tally->seconds += seconds_now() - start;
+    tally->runs++;
+    tally->changes += changed;
+    tally->growth += module_instr_count(manager->module) - size;
+    return manager->diags->errors == errors &&
+           (!changed || observe_change(manager, group, step->pass->name));
+}
+
+static bool run_group(Manager *manager, const PipelineStep *group)
+{
+    for (int64_t round = 0; round < group->rounds; round++) {
+        int64_t before = manager->module_changed_at;
+        FOR_EACH(step, group->steps)
+            if (!(step->pass ? run_pass(manager, step, group->group) : run_group(manager, step)))
+                return false;
+        if (manager->module_changed_at == before)
+            return true;
+    }
+    if (group->seeks_fixed_point)
+        diag_warning(manager->diags, NOWHERE, "group '%s' still changes the module after %d rounds",
+                     group->group, MOST_ROUNDS);
+    return true;
+}
+
+static void print_tally(Buf *out, const char *name, const Tally *tally)
+{
+    buf_printf(out, "%-34s %5lld %8lld %+13lld %10.3f\n", name, (long long)tally->runs,
+               (long long)tally->changes, (long long)tally->growth, 1e3 * tally->seconds);
+}
+
+static void print_timing(Buf *out, const Tally *tallies)
+{
+    Passes passes = passes_all();
+    Tally total = {0};
+    buf_printf(out, "%-34s %5s %8s %13s %10s\n", "pass", "runs", "changes", "instructions", "ms");
+    for (int64_t i = 0; i < passes.count; i++) {
+        if (!tallies[i].runs)
+            continue;
+        print_tally(out, passes.at[i].name, &tallies[i]);
+        total.runs += tallies[i].runs;
+        total.changes += tallies[i].changes;
+        total.growth += tallies[i].growth;
+        total.seconds += tallies[i].seconds;
+    }
+    print_tally(out, "total", &total);
+}
+
+static bool compile_pattern(regex_t *pattern, const char *text, Diags *diags)
+{
+    char reason[100];
+    int error = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
+    if (!error)
+        return true;
+    regerror(error, pattern, reason, sizeof reason);
+    return diag_error(diags, NOWHERE, "'%s' is not a regular expression: %s", text, reason);
+}
+
+bool pipeline_run(const Pipeline *pipeline, Module *m, PipelineOptions options, Diags *diags)
+{
+    Manager manager = {.module = m, .options = options, .diags = diags};
+    if (options.dump_pass_re &&
+        !compile_pattern(&manager.dump_pattern, options.dump_pass_re, diags))
+        return false;
+    manager.changed_at.arena = manager.started_at.arena = &manager.arena;
+    manager.tallies = NEW_ARRAY(&manager.arena, Tally, passes_all().count);
+
+    bool ok = (!options.dump_to || file_make_folder(options.dump_to, 0777, diags)) &&
+              dump(&manager, NULL, "before_optimizations") && run_group(&manager, &pipeline->top) &&
+              dump(&manager, NULL, "after_optimizations");
+    if (options.timing)
+        print_timing(options.timing, manager.tallies);
+    if (options.dump_pass_re)
+        regfree(&manager.dump_pattern);
+    arena_free(&manager.arena);
+    return ok;
+}

@@ -1,0 +1,222 @@
+/* Side effects, removal and replacement. */
+#include "passes/pass.h"
+
+#define TRAITS_KNOWN (1U << 31)
+
+bool computation_is_wrapped(const Computation *c)
+{
+    return c->caller && (c->caller->op == OP_FUSION || c->caller->op == OP_ASYNC_START);
+}
+
+typedef VEC(Computation *) Pending;
+
+static unsigned *known_traits(PassContext *cx, const Computation *c)
+{
+    while (cx->known_traits.count <= c->id)
+        VEC_PUSH(cx->lasting, &cx->known_traits, 0);
+    return &cx->known_traits.at[c->id];
+}
+
+/* The traits as far as they are known. Callees whose traits are not go to `pending`. */
+static unsigned traits_so_far(PassContext *cx, const Instr *in, Pending *pending)
+{
+    unsigned traits = op_table[in->op].traits | (instr_has_effect(in) ? TRAIT_EFFECT : 0);
+    FOR_EACH(a, in->attrs) {
+        Computations callees = attr_callees(a);
+        FOR_EACH(callee, callees) {
+            unsigned known = *known_traits(cx, *callee);
+            if (!known)
+                VEC_PUSH(cx->scratch, pending, *callee);
+            traits |= known;
+        }
+    }
+    return traits;
+}
+
+unsigned pass_traits(PassContext *cx, const Instr *in)
+{
+    Pending pending = {0};
+    unsigned traits = traits_so_far(cx, in, &pending);
+    if (pending.count == 0)
+        return traits & ~TRAITS_KNOWN;
+    while (pending.count) {
+        Computation *c = VEC_LAST(&pending);
+        int64_t waiting = pending.count;
+        traits = *known_traits(cx, c);
+        if (!traits)
+            FOR_EACH_INSTR(inner, c)
+                traits |= traits_so_far(cx, inner, &pending);
+        if (pending.count == waiting)
+            *known_traits(cx, VEC_POP(&pending)) = traits | TRAITS_KNOWN;
+    }
+    return traits_so_far(cx, in, &pending) & ~TRAITS_KNOWN;
+}
+
+static bool continues_async(const Instr *in)
+{
+    return in->operand_count && (op_has(in->op, TRAIT_FINISHES) || in->op == OP_ASYNC_UPDATE);
+}
+
+/* The end of an asynchronous operation goes only if the whole operation can. An update is asked
+ * once its end has gone, so the chain is not followed again. */
+bool pass_is_removable(PassContext *cx, const Instr *in)
+{
+    for (bool follow = in->op != OP_ASYNC_UPDATE;; in = in->operands[0]) {
+        if (in->op == OP_PARAMETER || instr_is_root(in) || instr_has_control_edges(in) ||
+            pass_has_effect(cx, in))
+            return false;
+        if (!follow || !continues_async(in))
+            return true;
+        if (in->operands[0]->use_count > 1)
+            return false;
+    }
+}
+
+static void remove_with_dead_operands(PassContext *cx, Instr *in)
+{
+    VEC_PUSH(cx->lasting, &cx->dying, in);
+    while (cx->dying.count) {
+        Instr *dead = VEC_POP(&cx->dying);
+        if (dead->removed)
+            continue;
+        instr_remove(dead);
+        for (int i = 0; i < dead->operand_count; i++)
+            if (dead->operands[i]->use_count == 0 && pass_is_removable(cx, dead->operands[i]))
+                VEC_PUSH(cx->lasting, &cx->dying, dead->operands[i]);
+    }
+}
+
+bool pass_remove_if_dead(PassContext *cx, Instr *in)
+{
+    if (in->removed || in->use_count || !pass_is_removable(cx, in))
+        return false;
+    remove_with_dead_operands(cx, in);
+    return true;
+}
+
+/* Counts the calls that `c` makes, and lists each callee when its first is found. */
+static void count_calls(const Computation *c, int *counts, Arena *arena, Pending *found)
+{
+    FOR_EACH_INSTR(in, c) {
+        FOR_EACH(a, in->attrs) {
+            Computations callees = attr_callees(a);
+            FOR_EACH(callee, callees)
+                if (counts[(*callee)->id]++ == 0)
+                    VEC_PUSH(arena, found, *callee);
+        }
+    }
+}
+
+int *pass_count_callers(Arena *arena, const Module *m)
+{
+    int *counts = NEW_ARRAY(arena, int, m->id_limit);
+    Pending found = {0};
+    FOR_EACH_COMPUTATION(c, m)
+        count_calls(c, counts, arena, &found);
+    return counts;
+}
+
+bool pass_remove_uncalled(Module *m)
+{
+    Arena scratch = {0};
+    int *counts = NEW_ARRAY(&scratch, int, m->id_limit), before = m->computation_count;
+    Pending reached = {0};
+    count_calls(m->entry, counts, &scratch, &reached);
+    while (reached.count)
+        count_calls(VEC_POP(&reached), counts, &scratch, &reached);
+    FOR_EACH_COMPUTATION(c, m)
+        if (counts[c->id] == 0 && c != m->entry)
+            computation_remove(c);
+    arena_free(&scratch);
+    return m->computation_count < before;
+}
+
+bool pass_layout_matters(const Instr *in)
+{
+    FOR_EACH_USE(use, in)
+        if (use->user->op == OP_BITCAST)
+            return true;
+    return module_is_scheduled(in->parent->module);
+}
+
+bool pass_can_replace(const Instr *in, const Instr *replacement)
+{
+    if (!shape_same(in->shape, replacement->shape) || instr_has_control_edges(in))
+        return false;
+    if (in->shape != replacement->shape && pass_layout_matters(in))
+        return false;
+    return !attr_present(in, ATTR_SHARDING) || !attr_present(replacement, ATTR_SHARDING) ||
+           attr_equal(ATTR_SHARDING, attr(in, ATTR_SHARDING), attr(replacement, ATTR_SHARDING));
+}
+
+static void inherit(Instr *heir, const Instr *in, AttrId id)
+{
+    if (attr_present(in, id) && !attr_present(heir, id))
+        attr_set(heir, id, attr(in, id));
+}
+
+/* Whether an instruction's layout may be chosen freely. */
+static bool can_take_layout(const Instr *in)
+{
+    return shape_is_array(in->shape) && in->op != OP_BITCAST && in->op != OP_GET_TUPLE_ELEMENT &&
+           !op_has(in->op, TRAIT_FORWARDS | TRAIT_CONTROL_FLOW | TRAIT_FINISHES);
+}
+
+static void take_over(Instr *heir, const Instr *in)
+{
+    inherit(heir, in, ATTR_METADATA);
+    inherit(heir, in, ATTR_FRONTEND_ATTRIBUTES);
+    instr_copy_control_edges(in, heir);
+    if (!shape_same(heir->shape, in->shape))
+        return;
+    inherit(heir, in, ATTR_ORIGIN);
+    if (heir->shape == in->shape || !can_take_layout(heir))
+        return;
+    heir->shape = in->shape;
+    if (heir->op == OP_CONSTANT) {
+        Literal *literal =
+            COPY_ARRAY(&in->parent->module->arena, attr(heir, ATTR_VALUE).literal, 1);
+        literal->shape = in->shape;
+        attr_set(heir, ATTR_VALUE, (AttrValue){.literal = literal});
+    }
+}
+
+/* What a bitcast yields depends on the layout of its operand, so those that read `in` get one copy
+ * of the replacement in the old layout. */
+static void keep_layout_for_bitcasts(Instr *in, Instr *replacement)
+{
+    Instr *copy = NULL;
+    FOR_EACH_USE(use, in) {
+        if (use->user->op != OP_BITCAST)
+            continue;
+        if (!copy) {
+            copy = instr_new(in->parent, in, OP_COPY, in->shape, INSTRS(replacement));
+            copy->span = in->span;
+        }
+        instr_set_operand(use->user, 0, copy);
+    }
+}
+
+void pass_replace(PassContext *cx, Instr *in, Instr *replacement)
+{
+    if (replacement->provisional && replacement->use_count == 0 && !instr_is_root(replacement))
+        take_over(replacement, in);
+    if (shape_same(in->shape, replacement->shape))
+        inherit(replacement, in, ATTR_SHARDING);
+    if (in->shape != replacement->shape)
+        keep_layout_for_bitcasts(in, replacement);
+    /* The replacement outlives this call even if nothing uses it. */
+    replacement->use_count++;
+    instr_replace_uses(in, replacement);
+    remove_with_dead_operands(cx, in);
+    replacement->use_count--;
+}
+
+bool pass_replace_built(PassContext *cx, Builder *b, Instr *in, Instr *replacement)
+{
+    if (b->error)
+        return diag_error(cx->diags, instr_place(in), "%s cannot rewrite '%s': %s", cx->pass->name,
+                          in->name, b->error);
+    pass_replace(cx, in, replacement);
+    return true;
+}

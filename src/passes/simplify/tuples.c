@@ -1,0 +1,127 @@
+#include "passes/simplify/tuples.h"
+
+#include <stdlib.h>
+
+bool tuple_is_only_read(const Instr *tuple)
+{
+    FOR_EACH_USE(use, tuple)
+        if (use->user->op != OP_GET_TUPLE_ELEMENT)
+            return false;
+    return shape_is_tuple(tuple->shape) && !instr_is_root(tuple);
+}
+
+void tuple_mark_reads(const Instr *tuple, bool *flags)
+{
+    FOR_EACH_USE(use, tuple)
+        if (use->user->op == OP_GET_TUPLE_ELEMENT)
+            flags[attr_int(use->user, ATTR_INDEX)] = true;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return (*(Instr *const *)a)->id - (*(Instr *const *)b)->id;
+}
+
+Instrs tuple_reads(Arena *arena, const Instr *tuple)
+{
+    Instr **reads = NEW_ARRAY(arena, Instr *, tuple->use_count);
+    int64_t count = 0;
+    FOR_EACH_USE(use, tuple)
+        if (use->user->op == OP_GET_TUPLE_ELEMENT)
+            reads[count++] = use->user;
+    qsort(reads, count, sizeof *reads, compare_ids);
+    return (Instrs){reads, count};
+}
+
+Ints flagged(Arena *arena, const bool *flags, int64_t count)
+{
+    IntVec positions = {0};
+    for (int64_t i = 0; i < count; i++)
+        if (flags[i])
+            VEC_PUSH(arena, &positions, i);
+    return ints_of(positions);
+}
+
+/* Gives `to` the part of the sharding of `from` that describes the `kept` elements. A tuple's
+ * sharding lists one for each leaf, and for each empty tuple if there is nothing else to list. */
+static void narrow_sharding(Instr *to, const Instr *from, Ints kept)
+{
+    const Sharding *whole = attr(from, ATTR_SHARDING).sharding;
+    if (!whole || whole->kind != SHARDING_TUPLE) {
+        if (whole)
+            attr_set(to, ATTR_SHARDING, (AttrValue){.sharding = whole});
+        return;
+    }
+    Arena *arena = &to->parent->module->arena;
+    VEC(const Sharding *) leaves = {0};
+    ShapeList elements = from->shape->elements;
+    bool is_regular = whole->elements.count == from->shape->leaf_count;
+    for (int64_t i = 0, leaf = 0, next = 0; is_regular && next < kept.count; i++) {
+        for (int64_t k = 0; i == kept.at[next] && k < elements.at[i]->leaf_count; k++)
+            VEC_PUSH(arena, &leaves, whole->elements.at[leaf + k]);
+        leaf += elements.at[i]->leaf_count;
+        next += i == kept.at[next];
+    }
+    Sharding *part = COPY_ARRAY(arena, whole, 1);
+    part->elements.at = leaves.at;
+    part->elements.count = leaves.count;
+    attr_set(to, ATTR_SHARDING, (AttrValue){.sharding = leaves.count ? part : NULL});
+}
+
+void tuple_narrow(PassContext *cx, Instr *tuple, Ints kept)
+{
+    const Shape **shapes = NEW_ARRAY(cx->scratch, const Shape *, kept.count);
+    Instr **operands = NEW_ARRAY(cx->scratch, Instr *, kept.count);
+    int64_t *new_index = NEW_ARRAY(cx->scratch, int64_t, tuple->shape->elements.count);
+    for (int64_t i = 0; i < kept.count; i++) {
+        shapes[i] = tuple->shape->elements.at[kept.at[i]];
+        operands[i] = tuple->op == OP_TUPLE ? tuple->operands[kept.at[i]] : NULL;
+        new_index[kept.at[i]] = i;
+    }
+    FOR_EACH_USE(use, tuple)
+        if (use->user->op == OP_GET_TUPLE_ELEMENT)
+            attr_set_int(use->user, ATTR_INDEX, new_index[attr_int(use->user, ATTR_INDEX)]);
+    narrow_sharding(tuple, tuple, kept);
+    attr_clear(tuple, ATTR_ORIGIN);
+    attr_clear(tuple, ATTR_PARAMETER_REPLICATION);
+    tuple->shape = shape_tuple(cx->module->shapes, (ShapeList){shapes, kept.count});
+    tuple->parent->edited = true;
+    if (tuple->op != OP_TUPLE)
+        return;
+    Instrs before = instr_operands(tuple);
+    instr_set_operands(tuple, (Instrs){operands, kept.count});
+    FOR_EACH(operand, before)
+        pass_remove_if_dead(cx, *operand);
+}
+
+Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept)
+{
+    bool is_spelled_out = tuple->op == OP_TUPLE && !instr_has_control_edges(tuple);
+    Instr **elements = NEW_ARRAY(b->arena, Instr *, kept.count);
+    for (int64_t i = 0; i < kept.count; i++)
+        elements[i] = is_spelled_out ? tuple->operands[kept.at[i]]
+                                     : build_get_tuple_element(b, tuple, kept.at[i]);
+    Instr *part = build_tuple(b, (Instrs){elements, kept.count});
+    narrow_sharding(part, tuple, kept);
+    return part;
+}
+
+void tuple_unwrap(PassContext *cx, Instr *tuple)
+{
+    const Sharding *sharding = attr(tuple, ATTR_SHARDING).sharding;
+    Instrs reads = tuple_reads(cx->scratch, tuple);
+    tuple->shape = tuple->shape->elements.at[0];
+    if (sharding && sharding->kind == SHARDING_TUPLE && !shape_is_tuple(tuple->shape))
+        attr_set(tuple, ATTR_SHARDING, (AttrValue){.sharding = sharding->elements.at[0]});
+    FOR_EACH(read, reads) {
+        instr_copy_control_edges(*read, tuple);
+        pass_replace(cx, *read, tuple);
+    }
+}
+
+void replace_root(PassContext *cx, Computation *c, Instr *root)
+{
+    Instr *old = c->root;
+    computation_set_root(c, root);
+    pass_remove_if_dead(cx, old);
+}

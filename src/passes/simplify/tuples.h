@@ -1,0 +1,30 @@
+/* Adding and dropping elements of the tuples that loops, conditionals, sorts and fusions pass. */
+#pragma once
+
+#include "passes/pass.h"
+
+/* Whether it is a tuple that only get-tuple-element uses, and is not a root. */
+bool tuple_is_only_read(const Instr *tuple);
+
+/* Sets the flag of each element that a get-tuple-element reads. */
+void tuple_mark_reads(const Instr *tuple, bool *flags);
+
+/* Its get-tuple-element users, in a repeatable order. */
+Instrs tuple_reads(Arena *arena, const Instr *tuple);
+
+/* The positions of the flags that are set. */
+Ints flagged(Arena *arena, const bool *flags, int64_t count);
+
+/* Leaves only the `kept` elements, ascending, in the shape and the sharding of a tuple-shaped
+ * instruction, and in its operands if it is a `tuple`. Renumbers its get-tuple-element users, none
+ * of which may read another element. */
+void tuple_narrow(PassContext *cx, Instr *tuple, Ints kept);
+
+/* Builds a `tuple` of the `kept` elements of a value. */
+Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept);
+
+/* Makes an instruction yield the one element of its tuple, which takes the place of the reads. */
+void tuple_unwrap(PassContext *cx, Instr *tuple);
+
+/* Replaces the root, and removes what only the old one needed. */
+void replace_root(PassContext *cx, Computation *c, Instr *root);
