@@ -22,7 +22,11 @@ const Aliasing *aliasing_analyze(Arena *arena, const Dataflow *flow);
  * place, or a loop's initial state. NULL if it has storage of its own. */
 Value *value_updated(const Dataflow *flow, const Value *v);
 
-/* Whether `v` may be written over `old`, which its instruction is the last to read, if at all. */
+/* Whether its computation may destroy it once it has been read: it has storage, and is neither a
+ * constant, a result, nor a parameter other than loop state. */
+bool value_is_writable(const Value *v);
+
+/* Whether `v` may be written over `old`, an operand that its instruction is the last to read. */
 bool value_may_overwrite(const Dataflow *flow, const Value *v, const Value *old);
 
 void aliasing_print(Buf *out, const Module *m);

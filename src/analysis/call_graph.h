@@ -30,6 +30,9 @@ static inline const CallNode *call_node(CallGraph graph, const Computation *c)
 /* Whether it runs its computations on its own operands: while, conditional and call. */
 bool instr_is_control_flow(const Instr *in);
 
+/* Going by Computation.caller. */
+bool computation_is_loop_body(const Computation *c);
+
 /* Whether it, or anything that it calls, has a side effect or is a collective. */
 bool call_graph_has_effect(CallGraph graph, const Instr *in);
 

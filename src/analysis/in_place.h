@@ -4,6 +4,10 @@
 
 #include "ir/module.h"
 
+/* A kCustom fusion of arrays no larger than this reads all that it needs before it writes. So it
+ * updates nothing, and may overwrite any operand that has the size of a result. */
+enum { REGISTER_FUSION_ELEMENTS = 16 };
+
 /* The array operand that this leaf updates, and so *must* share storage with; or -1. That is:
  *  - for dynamic-update-slice and scatter, the array that they update;
  *  - for a custom call, what output_to_operand_aliasing says;

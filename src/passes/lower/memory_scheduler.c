@@ -1,0 +1,9 @@
+/* Orders instructions so that they need little memory; analysis/schedule.h says how. */
+#include "analysis/schedule.h"
+#include "passes/pass.h"
+
+bool pass_memory_scheduler(UNUSED PassContext *cx, Module *m)
+{
+    module_schedule(m);
+    return true;
+}
