@@ -15,8 +15,31 @@ const Shape *infer_shape(const Instr *in, Diags *diags);
  * floating-point types and whether a size is dynamic may differ. */
 bool infer_check(const Instr *in, Diags *diags);
 
+/* Shapes agree if they differ only in layouts and in whether sizes are dynamic; an unbounded size
+ * agrees with any. Loosely, floating-point types may differ too. */
+bool shapes_agree(const Shape *a, const Shape *b);
+bool shapes_agree_loosely(const Shape *a, const Shape *b);
+
+/* Whether it only hands values on, and so can change neither their precision nor their layout. */
+bool op_passes_values_on(Opcode op);
+
+/* Adds an error that names the instruction, and a note on where in the user's program it came from
+ * if its metadata tells. Returns false. */
+bool instr_error(Diags *diags, const Instr *in, Place place, const char *format, ...)
+    PRINTF_LIKE(4);
+
 /* How many places a window has along an axis of `size`; -1 if the arithmetic overflows. */
 int64_t window_output_size(int64_t size, const WindowDim *window);
 
 /* The size of an axis after padding; negative if it is cropped past nothing, or overflows. */
 int64_t padded_size(int64_t size, const PadDim *pad);
+
+/* What the numbers in a collective's groups or pairs stand for. */
+typedef enum {
+    ACROSS_REPLICAS,   /* Replicas of one partition. */
+    ACROSS_PARTITIONS, /* Partitions of one replica. */
+    ACROSS_BOTH,       /* Replicas, each with all of its partitions. */
+    ACROSS_DEVICES,    /* replica * num_partitions + partition */
+} GroupMode;
+
+GroupMode collective_group_mode(const Instr *in);
