@@ -14,6 +14,16 @@ SplitName name_split(Str name)
     return (SplitName){{name.at, start - 1}, number};
 }
 
+const char *name_for_xla(Arena *arena, const char *name)
+{
+    Str text = str_of(name);
+    if (type_named(text) < TYPE_TUPLE)
+        return arena_printf(arena, "%s_", name);
+    if (str_starts_with(text, "__") && !str_starts_with(text, "__xla_"))
+        return arena_printf(arena, "a%s", name + 1);
+    return strchr("0123456789.-", name[0]) ? arena_printf(arena, "_%s", name + !!name[0]) : name;
+}
+
 typedef struct {
     const char **name;
     bool *provisional;

@@ -11,6 +11,9 @@ typedef struct {
 
 SplitName name_split(Str name);
 
+/* The nearest name that XLA accepts: it refuses those of element types, and a leading "__". */
+const char *name_for_xla(Arena *arena, const char *name);
+
 /* Makes every provisional name final. It stays as wished if it is free, and otherwise gets the
  * number after the highest in use with its stem. So the outcome depends on the live names and their
  * order alone, never on what was removed before. */

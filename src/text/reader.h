@@ -9,13 +9,14 @@
 Module *module_parse_file(const char *path, Diags *diags);
 Module *module_parse_text(const char *path, Str text, Diags *diags);
 
-/* The same for one part of a source, which must outlive the module. */
-Module *module_parse_span(Source *source, Span part, Diags *diags);
+/* The same for one part of a source, which must outlive the module. Text repeats some shapes, on
+ * operands and in signatures; one that is wrong is an error, or if `lenient` a warning. */
+Module *module_parse_span(Source *source, Span part, bool lenient, Diags *diags);
 
 /* The parts of a source that hold one module each: it is cut at `// -----` lines, and before each
  * further `HloModule` line. */
 typedef VEC(Span) Spans;
-Spans source_split_modules(Arena *arena, const Source *source);
+Spans source_split_modules(Arena *arena, Source *source);
 
 /* Small texts, whose results live in `m`. Each returns NULL or false after adding an error;
  * `what` stands for the file's name in it. */

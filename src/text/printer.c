@@ -1,0 +1,121 @@
+/* Modules and computations as text. */
+#include "ir/async.h"
+#include "text/printing.h"
+
+/* The canonical style repeats a computation at each call, which can grow without end. Past this
+ * much output, or past the nesting limit, it names them like the other styles. */
+enum { MOST_INLINED_BYTES = 1 << 28 };
+
+static void print_computation_name(Printer *p, const Computation *c)
+{
+    buf_text(p->out, printer_is_full(p) ? "%" : "");
+    buf_text(p->out, c->name);
+}
+
+static void print_signature(Printer *p, const Computation *c)
+{
+    buf_char(p->out, '(');
+    FOR_EACH(parameter, c->parameters) {
+        buf_text(p->out, parameter == c->parameters.at ? "" : ", ");
+        buf_text(p->out, (*parameter)->name);
+        buf_text(p->out, ": ");
+        shape_print(p->out, (*parameter)->shape, false);
+    }
+    buf_text(p->out, ") -> ");
+    shape_print(p->out, c->root->shape, false);
+    buf_char(p->out, ' ');
+}
+
+static void print_body(Printer *p, const Computation *c)
+{
+    buf_text(p->out, "{\n");
+    FOR_EACH_INSTR(in, c) {
+        buf_repeat(p->out, ' ', 2 * p->depth);
+        buf_text(p->out, in == c->root ? "  ROOT " : "  ");
+        printer_instr(p, in);
+        buf_char(p->out, '\n');
+    }
+    buf_repeat(p->out, ' ', 2 * p->depth);
+    buf_char(p->out, '}');
+    if (c->thread.count) {
+        buf_text(p->out, ", execution_thread=");
+        string_print(p->out, c->thread);
+    }
+}
+
+void printer_callee(Printer *p, const Computation *c)
+{
+    if (!printer_is(p, STYLE_CANONICAL) || p->depth == MAX_NESTING ||
+        p->out->count > MOST_INLINED_BYTES) {
+        print_computation_name(p, c);
+        return;
+    }
+    p->depth++;
+    buf_char(p->out, '\n');
+    buf_repeat(p->out, ' ', 2 * p->depth);
+    print_body(p, c);
+    p->depth--;
+}
+
+/* 2018 had no entry_computation_layout, so that style shows one only if it adds something. */
+static bool shows_entry_layout(const Printer *p, const Module *m)
+{
+    Signature given = module_entry_layout(m), own = computation_signature(m->entry);
+    return !printer_is(p, STYLE_2018) || given.parameters != own.parameters ||
+           given.result != own.result;
+}
+
+static void print_header(Printer *p, const Module *m)
+{
+    buf_text(p->out, "HloModule ");
+    buf_text(p->out, m->name);
+    for (const AttrSlot *slot = module_attrs; slot->id; slot++) {
+        bool is_layout = slot->id == ATTR_ENTRY_LAYOUT;
+        if (is_layout ? !shows_entry_layout(p, m) : !attrs_find(m->attrs, slot->id))
+            continue;
+        buf_text(p->out, ", ");
+        buf_str(p->out, attr_table[slot->id].name);
+        buf_char(p->out, '=');
+        attr_print(p->out, slot->id,
+                   is_layout ? (AttrValue){.signature = module_entry_layout(m)}
+                             : module_attr(m, slot->id));
+    }
+    buf_text(p->out, "\n\n");
+}
+
+/* A computation is left out if it is only ever printed as the shorthand of its async-start. */
+static bool *find_hidden(Arena *arena, const Module *m)
+{
+    bool *hidden = NEW_ARRAY(arena, bool, m->id_limit), any = false;
+    FOR_EACH_COMPUTATION(c, m)
+        any |= hidden[c->id] = c != m->entry && c->caller && c->caller->op == OP_ASYNC_START;
+    for (const Computation *c = any ? m->first : NULL; c; c = c->next)
+        FOR_EACH_INSTR(in, c)
+            for (int i = instr_callee_count(in); i-- > 0;)
+                hidden[instr_callee(in, i)->id] &=
+                    in->op == OP_ASYNC_START && async_abbreviated(in);
+    return hidden;
+}
+
+void module_print(Buf *out, const Module *m, PrintOptions options)
+{
+    Arena scratch = {0};
+    LiveFrames frames = live_frames(&scratch, m);
+    const bool *hidden = find_hidden(&scratch, m);
+    Printer p = {.out = out, .options = options, .frames = &frames};
+    print_header(&p, m);
+    if (printer_is_full(&p) && !options.omit_metadata)
+        stack_frames_print(out, &frames.tables);
+    FOR_EACH_COMPUTATION(c, m) {
+        if (hidden[c->id])
+            continue;
+        buf_text(out, c == m->entry ? "ENTRY " : "");
+        print_computation_name(&p, c);
+        buf_char(out, ' ');
+        if (printer_is_full(&p))
+            print_signature(&p, c);
+        print_body(&p, c);
+        buf_text(out, "\n\n");
+    }
+    arena_free(&scratch);
+}

@@ -1,0 +1,135 @@
+#include "text/reader.h"
+
+#include "base/file.h"
+#include "text/parser.h"
+
+/* The scanner needs two NULs after its text, and borrows the bytes that follow a part. */
+typedef struct {
+    Parser parser;
+    char borrowed[2];
+} Reading;
+
+static Parser *reading_begin(Reading *r, Module *m, Source *source, Span part, Diags *diags)
+{
+    Parser *p = &r->parser;
+    *p = (Parser){.end = source->text + part.end};
+    cursor_open(&p->text, m, source, source->text + part.begin, diags);
+    p->text.end = p->end;
+    p->instrs.arena = p->computations.arena = p->spellings.arena = parser_scratch(p);
+    memcpy(r->borrowed, p->end, sizeof r->borrowed);
+    memset(p->end, 0, sizeof r->borrowed);
+    scanner_open(p);
+    return p;
+}
+
+static void reading_end(Reading *r)
+{
+    memcpy(r->parser.end, r->borrowed, sizeof r->borrowed);
+    cursor_close(&r->parser.text);
+}
+
+static Span whole(const Source *source)
+{
+    return (Span){0, source->size};
+}
+
+static Module *read_into(Module *m, Source *source, Span part, bool lenient, Diags *diags)
+{
+    Reading reading;
+    Parser *p = reading_begin(&reading, m, source, part, diags);
+    p->lenient = lenient;
+    m->source = source;
+    bool ok = grammar_run(p);
+    reading_end(&reading);
+    if (!ok)
+        module_free(m);
+    return ok ? m : NULL;
+}
+
+Module *module_parse_span(Source *source, Span part, bool lenient, Diags *diags)
+{
+    return read_into(module_new(""), source, part, lenient, diags);
+}
+
+static Module *read_owning(Source source, Diags *diags)
+{
+    Module *m = module_new("");
+    m->owned_source = source;
+    return read_into(m, &m->owned_source, whole(&source), false, diags);
+}
+
+Module *module_parse_file(const char *path, Diags *diags)
+{
+    Source source;
+    return source_read(&source, path, diags) ? read_owning(source, diags) : NULL;
+}
+
+Module *module_parse_text(const char *path, Str text, Diags *diags)
+{
+    Source source;
+    return source_from_text(&source, path, text, diags) ? read_owning(source, diags) : NULL;
+}
+
+Spans source_split_modules(Arena *arena, Source *source)
+{
+    Reading reading;
+    Diags ignored = {0};
+    Module *m = module_new("");
+    Parser *p = reading_begin(&reading, m, source, whole(source), &ignored);
+    p->splitting = true;
+    Spans parts = {0};
+    Landmark landmark;
+    uint32_t begin = 0;
+    do {
+        Span span;
+        landmark = scanner_next_landmark(p, &span);
+        if (p->has_text || (landmark == LANDMARK_END && parts.count == 0))
+            VEC_PUSH(arena, &parts, {begin, span.begin});
+        begin = landmark == LANDMARK_HEADER ? span.begin : span.end;
+        p->has_text = false;
+    } while (landmark != LANDMARK_END);
+    reading_end(&reading);
+    module_free(m);
+    diags_free(&ignored);
+    return parts;
+}
+
+/* Values point into their text, so the module keeps a copy of it. */
+static void snippet_begin(Cursor *c, Module *m, const char *what, Str text, Diags *diags)
+{
+    Source *source = NEW(&m->arena, Source);
+    *source = (Source){what, str_copy(&m->arena, text), text.count};
+    cursor_open(c, m, source, source->text, diags);
+}
+
+static bool snippet_end(Cursor *c)
+{
+    if (cursor_mark(c) != c->end)
+        cursor_expected(c, "nothing more");
+    cursor_close(c);
+    return !c->failed;
+}
+
+const Shape *shape_parse(Module *m, const char *what, Str text, Diags *diags)
+{
+    Cursor c;
+    snippet_begin(&c, m, what, text, diags);
+    const Shape *shape = shape_read(&c);
+    return snippet_end(&c) ? shape : NULL;
+}
+
+const Literal *literal_parse(Module *m, const char *what, Str text, Diags *diags)
+{
+    Cursor c;
+    snippet_begin(&c, m, what, text, diags);
+    const Literal *literal = literal_read(&c);
+    return snippet_end(&c) ? literal : NULL;
+}
+
+bool attr_parse(Module *m, AttrId id, Str text, AttrValue *value, Diags *diags)
+{
+    Cursor c;
+    snippet_begin(&c, m, attr_table[id].name.at, text, diags);
+    *value = attr_read(&c, id);
+    return snippet_end(&c);
+}

@@ -1,0 +1,213 @@
+/* hlo-opt: reads a module, verifies it, runs passes, and prints it or one of its stages. */
+#include "base/file.h"
+#include "cli.h"
+#include "passes/pipeline.h"
+#include "proto/load.h"
+#include "stages.h"
+#include "text/reader.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { VERIFY_TRUE, VERIFY_FALSE, VERIFY_LAYOUT, VERIFY_EACH };
+
+static struct {
+    const char *output, *passes, *pipeline, *platform, *stage, *dump_to, *dump_pass_re;
+    int64_t format, verify, style;
+    bool optimize, fast_math, time_passes, split, large_constants, emit_proto;
+    bool list_passes, help_passes, print_pipeline, list_stages;
+    StageOptions stage_options;
+} opt = {.large_constants = true};
+
+static const Flag flags[] = {
+    {"o", "FILE", "write there, not to standard output", .text = &opt.output},
+    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &opt.format},
+    {"split-input-file", .help = "read several modules, cut at '// -----' and at each HloModule",
+     .on = &opt.split},
+    {"verify", "true|false|layout|each",
+     "check the input and the result (the default); nothing;\nlayouts too; or after every pass",
+     .number = &opt.verify},
+    {"passes", "NAME,...", "run these passes", .text = &opt.passes},
+    {"pipeline", "FILE.yaml", "run the passes of a pipeline file", .text = &opt.pipeline},
+    {"O", .help = "run the default, target-independent pipeline", .on = &opt.optimize},
+    {"fast-math", .help = "allow rewrites such as log(exp(x)) = x", .on = &opt.fast_math},
+    {"platform", "cpu", "also run that backend's passes", .text = &opt.platform},
+    {"stage", "NAME", "what to print; by default hlo, or pb for -o FILE.pb", .text = &opt.stage},
+    {"style", "default|short|canonical|2018", "XLA's default, short or canonical text, or 2018's",
+     .number = &opt.style},
+    {"xla_dump_large_constants", .help = "with =false, print big constants as {...}",
+     .on = &opt.large_constants},
+    {"xla_dump_to", "DIR", "save the module there before and after the passes",
+     .text = &opt.dump_to},
+    {"xla_dump_hlo_pass_re", "REGEX", "and after each pass that matches",
+     .text = &opt.dump_pass_re},
+    {"time-passes", .help = "report each pass's time on standard error", .on = &opt.time_passes},
+    {"emit-proto", .help = "not supported: --stage=pb writes the binary proto",
+     .on = &opt.emit_proto},
+    {"list-passes", .help = "print the passes' names", .on = &opt.list_passes},
+    {"help-passes", .help = "print what each pass does", .on = &opt.help_passes},
+    {"print-pipeline", .help = "print the pipeline file of -O", .on = &opt.print_pipeline},
+    {"list-stages", .help = "print the stages' names", .on = &opt.list_stages},
+    {0},
+};
+
+static Tool tool = {
+    .name = "hlo-opt",
+    .synopsis = "[OPTION...] [FILE]",
+    .description =
+        "Reads an HLO module from FILE or standard input, verifies it, runs passes on it\n"
+        "and prints it. Other --xla_* options are ignored with a warning.",
+    .examples = "  hlo-opt model.hlo\n"
+                "  hlo-opt --passes=algsimp,cse,dce model.hlo -o small.hlo\n"
+                "  hlo-opt -O model.hlo | hlo-run --random\n"
+                "  hlo-opt --stage=c model.hlo -o model.c\n",
+    .flags = flags,
+    .ignores_xla_flags = true,
+};
+
+typedef struct {
+    const Pipeline *pipeline;
+    const Stage *stage;
+    Buf out, timing;
+    int modules;
+    Diags diags;
+} Job;
+
+/* Answers the options that only ask for a list. */
+static bool print_listing(Buf *out)
+{
+    if (opt.list_passes)
+        passes_print_names(out);
+    if (opt.help_passes)
+        passes_print_help(out);
+    if (opt.print_pipeline)
+        buf_str(out, pipeline_default_text());
+    if (opt.list_stages)
+        stages_print_names(out);
+    return out->count;
+}
+
+static void check_usage(Args files)
+{
+    if (files.count > 1)
+        cli_usage_error("expected one file, but '%s' is a second", files.at[1]);
+    if (opt.optimize + !!opt.passes + !!opt.pipeline > 1)
+        cli_usage_error("give only one of -O, --passes and --pipeline");
+    if (opt.platform && strcmp(opt.platform, "cpu") != 0)
+        cli_usage_error("the only platform is cpu, not '%s'", opt.platform);
+    if (opt.dump_pass_re && !opt.dump_to)
+        cli_usage_error("--xla_dump_hlo_pass_re needs a folder: add --xla_dump_to=DIR");
+    if (opt.emit_proto)
+        cli_usage_error("--emit-proto is the text form of the proto, which is not supported; "
+                        "--stage=pb writes the binary form");
+}
+
+static const Stage *choose_stage(void)
+{
+    bool to_proto = format_resolve(FORMAT_AUTO, opt.output) == FORMAT_PROTO;
+    const char *name = opt.stage ? opt.stage : to_proto ? "pb" : "hlo";
+    const Stage *stage = stage_named(name);
+    if (!stage)
+        cli_usage_error("unknown stage '%s'; --list-stages prints them", name);
+    return stage;
+}
+
+/* NULL if there are no passes to run, or after an error. */
+static Pipeline *choose_pipeline(Diags *diags)
+{
+    if (opt.pipeline)
+        return pipeline_from_file(opt.pipeline, diags);
+    if (!opt.passes)
+        return opt.optimize ? pipeline_default(diags) : NULL;
+    Pipeline *pipeline = pipeline_from_names(opt.passes, diags);
+    if (!pipeline)
+        cli_usage_error("%s", diags->list.at[0].message);
+    return pipeline;
+}
+
+/* Everything but the printer and `upgrade` trusts the verifier, so it runs before them regardless.
+ */
+static bool must_verify_input(const Job *job)
+{
+    bool only_upgrades = !job->pipeline || (opt.passes && strcmp(opt.passes, "upgrade") == 0);
+    return opt.verify != VERIFY_FALSE || !only_upgrades || opt.platform || job->stage->needs_valid;
+}
+
+static bool transform(Job *job, Module *m)
+{
+    VerifyLevel level = opt.verify == VERIFY_LAYOUT ? VERIFY_LAYOUTS : VERIFY_SHAPES;
+    PipelineOptions options = {.fast_math = opt.fast_math,
+                               .verify_each = opt.verify == VERIFY_EACH,
+                               .verify_level = level,
+                               .dump_to = opt.dump_to,
+                               .dump_pass_re = opt.dump_pass_re,
+                               .module_number = job->modules,
+                               .timing = opt.time_passes ? &job->timing : NULL};
+    bool lowers = opt.platform || job->stage->needs_backend;
+    if (must_verify_input(job) && !module_verify(m, level, &job->diags))
+        return false;
+    if (job->pipeline && !pipeline_run(job->pipeline, m, options, &job->diags))
+        return false;
+    if (lowers && !stage_prepare_backend(m, options, &job->diags))
+        return false;
+    bool changed = job->pipeline || lowers;
+    return !changed || opt.verify == VERIFY_FALSE || module_verify(m, level, &job->diags);
+}
+
+static bool process(Job *job, Module *m)
+{
+    if (job->modules)
+        buf_text(&job->out, "// -----\n\n");
+    bool ok =
+        m && transform(job, m) && job->stage->print(&job->out, m, &opt.stage_options, &job->diags);
+    job->modules++;
+    module_free(m);
+    return ok;
+}
+
+static bool process_text(Job *job, const char *path)
+{
+    Source source;
+    if (!source_read(&source, path, &job->diags))
+        return false;
+    Arena arena = {0};
+    Spans parts = opt.split ? source_split_modules(&arena, &source) : (Spans){0};
+    if (!opt.split)
+        VEC_PUSH(&arena, &parts, {0, source.size});
+    bool ok = true;
+    buf_reserve(&job->out, source.size + source.size / 2);
+    FOR_EACH(part, parts)
+        ok &= process(job,
+                      module_parse_span(&source, *part, opt.verify == VERIFY_FALSE, &job->diags));
+    arena_free(&arena);
+    source_free(&source);
+    return ok;
+}
+
+static bool run(Job *job, const char *path)
+{
+    Pipeline *pipeline = choose_pipeline(&job->diags);
+    job->pipeline = pipeline;
+    job->stage = choose_stage();
+    opt.stage_options.print =
+        (PrintOptions){.style = opt.style, .elide_large_constants = !opt.large_constants};
+    bool ok =
+        job->diags.errors == 0 && (format_resolve(opt.format, path) == FORMAT_TEXT
+                                       ? process_text(job, path)
+                                       : process(job, module_load(path, opt.format, &job->diags)));
+    pipeline_free(pipeline);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    Args files = cli_parse(&tool, argc, argv);
+    check_usage(files);
+    Job job = {0};
+    bool ok = (print_listing(&job.out) || run(&job, files.count ? files.at[0] : NULL)) &&
+              file_write(opt.output, buf_view(&job.out), &job.diags);
+    fputs(buf_view(&job.timing).at, stderr);
+    buf_free(&job.timing);
+    buf_free(&job.out);
+    return cli_finish(&job.diags, ok);
+}

@@ -1,0 +1,59 @@
+#include "stages.h"
+
+#include "analysis/aliasing.h"
+#include "analysis/call_graph.h"
+#include "analysis/liveness.h"
+#include "proto/codec.h"
+
+static bool print_hlo(Buf *out, const Module *m, const StageOptions *options, UNUSED Diags *diags)
+{
+    module_print(out, m, options->print);
+    return true;
+}
+
+static bool print_proto(Buf *out, const Module *m, UNUSED const StageOptions *options, Diags *diags)
+{
+    return module_serialize(out, m, diags);
+}
+
+#define ANALYSIS(name)                                                                             \
+    static bool print_##name(Buf *out, const Module *m, UNUSED const StageOptions *options,        \
+                             UNUSED Diags *diags)                                                  \
+    {                                                                                              \
+        name##_print(out, m);                                                                      \
+        return true;                                                                               \
+    }
+ANALYSIS(call_graph)
+ANALYSIS(dataflow)
+ANALYSIS(points_to)
+ANALYSIS(liveness)
+ANALYSIS(aliasing)
+
+static const Stage stages[] = {
+    {"hlo", .print = print_hlo},
+    {"pb", .print = print_proto},
+    {"call-graph", print_call_graph, .needs_valid = true},
+    {"dataflow", print_dataflow, .needs_valid = true},
+    {"points-to", print_points_to, .needs_valid = true},
+    {"liveness", print_liveness, .needs_valid = true},
+    {"alias", print_aliasing, .needs_valid = true},
+};
+
+const Stage *stage_named(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(stages); i++)
+        if (strcmp(stages[i].name, name) == 0)
+            return &stages[i];
+    return NULL;
+}
+
+void stages_print_names(Buf *out)
+{
+    for (int i = 0; i < COUNT_OF(stages); i++)
+        buf_printf(out, "%s\n", stages[i].name);
+}
+
+bool stage_prepare_backend(Module *m, UNUSED PipelineOptions options, Diags *diags)
+{
+    return diag_error(diags, instr_place(m->entry->root), "the CPU backend is not built yet");
+}
