@@ -27,6 +27,18 @@ endif
 %_avx2.o %_avx2.tidy: FILE_FLAGS := -mavx2 -mfma -mf16c
 %_avx512.o %_avx512.tidy: FILE_FLAGS := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
 
+%/collective_fold.o: FILE_FLAGS := -O3
+
+# Optional features are on where their packages are found. PROTO=no or MPI=no leaves one out.
+MPICC ?= mpicc
+has = $(if $(shell command -v $(1)),yes,no)
+MPI ?= $(call has,$(MPICC))
+MPI_SOURCE := src/runtime/transport_mpi.c
+FOUND := $(filter-out $(MPI_SOURCE),$(FOUND))
+ifeq ($(MPI),yes)
+PLUGINS := $(BUILD)/hlo-mpi.so
+endif
+
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 TEST_SOURCES := $(filter %_test.c,$(FOUND))
 MAIN_SOURCES := $(filter tools/hlo-%.c,$(FOUND))
@@ -44,7 +56,7 @@ LIBRARIES := $(BUILD)/libhlo.a $(BUILD)/libhlo.so
 .SECONDARY:
 .SUFFIXES:
 
-all: $(TOOLS)
+all: $(TOOLS) $(PLUGINS)
 
 # Besides its headers, an object depends on the files that it builds in with EMBED.
 $(BUILD)/obj/%.o: %.c
@@ -71,6 +83,10 @@ $(BUILD)/obj/%.a:
 
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/tools/%.o $(BUILD)/obj/cli.a $(BUILD)/obj/internal.a
 	$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/hlo-mpi.so: $(MPI_SOURCE) $(addprefix src/runtime/,transport.h exchange.h device.h)
+	@mkdir -p $(@D)
+	$(MPICC) $(CPPFLAGS) $(LANGUAGE) $(CFLAGS) $(LDFLAGS) -fPIC -shared $< -o $@
 
 # Both libraries export the functions of src/hlo.h and nothing else.
 lib: $(LIBRARIES)
