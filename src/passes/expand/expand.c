@@ -1,0 +1,136 @@
+#include "passes/expand/expand.h"
+
+/* A new instruction, to take over the control edges and sharding that an old one cannot. */
+static Instr *build_stand_in(Builder *b, Instr *x)
+{
+    return build_unary(b, x->shape->has_token ? OP_OPT_BARRIER : OP_COPY, x);
+}
+
+bool expand_each(PassContext *cx, Computation *c, Expander *expander)
+{
+    bool changed = false;
+    FOR_EACH_INSTR(in, c) {
+        Builder b = builder_before(in, cx->scratch);
+        Instr *result = expander(&b, in);
+        if (!result && !b.error)
+            continue;
+        if (!b.error && !shape_same(result->shape, in->shape))
+            builder_fail(&b, "it would yield %s", shape_text(b.arena, result->shape));
+        if (!b.error && (result->use_count || !result->provisional) &&
+            !pass_can_replace(in, result))
+            result = build_stand_in(&b, result);
+        if (!pass_replace_built(cx, &b, in, result))
+            break;
+        changed = true;
+    }
+    return changed;
+}
+
+Type index_type_for(int64_t count)
+{
+    return count <= INT32_MAX ? TYPE_S32 : TYPE_S64;
+}
+
+Type working_type(Type type)
+{
+    return type_is(type, CLASS_FLOAT) && type_bits(type) < 32 ? TYPE_F32 : type;
+}
+
+Loop loop_begin(Builder *b, int64_t trips, Instrs initial)
+{
+    Loop loop = {.body = builder_inner(b, "body"), .trips = trips, .width = initial.count};
+    Instr **all = NEW_ARRAY(b->arena, Instr *, initial.count + 1);
+    all[0] = build_scalar_int(b, index_type_for(trips), 0);
+    for (int64_t i = 0; i < initial.count; i++)
+        all[i + 1] = initial.at[i];
+    loop.initial = build_tuple(b, (Instrs){all, initial.count + 1});
+    Instr *parameter = loop.initial ? build_parameter(&loop.body, loop.initial->shape) : NULL;
+    for (int64_t i = 0; i <= initial.count; i++)
+        all[i] = build_get_tuple_element(&loop.body, parameter, i);
+    loop.index = all[0];
+    loop.state = all + 1;
+    return loop;
+}
+
+Instr **loop_end(Builder *b, Loop *loop)
+{
+    Instr **all = loop->state - 1;
+    all[0] = build_with_int(&loop->body, OP_ADD, loop->index, 1);
+    Instr *next = build_tuple(&loop->body, (Instrs){all, loop->width + 1});
+    Computation *body = builder_finish_inner(b, &loop->body, next);
+
+    Builder test = builder_inner(b, "condition");
+    Instr *parameter = body ? build_parameter(&test, loop->initial->shape) : NULL;
+    Instr *index = build_get_tuple_element(&test, parameter, 0);
+    Instr *goes_on = build_compare_int(&test, COMPARE_LT, index, loop->trips);
+    Instr *final = build_while(b, loop->initial, builder_finish_inner(b, &test, goes_on), body);
+    for (int64_t i = 0; i < loop->width; i++)
+        loop->state[i] = build_get_tuple_element(b, final, i + 1);
+    return loop->state;
+}
+
+Instr *build_as(Builder *b, Instr *x, Type type)
+{
+    return x && x->shape->type == type ? x : build_convert(b, x, type);
+}
+
+Instr *build_with_dims(Builder *b, Instr *x, Ints dims)
+{
+    return x && ints_equal(x->shape->dims, dims) ? x : build_reshape(b, x, dims);
+}
+
+Instr *build_permuted(Builder *b, Instr *x, Ints permutation)
+{
+    return ints_are_iota(permutation) ? x : build_transpose(b, x, permutation);
+}
+
+Instr *build_with_int(Builder *b, Opcode op, Instr *x, int64_t value)
+{
+    return x ? build_binary(b, op, x, build_splat_int(b, x->shape, value)) : NULL;
+}
+
+Instr *build_with_real(Builder *b, Opcode op, Instr *x, double value)
+{
+    return build_binary(b, op, x, build_filled(b, x, value));
+}
+
+Instr *build_compare_int(Builder *b, Direction direction, Instr *x, int64_t value)
+{
+    return x ? build_compare(b, direction, x, build_splat_int(b, x->shape, value)) : NULL;
+}
+
+Instr *build_filled(Builder *b, const Instr *like, double value)
+{
+    return like ? build_splat(b, like->shape, value) : NULL;
+}
+
+static Instrs starts_along(Builder *b, int rank, int64_t axis, Instr *index)
+{
+    Instr **starts = NEW_ARRAY(b->arena, Instr *, rank);
+    Instr *zero = rank > 1 ? build_filled(b, index, 0) : NULL;
+    for (int i = 0; i < rank; i++)
+        starts[i] = i == axis ? index : zero;
+    return (Instrs){starts, rank};
+}
+
+Instr *build_slice_at(Builder *b, Instr *x, int64_t axis, Instr *index)
+{
+    if (!x)
+        return NULL;
+    int rank = x->shape->rank;
+    int64_t *sizes = COPY_ARRAY(b->arena, x->shape->dims.at, rank);
+    sizes[axis] = 1;
+    return build_dynamic_slice(b, x, starts_along(b, rank, axis, index), (Ints){sizes, rank});
+}
+
+Instr *build_update_at(Builder *b, Instr *x, int64_t axis, Instr *index, Instr *slice)
+{
+    return x ? build_dynamic_update_slice(b, x, slice, starts_along(b, x->shape->rank, axis, index))
+             : NULL;
+}
+
+Instr *build_positions(Builder *b, Type type, Ints dims)
+{
+    const Shape *flat = shape_array(builder_shapes(b), type, INTS(ints_product(dims)));
+    return build_with_dims(b, build_iota(b, flat, 0), dims);
+}

@@ -1,0 +1,52 @@
+/* What the expanders share. Each rewrites a rare opcode in terms of common ones. */
+#pragma once
+
+#include "passes/pass.h"
+
+/* Builds the value of `in`. Returns NULL to leave it alone, or after a builder error. */
+typedef Instr *Expander(Builder *b, Instr *in);
+
+/* Offers each instruction to the expander. Returns whether it took any. */
+bool expand_each(PassContext *cx, Computation *c, Expander *expander);
+
+/* A counted loop:
+ *
+ *     Loop loop = loop_begin(b, n, INSTRS(sum));
+ *     loop.state[0] = build_binary(&loop.body, OP_ADD, loop.state[0], loop.index);
+ *     sum = loop_end(b, &loop)[0];
+ *
+ * After a builder error, all instructions in it and in the result are NULL. */
+typedef struct {
+    Builder body;
+    Instr *index;  /* An integer scalar, from 0. */
+    Instr **state; /* At first this iteration's; the caller sets the next one's. */
+    Instr *initial;
+    int64_t trips, width;
+} Loop;
+
+Loop loop_begin(Builder *b, int64_t trips, Instrs initial);
+Instr **loop_end(Builder *b, Loop *loop);
+
+/* s32 if that can count so far, else s64. */
+Type index_type_for(int64_t count);
+
+/* The type to compute in: f32 for narrower floats, otherwise the type itself. */
+Type working_type(Type type);
+
+/* Like the builder's, these accept NULL. The first three add nothing if `x` is right already. */
+Instr *build_as(Builder *b, Instr *x, Type type);
+Instr *build_with_dims(Builder *b, Instr *x, Ints dims);
+Instr *build_permuted(Builder *b, Instr *x, Ints permutation);
+
+/* `x op value`, `x direction value` and a splat of x's shape, for a number. */
+Instr *build_with_int(Builder *b, Opcode op, Instr *x, int64_t value);
+Instr *build_with_real(Builder *b, Opcode op, Instr *x, double value);
+Instr *build_compare_int(Builder *b, Direction direction, Instr *x, int64_t value);
+Instr *build_filled(Builder *b, const Instr *like, double value);
+
+/* The slice at `index` along one axis, which keeps size 1; and `x` with that slice replaced. */
+Instr *build_slice_at(Builder *b, Instr *x, int64_t axis, Instr *index);
+Instr *build_update_at(Builder *b, Instr *x, int64_t axis, Instr *index, Instr *slice);
+
+/* Each element's row-major position. */
+Instr *build_positions(Builder *b, Type type, Ints dims);

@@ -1,0 +1,16 @@
+# What expand-for-cpu runs.
+passes:
+  # First, while bitcasts still have the layouts that they were written for.
+  - {pass: layout-assignment, options: {keep-pinned: false}}
+  - async-to-sync
+  - defuser
+  - call-inliner
+  - domain_remover
+  - dce
+  - conditional-to-select
+  - batchnorm_expander
+  - cholesky_expander
+  - triangular_solve_expander
+  - select_and_scatter_expander
+  - map-inliner
+  - dce

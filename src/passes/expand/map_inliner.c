@@ -1,0 +1,67 @@
+/* A map of straight-line arithmetic is that arithmetic on whole arrays. Any other is a loop. */
+#include "passes/expand/expand.h"
+
+static bool is_straight_line(const Computation *c)
+{
+    FOR_EACH_INSTR(in, c) {
+        bool is_source = in->op == OP_PARAMETER || in->op == OP_CONSTANT;
+        if (!shape_is_scalar(in->shape) || !(is_source || op_has(in->op, TRAIT_ELEMENTWISE)))
+            return false;
+    }
+    return true;
+}
+
+static Instr *widen(Builder *b, const Instr *map, const Computation *c)
+{
+    Instr **twin = NEW_ARRAY(b->arena, Instr *, c->id_limit);
+    FOR_EACH_INSTR(in, c) {
+        Instr **operands = NEW_ARRAY(b->arena, Instr *, in->operand_count);
+        for (int i = 0; i < in->operand_count; i++)
+            operands[i] = twin[in->operands[i]->id];
+        if (in->op == OP_PARAMETER)
+            twin[in->id] = map->operands[attr_int(in, ATTR_NUMBER)];
+        else if (in->op == OP_CONSTANT)
+            twin[in->id] = build_broadcast_scalar(
+                b, build_constant(b, attr(in, ATTR_VALUE).literal), map->shape);
+        else
+            twin[in->id] = build_like(b, in, shape_with_type(map->shape, in->shape->type),
+                                      (Instrs){operands, in->operand_count});
+    }
+    return twin[c->root->id];
+}
+
+static Instr *loop_over_elements(Builder *b, const Instr *map, Computation *c)
+{
+    int count = map->operand_count;
+    Ints flat = INTS(map->shape->element_count);
+    Instr **arrays = NEW_ARRAY(b->arena, Instr *, count + 1);
+    for (int i = 0; i < count; i++)
+        arrays[i] = build_with_dims(b, map->operands[i], flat);
+    arrays[count] = build_zeros(b, shape_with_dims(map->shape, flat));
+
+    Loop loop = loop_begin(b, flat.at[0], (Instrs){arrays, count + 1});
+    Builder *body = &loop.body;
+    for (int i = 0; i < count; i++)
+        arrays[i] =
+            build_reshape(body, build_slice_at(body, loop.state[i], 0, loop.index), NO_INTS);
+    Instr *element = build_reshape(body, build_call(body, c, (Instrs){arrays, count}), INTS(1));
+    loop.state[count] = build_update_at(body, loop.state[count], 0, loop.index, element);
+    return build_with_dims(b, loop_end(b, &loop)[count], map->shape->dims);
+}
+
+static Instr *expand_map(Builder *b, Instr *in)
+{
+    if (in->op != OP_MAP || in->shape->has_dynamic)
+        return NULL;
+    Computation *c = attr_computation(in, ATTR_TO_APPLY);
+    if (in->shape->element_count == 0)
+        return build_zeros(b, in->shape);
+    if (c->edited)
+        computation_normalize(c);
+    return is_straight_line(c) ? widen(b, in, c) : loop_over_elements(b, in, c);
+}
+
+bool pass_map_inliner(PassContext *cx, Computation *c)
+{
+    return expand_each(cx, c, expand_map);
+}

@@ -1,0 +1,74 @@
+/* Instructions that only wrap or annotate others: fusions, asynchronous pairs, sharding marks. */
+#include "passes/expand/expand.h"
+
+bool pass_defuser(PassContext *cx, Module *m)
+{
+    bool changed = false;
+    FOR_EACH_COMPUTATION(c, m) { /* Callees first, so a fusion has no fusions left inside. */
+        FOR_EACH_INSTR(in, c) {
+            if (in->op != OP_FUSION)
+                continue;
+            Computation *fused = attr_computation(in, ATTR_CALLS);
+            pass_inline_call(cx, in);
+            if (!fused->removed)
+                computation_remove(fused);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+/* A start becomes the whole operation, and a tuple of the start's own shape. So its done may be
+ * anywhere, even in another iteration of a loop. */
+typedef struct {
+    Opcode start, done, whole;
+    int result; /* Its place in the tuple, beside the operands; -1 if there is no tuple. */
+} Pairing;
+
+static const Pairing pairings[] = {
+    {OP_ASYNC_START, OP_ASYNC_DONE, OP_CALL, 1},
+    {OP_COPY_START, OP_COPY_DONE, OP_COPY, 0},
+    {OP_ALL_GATHER_START, OP_ALL_GATHER_DONE, OP_ALL_GATHER, 1},
+    {OP_ALL_REDUCE_START, OP_ALL_REDUCE_DONE, OP_ALL_REDUCE, -1},
+    {OP_COLLECTIVE_PERMUTE_START, OP_COLLECTIVE_PERMUTE_DONE, OP_COLLECTIVE_PERMUTE, 1},
+};
+
+static Instr *build_whole(Builder *b, const Instr *start, Opcode op, const Shape *shape)
+{
+    if (op == OP_CALL)
+        return build_call(b, attr_computation(start, ATTR_CALLS), instr_operands(start));
+    Attrs attrs =
+        op == OP_COPY ? NO_ATTRIBUTES : attrs_without(b->arena, start->attrs, ATTR_SHARDING);
+    return build(b, op, shape, instr_operands(start), attrs_without(b->arena, attrs, ATTR_ORIGIN));
+}
+
+static Instr *expand_start(Builder *b, const Instr *in, const Pairing *pairing)
+{
+    if (pairing->result < 0)
+        return build_whole(b, in, pairing->whole, in->shape);
+    ShapeList shapes = in->shape->elements;
+    Instr **parts = NEW_ARRAY(b->arena, Instr *, shapes.count);
+    for (int i = 0; i < shapes.count; i++) /* Nothing reads the operands or the context. */
+        parts[i] = i == pairing->result ? build_whole(b, in, pairing->whole, shapes.at[i])
+                                        : build_zeros(b, shapes.at[i]);
+    return build_tuple(b, (Instrs){parts, shapes.count});
+}
+
+static Instr *expand_async(Builder *b, Instr *in)
+{
+    if (in->op == OP_ASYNC_UPDATE)
+        return in->operands[0];
+    for (const Pairing *p = pairings; p < pairings + COUNT_OF(pairings); p++) {
+        if (in->op == p->start)
+            return expand_start(b, in, p);
+        if (in->op == p->done)
+            return p->result < 0 ? in->operands[0]
+                                 : build_get_tuple_element(b, in->operands[0], p->result);
+    }
+    return NULL;
+}
+
+bool pass_async_to_sync(PassContext *cx, Computation *c)
+{
+    return expand_each(cx, c, expand_async);
+}
