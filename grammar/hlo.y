@@ -89,7 +89,7 @@ signature: %empty                              { $$ = NULL; }
          | '(' parameters ')' ARROW shape      { $$ = $5; @$ = @5; }
          ;
 
-parameters: name ':' shape | parameters ',' name ':' shape ;
+parameters: name colon shape | parameters ',' name colon shape ;
 
 instructions: instruction | instructions instruction ;
 

@@ -24,6 +24,14 @@ bool async_can_abbreviate(Opcode op)
     return !has_own_start[op] && !is_split && op != OP_PARAMETER && op != OP_CONSTANT;
 }
 
+bool async_aliases_are_the_starts(Aliases aliases, const Instr *wrapped)
+{
+    FOR_EACH(alias, aliases)
+        if (!shape_at(wrapped->shape, alias->output))
+            return true;
+    return false;
+}
+
 const Instr *async_abbreviated(const Instr *start)
 {
     if (!start)
@@ -40,7 +48,9 @@ const Instr *async_abbreviated(const Instr *start)
     for (int i = 0; i < root->operand_count; i++)
         if (root->operands[i] != c->parameters.at[i])
             return NULL;
+    Aliases aliases = attr(start, ATTR_OUTPUT_ALIASING).aliases;
     bool is_ambiguous =
-        attr_present(start, ATTR_OUTPUT_ALIASING) && op_attr_slot(root->op, ATTR_OUTPUT_ALIASING);
-    return is_ambiguous ? NULL : root;
+        aliases.count && op_attr_slot(root->op, ATTR_OUTPUT_ALIASING) &&
+        (attr_present(root, ATTR_OUTPUT_ALIASING) || !async_aliases_are_the_starts(aliases, root));
+    return is_ambiguous || attr_present(root, ATTR_SHARDING) ? NULL : root;
 }

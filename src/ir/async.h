@@ -17,6 +17,10 @@ const char *async_suffix(Opcode step);
 /* Whether `op-start` can mean an async-start that wraps `op`: not if it is an opcode of its own. */
 bool async_can_abbreviate(Opcode op);
 
+/* In the shorthand, output_to_operand_aliasing is the wrapped instruction's, unless it names a part
+ * that this does not have. */
+bool async_aliases_are_the_starts(Aliases aliases, const Instr *wrapped);
+
 /* The one instruction that a start wraps, if the shorthand says all there is to say; else NULL.
  * Accepts NULL. */
 const Instr *async_abbreviated(const Instr *start);

@@ -116,8 +116,8 @@ static void put_metadata(Buf *key, AttrValue v)
     const Metadata *m = v.metadata;
     if (!m)
         return;
-    Str texts[] = {m->op_type, m->op_name, m->source_file, m->deduplicated_name,
-                   m->scheduling_name};
+    Str texts[] = {m->op_type,           m->op_name,         m->source_file,
+                   m->deduplicated_name, m->scheduling_name, m->payload};
     for (int i = 0; i < COUNT_OF(texts); i++)
         PUT_LIST(key, texts[i]);
     PUT_LIST(key, m->profile_type);

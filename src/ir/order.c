@@ -86,6 +86,13 @@ void computation_normalize(Computation *c)
 
 typedef VEC(Computation *) ComputationVec;
 
+static void swap_last_two(ComputationVec *list)
+{
+    Computation *last = VEC_LAST(list);
+    VEC_LAST(list) = list->at[list->count - 2];
+    list->at[list->count - 2] = last;
+}
+
 /* Sets every `caller`, and lists each computation's callees in the order of its instructions. */
 static ComputationVec *find_calls(Module *m, Arena *scratch)
 {
@@ -102,6 +109,8 @@ static ComputationVec *find_calls(Module *m, Arena *scratch)
                         (*callee)->caller = in;
                 }
             }
+            if (in->op == OP_WHILE) /* XLA has the body first. */
+                swap_last_two(&callees[c->id]);
         }
     }
     return callees;

@@ -58,7 +58,7 @@ typedef struct {
 typedef SLICE(Alias) Aliases;
 
 struct Metadata {
-    Str op_type, op_name, source_file, deduplicated_name, scheduling_name;
+    Str op_type, op_name, source_file, deduplicated_name, scheduling_name, payload;
     Ints profile_type;
     int32_t source_line, source_end_line, source_column, source_end_column, stack_frame_id;
 };

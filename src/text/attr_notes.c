@@ -1,5 +1,6 @@
 /* Attribute values that annotate: metadata, frontend attributes, statistics and origins. */
 #include "text/decimal.h"
+#include "text/reader.h"
 #include "text/syntax.h"
 
 #include <stdlib.h>
@@ -16,6 +17,7 @@ static const Field metadata_fields[] = {
     FIELD("deduplicated_name", STRING, Metadata, deduplicated_name),
     FIELD("scheduling_name", STRING, Metadata, scheduling_name),
     FIELD("stack_frame_id", INT32, Metadata, stack_frame_id),
+    FIELD("metadata_payload", STRING, Metadata, payload),
     FIELD("preserve_layout", RETIRED, Metadata, op_type),
     FIELD("creation_pass_id", RETIRED, Metadata, op_type),
     FIELD("logical_creation_pass_id", RETIRED, Metadata, op_type),
@@ -182,6 +184,31 @@ static void print_origin(Buf *out, AttrValue v, UNUSED const AttrInfo *info)
 
 const Syntax syntax_origin = {read_origin, print_origin};
 
+/* XLA reads the module and prints it anew, indented. Text that is no module stays as it is. */
+static Str read_quoted_module(Cursor *c)
+{
+    Str text = string_read(c);
+    Diags ignored = {0};
+    Module *m = module_parse_text("", text, &ignored);
+    diags_free(&ignored);
+    if (!m)
+        return text;
+    Buf printed = {0}, indented = {0};
+    module_print(&printed, m, (PrintOptions){0});
+    buf_char(&indented, '\n');
+    FOR_EACH(byte, printed) {
+        if (*byte != '\n' && (byte == printed.at || byte[-1] == '\n'))
+            buf_text(&indented, "    ");
+        buf_char(&indented, *byte);
+    }
+    buf_text(&indented, "\n  ");
+    buf_free(&printed);
+    module_free(m);
+    text.count = indented.count;
+    text.at = buf_finish(&indented, cursor_arena(c));
+    return text;
+}
+
 /* An entry is `{"lost"} : {"replacement"}`, perhaps with a comma and a module in quotes. */
 static AttrValue read_recoveries(Cursor *c, UNUSED const AttrInfo *info)
 {
@@ -191,7 +218,7 @@ static AttrValue read_recoveries(Cursor *c, UNUSED const AttrInfo *info)
         cursor_expect(c, ':');
         recovery.replacement = read_origin_tree(c);
         if (cursor_eat(c, ',') && cursor_peek(c) == '"')
-            recovery.module = string_read(c);
+            recovery.module = read_quoted_module(c);
         VEC_PUSH(cursor_arena(c), &list, recovery);
     }
     return (AttrValue){.recoveries = {list.at, list.count}};

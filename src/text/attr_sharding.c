@@ -150,7 +150,7 @@ static void read_named(Cursor *c, Sharding *s)
     } else {
         named->mesh = mesh_read(c);
     }
-    while (cursor_eat(c, ','))
+    while (cursor_eat(c, ',') || (cursor_peek(c) && *c->at != '}'))
         read_named_part(c, s, named);
     cursor_expect(c, '}');
     if (s->kind == SHARDING_TILED)

@@ -15,6 +15,7 @@ typedef struct {
     IntVec ints; /* Reused by cursor_ints. */
     Map shapes;  /* From the text of an array shape, as it was written. */
     int depth;
+    int64_t implied_bytes; /* Of constants, beyond what their text spells out. */
     bool failed;
 } Cursor;
 

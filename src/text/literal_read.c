@@ -22,7 +22,10 @@ static uint64_t read_integer(Cursor *c, Type type)
     c->at += negative;
     uint64_t magnitude, largest = UINT64_MAX >> (64 - type_bits(type)) >> is_signed;
     bool fits = decimal_read_digits(&c->at, &magnitude);
-    if (!fits || magnitude > (negative ? is_signed * (largest + 1) : largest))
+    bool wraps = type == TYPE_U64 && negative && magnitude && magnitude <= (uint64_t)INT64_MAX + 1;
+    if (fits && wraps) /* XLA once printed the upper half of u64 this way. */
+        cursor_warn(c, cursor_span(c, start, c->at), "a negative u64 wraps around");
+    else if (!fits || magnitude > (negative ? is_signed * (largest + 1) : largest))
         out_of_range(c, start, type);
     if (type == TYPE_PRED)
         return magnitude != 0;
@@ -114,6 +117,28 @@ static void read_axis(Cursor *c, Filling *f, int axis)
                     shape_text(&c->scratch, s), (long long)size, (long long)count);
 }
 
+/* XLA takes a lone value for the first element, and zeros for the rest. Those are the only elements
+ * that no text stands for, so a module has a budget of them. */
+static void *read_lone_value(Cursor *c, const Shape *shape)
+{
+    enum { MOST_IMPLIED_BYTES = 1 << 26 };
+    const char *start = c->at;
+    bool fits = shape->element_count && shape_bytes(shape) <= MOST_IMPLIED_BYTES - c->implied_bytes;
+    void *data =
+        arena_alloc(cursor_arena(c), fits ? shape->element_count : 1, type_bytes(shape->type));
+    read_element(c, shape->type, data, 0);
+    if (!fits)
+        cursor_fail(c, start,
+                    "%s needs its values in braces; to repeat one value, broadcast a scalar",
+                    shape_text(&c->scratch, shape));
+    else if (shape->element_count > 1)
+        cursor_warn(c, cursor_span(c, start, c->at),
+                    "this sets only the first element, and the rest are 0; to repeat it, broadcast "
+                    "a scalar");
+    c->implied_bytes += fits ? shape_bytes(shape) : 0;
+    return data;
+}
+
 /* A shape with more elements than there is text left is read without storage, to find the error. */
 static void *read_array(Cursor *c, const Shape *shape)
 {
@@ -192,7 +217,8 @@ static void read_value(Cursor *c, Literal *l, const Shape *shape, bool elided)
     else if (!shape_is_array(shape) || shape->element_count < 0)
         cursor_fail(c, cursor_mark(c), "a constant cannot be %s", shape_text(&c->scratch, shape));
     else if (!elided)
-        l->data = read_array(c, shape);
+        l->data =
+            shape->rank && cursor_peek(c) != '{' ? read_lone_value(c, shape) : read_array(c, shape);
 }
 
 const Literal *literal_read_bare(Cursor *c, const Shape *shape)

@@ -3,12 +3,6 @@
 #include "ir/async.h"
 #include "text/parser.h"
 
-/* The wrapped instruction shares these with its start. A sharding is for the start's own shape. */
-static const AttrSlot shared_attrs[] = {{ATTR_FRONTEND_ATTRIBUTES, MODE_OPTIONAL},
-                                        {ATTR_METADATA, MODE_OPTIONAL},
-                                        {ATTR_BACKEND_CONFIG, MODE_OPTIONAL},
-                                        {ATTR_NONE, MODE_OPTIONAL}};
-
 static bool check_start(Parser *p, const Draft *d)
 {
     const Shape *s = d->shape;
@@ -23,13 +17,22 @@ static bool check_start(Parser *p, const Draft *d)
     return true;
 }
 
-/* Leaves on the draft only what the start itself takes. */
-static void drop_wrapped_attrs(Parser *p, const Draft *d)
+/* Moves the attributes of the wrapped opcode from the draft to `root`. Both can have aliases; they
+ * stay with the start if they cannot be the root's. */
+static void move_wrapped_attrs(Parser *p, const Draft *d, Instr *root)
 {
+    const AttrSlot *row = op_table[root->op].attrs;
+    root->attrs = parser_take_attrs(p, row, NULL, op_name(root->op));
+    bool keeps_aliases =
+        async_aliases_are_the_starts(attr(root, ATTR_OUTPUT_ALIASING).aliases, root);
+    if (keeps_aliases)
+        attr_clear(root, ATTR_OUTPUT_ALIASING);
     int64_t count = d->first_attr;
-    for (int64_t i = d->first_attr; i < p->attrs.count; i++)
-        if (!attr_slot(op_table[d->spelling.wrapped].attrs, p->attrs.at[i].id))
+    for (int64_t i = d->first_attr; i < p->attrs.count; i++) {
+        AttrId id = p->attrs.at[i].id;
+        if (!attr_slot(row, id) || (id == ATTR_OUTPUT_ALIASING && keeps_aliases))
             p->attrs.at[count++] = p->attrs.at[i];
+    }
     p->attrs.count = count;
 }
 
@@ -46,8 +49,7 @@ bool async_wrap(Parser *p, Instr *start)
         instr_move_before(parameter, NULL);
     }
     c->root = instr_new(c, NULL, op, start->shape->elements.at[1], instrs_of(c->parameters));
-    c->root->attrs = parser_take_attrs(p, op_table[op].attrs, shared_attrs, op_name(op));
-    c->thread = attrs_get(draft_attrs(p, d), ATTR_ASYNC_THREAD).text;
+
     c->span = start->span;
     c->provisional = false;
     FOR_EACH_INSTR(in, c) {
@@ -56,7 +58,7 @@ bool async_wrap(Parser *p, Instr *start)
     }
     p->names_clash = true;
 
-    drop_wrapped_attrs(p, d);
+    move_wrapped_attrs(p, d, c->root);
     if (attrs_find(draft_attrs(p, d), ATTR_CALLS))
         return cursor_fail_at(&p->text, d->opcode_span, "%s-start has no attribute 'calls'",
                               op_name(op));
@@ -87,4 +89,37 @@ bool async_check_repeats(Parser *p, Instr *step)
                                   "this differs from the start of the operation");
     }
     return true;
+}
+
+/* Everything that a start calls, at any depth, runs on its thread. */
+static void spread_thread(Parser *p, Computation *wrapped, Str thread)
+{
+    VEC(Computation *) pending = {0};
+    VEC_PUSH(parser_scratch(p), &pending, wrapped);
+    while (pending.count) {
+        Computation *c = VEC_POP(&pending);
+        if (map_get(&p->spread, c) && str_equal(c->thread, thread))
+            continue;
+        map_put(&p->spread, c, c);
+        c->thread = thread;
+        FOR_EACH_INSTR(in, c) {
+            if (in->op == OP_ASYNC_START) /* It has a thread of its own. */
+                continue;
+            for (int i = instr_callee_count(in); i-- > 0;)
+                VEC_PUSH(parser_scratch(p), &pending, instr_callee(in, i));
+        }
+    }
+}
+
+void async_hand_down(Parser *p, const Instr *step)
+{
+    const Instr *start = async_start_of(step);
+    if (!start)
+        return;
+    Computation *wrapped = attr_computation(start, ATTR_CALLS);
+    if (step == start)
+        spread_thread(p, wrapped, attr(start, ATTR_ASYNC_THREAD).text);
+    FOR_EACH(a, step->attrs)
+        if (a->id != ATTR_SHARDING && attr_slot(common_attrs, a->id))
+            attr_set(wrapped->root, a->id, a->value);
 }

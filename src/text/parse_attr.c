@@ -115,10 +115,10 @@ static void read_value(Parser *p, Draft *d, AttrId id)
 {
     AttrKind kind = attr_table[id].kind;
     d->current = (Attr){.id = id};
-    if (kind == KIND_COMPUTATIONS || (kind == KIND_COMPUTATION && braced_name_is_next(&p->text)))
-        p->next = NEXT_CALLEES;
+    if (kind == KIND_COMPUTATIONS)
+        p->next = cursor_peek(&p->text) == '{' ? NEXT_CALLEES : NEXT_CALLEE;
     else if (kind == KIND_COMPUTATION)
-        p->next = NEXT_CALLEE;
+        p->next = braced_name_is_next(&p->text) ? NEXT_CALLEES : NEXT_CALLEE;
     else
         d->current.value = attr_read(&p->text, id);
 }

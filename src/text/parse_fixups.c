@@ -139,6 +139,8 @@ void fixup_instr(Parser *p, Instr *in)
     if (in->op == OP_COMPARE &&
         attr_int(in, ATTR_COMPARE_ORDER) == natural_order(in->operands[0]->shape->type))
         attr_clear(in, ATTR_COMPARE_ORDER);
+    if (in->op == OP_MAP)
+        attr_set_ints(in, ATTR_DIMENSIONS, ints_range(parser_scratch(p), 0, in->shape->rank));
     if (in->op == OP_OUTFEED && in->operand_count == 2 && !attr_present(in, ATTR_OUTFEED_SHAPE))
         attr_set(in, ATTR_OUTFEED_SHAPE, (AttrValue){.shape = in->operands[0]->shape});
     Attr *sharding = (Attr *)attrs_find(in->attrs, ATTR_SHARDING);

@@ -1,5 +1,6 @@
 /* The grammar's actions for instructions and their operands. */
 #include "infer/infer.h"
+#include "ir/async.h"
 #include "text/parser.h"
 
 /* An omitted shape can double with each line, so it has a limit of its own. */
@@ -105,6 +106,8 @@ static Instr *finish(Parser *p, const char *name, Span span)
     if (p->text.failed || (!in->shape && !derive_shape(p, in)))
         return NULL;
     fixup_instr(p, in);
+    if (async_is_step(in->op))
+        async_hand_down(p, in);
     FOR_EACH(first, d->predecessors)
         instr_add_control_edge(*first, in);
     parser_pop_draft(p);

@@ -55,6 +55,7 @@ typedef struct {
     Map instrs;       /* By name, the latest in the whole module. */
     Map computations; /* By name. */
     Map spellings;    /* Of opcodes seen so far. */
+    Map spread;       /* The computations that an async-start has given a thread. */
     bool names_clash; /* Some names may need to change to be unique. */
     bool has_header;
     Span entry_span;
@@ -133,6 +134,9 @@ void parser_make_names_unique(Parser *p);
 /* parse_async.c: the shorthand for asynchronous operations. */
 bool async_wrap(Parser *p, Instr *start);
 bool async_check_repeats(Parser *p, Instr *step);
+
+/* Gives what a step wraps the step's thread and annotations, as XLA's reader does. */
+void async_hand_down(Parser *p, const Instr *step);
 
 /* parse_fixups.c: what XLA's reader fills in or replaces. */
 void fixup_attrs(Parser *p);

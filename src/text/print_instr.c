@@ -128,7 +128,7 @@ static void print_metadata(Printer *p, const Metadata *given)
     if (p->frames)
         m.stack_frame_id = live_frame_id(p->frames, m.stack_frame_id);
     if (m.op_type.count || m.op_name.count || m.source_file.count || m.scheduling_name.count ||
-        m.deduplicated_name.count || m.stack_frame_id) {
+        m.payload.count || m.stack_frame_id) {
         start_attr(p, attr_table[ATTR_METADATA].name);
         metadata_print(p->out, &m);
     }
@@ -156,6 +156,8 @@ static void print_shorthand_attrs(Printer *p, const Instr *start, const Instr *w
     print_if_present(p, start, ATTR_ASYNC_THREAD);
     print_row(p, wrapped);
     print_if_present(p, start, ATTR_OUTPUT_ALIASING);
+    if (!attr_present(start, ATTR_FRONTEND_ATTRIBUTES))
+        print_if_present(p, wrapped, ATTR_FRONTEND_ATTRIBUTES);
     if (printer_is(p, STYLE_CANONICAL))
         print_if_present(p, start, ATTR_CALLS);
 }

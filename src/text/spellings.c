@@ -122,6 +122,7 @@ static const OldAttr old_attrs[] = {
     {"window_bounds", OP_GATHER, ATTR_SLICE_SIZES, NULL},
     {"replica_group_ids", OP_ALL_REDUCE, ATTR_REPLICA_GROUPS, read_group_ids},
     {"all_reduce_id", OP_ALL_REDUCE, ATTR_CHANNEL_ID, NULL},
+    {"to_apply", OP_CUSTOM_CALL, ATTR_CALLED_COMPUTATIONS, NULL},
     {"opaque", OP_CUSTOM_CALL, ATTR_BACKEND_CONFIG, NULL},
     {"is_cross_program_prefetch", OP_COPY_START, ATTR_PREFETCH_INDEX, read_prefetch_flag},
     {"async_thread_name", OP_ASYNC_START, ATTR_ASYNC_THREAD, NULL},
