@@ -16,8 +16,8 @@ static bool is_view(const Instr *in)
     const Shape *from = in->operands[0]->shape, *to = in->shape;
     if (in->op == OP_BITCAST)
         return shape_is_array(from) && shape_is_array(to) && shape_bytes(from) == shape_bytes(to);
-    return shape_is_row_major(from) && shape_is_row_major(to) && !from->has_dynamic &&
-           !to->has_dynamic;
+    return from->type == to->type && shape_is_row_major(from) && shape_is_row_major(to) &&
+           !from->has_dynamic && !to->has_dynamic;
 }
 
 bool instr_only_forwards(const Instr *in)

@@ -85,7 +85,7 @@ static Instr *expand_grad(const Norm *n)
 
 static Instr *expand_batch_norm(Builder *b, Instr *in)
 {
-    if (!attr_present(in, ATTR_FEATURE_INDEX) || in->shape->has_dynamic)
+    if (!attr_present(in, ATTR_FEATURE_INDEX) || instr_is_dynamic(in))
         return NULL;
     const Shape *x = in->operands[0]->shape;
     int64_t feature = attr_int(in, ATTR_FEATURE_INDEX);

@@ -26,6 +26,14 @@ bool expand_each(PassContext *cx, Computation *c, Expander *expander)
     return changed;
 }
 
+bool instr_is_dynamic(const Instr *in)
+{
+    bool found = in->shape->has_dynamic;
+    for (int i = 0; i < in->operand_count; i++)
+        found |= in->operands[i]->shape->has_dynamic;
+    return found;
+}
+
 Type index_type_for(int64_t count)
 {
     return count <= INT32_MAX ? TYPE_S32 : TYPE_S64;
@@ -79,11 +87,6 @@ Instr *build_with_dims(Builder *b, Instr *x, Ints dims)
     return x && ints_equal(x->shape->dims, dims) ? x : build_reshape(b, x, dims);
 }
 
-Instr *build_permuted(Builder *b, Instr *x, Ints permutation)
-{
-    return ints_are_iota(permutation) ? x : build_transpose(b, x, permutation);
-}
-
 Instr *build_with_int(Builder *b, Opcode op, Instr *x, int64_t value)
 {
     return x ? build_binary(b, op, x, build_splat_int(b, x->shape, value)) : NULL;
@@ -113,20 +116,46 @@ static Instrs starts_along(Builder *b, int rank, int64_t axis, Instr *index)
     return (Instrs){starts, rank};
 }
 
+static Ints dims_with(Builder *b, const Instr *x, int64_t axis, int64_t size)
+{
+    int64_t *dims = COPY_ARRAY(b->arena, x->shape->dims.at, x->shape->rank);
+    dims[axis] = size;
+    return (Ints){dims, x->shape->rank};
+}
+
 Instr *build_slice_at(Builder *b, Instr *x, int64_t axis, Instr *index)
 {
-    if (!x)
-        return NULL;
-    int rank = x->shape->rank;
-    int64_t *sizes = COPY_ARRAY(b->arena, x->shape->dims.at, rank);
-    sizes[axis] = 1;
-    return build_dynamic_slice(b, x, starts_along(b, rank, axis, index), (Ints){sizes, rank});
+    return x ? build_dynamic_slice(b, x, starts_along(b, x->shape->rank, axis, index),
+                                   dims_with(b, x, axis, 1))
+             : NULL;
+}
+
+Instr *build_slice_without_axis(Builder *b, Instr *x, int64_t axis, Instr *index)
+{
+    return x ? build_reshape(b, build_slice_at(b, x, axis, index),
+                             ints_without(b->arena, x->shape->dims, INTS(axis)))
+             : NULL;
 }
 
 Instr *build_update_at(Builder *b, Instr *x, int64_t axis, Instr *index, Instr *slice)
 {
-    return x ? build_dynamic_update_slice(b, x, slice, starts_along(b, x->shape->rank, axis, index))
+    return x ? build_dynamic_update_slice(b, x, build_with_dims(b, slice, dims_with(b, x, axis, 1)),
+                                          starts_along(b, x->shape->rank, axis, index))
              : NULL;
+}
+
+Instr *build_repeated(Builder *b, Instr *x, int64_t axis, int64_t times)
+{
+    if (!x || times == 1)
+        return x;
+    Ints dims = x->shape->dims;
+    Ints outer = {dims.at, axis + 1}, inner = {dims.at + axis + 1, dims.count - axis - 1};
+    Ints wide = ints_concat(b->arena, ints_concat(b->arena, outer, INTS(times)), inner);
+    if (wide.count > MAX_RANK || ints_product(wide) < 0)
+        return builder_fail(b, "an array would be too large");
+    Instr *copies =
+        build_broadcast(b, x, wide, ints_complement(b->arena, INTS(axis + 1), wide.count));
+    return build_reshape(b, copies, dims_with(b, x, axis, dims.at[axis] * times));
 }
 
 Instr *build_positions(Builder *b, Type type, Ints dims)

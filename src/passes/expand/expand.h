@@ -9,6 +9,9 @@ typedef Instr *Expander(Builder *b, Instr *in);
 /* Offers each instruction to the expander. Returns whether it took any. */
 bool expand_each(PassContext *cx, Computation *c, Expander *expander);
 
+/* Whether it or an operand has a dynamic shape. The expanders leave those to dynamic_padder. */
+bool instr_is_dynamic(const Instr *in);
+
 /* A counted loop:
  *
  *     Loop loop = loop_begin(b, n, INSTRS(sum));
@@ -33,10 +36,9 @@ Type index_type_for(int64_t count);
 /* The type to compute in: f32 for narrower floats, otherwise the type itself. */
 Type working_type(Type type);
 
-/* Like the builder's, these accept NULL. The first three add nothing if `x` is right already. */
+/* Like the builder's, these accept NULL. The first two add nothing if `x` is right already. */
 Instr *build_as(Builder *b, Instr *x, Type type);
 Instr *build_with_dims(Builder *b, Instr *x, Ints dims);
-Instr *build_permuted(Builder *b, Instr *x, Ints permutation);
 
 /* `x op value`, `x direction value` and a splat of x's shape, for a number. */
 Instr *build_with_int(Builder *b, Opcode op, Instr *x, int64_t value);
@@ -44,9 +46,14 @@ Instr *build_with_real(Builder *b, Opcode op, Instr *x, double value);
 Instr *build_compare_int(Builder *b, Direction direction, Instr *x, int64_t value);
 Instr *build_filled(Builder *b, const Instr *like, double value);
 
-/* The slice at `index` along one axis, which keeps size 1; and `x` with that slice replaced. */
+/* The slice at `index` along one axis, which keeps size 1 or goes; and `x` with such a slice, of
+ * either form, replaced. */
 Instr *build_slice_at(Builder *b, Instr *x, int64_t axis, Instr *index);
+Instr *build_slice_without_axis(Builder *b, Instr *x, int64_t axis, Instr *index);
 Instr *build_update_at(Builder *b, Instr *x, int64_t axis, Instr *index, Instr *slice);
+
+/* Each element along the axis, `times` times in a row. */
+Instr *build_repeated(Builder *b, Instr *x, int64_t axis, int64_t times);
 
 /* Each element's row-major position. */
 Instr *build_positions(Builder *b, Type type, Ints dims);

@@ -7,10 +7,17 @@ passes:
   - call-inliner
   - domain_remover
   - dce
+  - dynamic_padder
   - conditional-to-select
   - batchnorm_expander
   - cholesky_expander
   - triangular_solve_expander
   - select_and_scatter_expander
+  - ragged_dot_rewriter
+  - scaled-dot-rewriter
+  - scan-expander
+  - stochastic_convert_decomposer
+  - bitcast_dtypes_expander
+  - rng-bit-generator-expander
   - map-inliner
   - dce

@@ -42,16 +42,15 @@ static Instr *loop_over_elements(Builder *b, const Instr *map, Computation *c)
     Loop loop = loop_begin(b, flat.at[0], (Instrs){arrays, count + 1});
     Builder *body = &loop.body;
     for (int i = 0; i < count; i++)
-        arrays[i] =
-            build_reshape(body, build_slice_at(body, loop.state[i], 0, loop.index), NO_INTS);
-    Instr *element = build_reshape(body, build_call(body, c, (Instrs){arrays, count}), INTS(1));
+        arrays[i] = build_slice_without_axis(body, loop.state[i], 0, loop.index);
+    Instr *element = build_call(body, c, (Instrs){arrays, count});
     loop.state[count] = build_update_at(body, loop.state[count], 0, loop.index, element);
     return build_with_dims(b, loop_end(b, &loop)[count], map->shape->dims);
 }
 
 static Instr *expand_map(Builder *b, Instr *in)
 {
-    if (in->op != OP_MAP || in->shape->has_dynamic)
+    if (in->op != OP_MAP || instr_is_dynamic(in))
         return NULL;
     Computation *c = attr_computation(in, ATTR_TO_APPLY);
     if (in->shape->element_count == 0)

@@ -24,7 +24,8 @@ static Computation *build_chooser(Builder *b, const Instr *in, Type position_typ
 static bool windows_are_disjoint(Window window)
 {
     FOR_EACH(dim, window)
-        if (dim->size > dim->stride || dim->base_dilation != 1 || dim->window_dilation != 1)
+        if (dim->size > dim->stride || dim->stride > 2 * dim->size || dim->base_dilation != 1 ||
+            dim->window_dilation != 1)
             return false;
     return true;
 }
@@ -36,15 +37,9 @@ static Instr *spread(Builder *b, Instr *x, Instr *filler, Window window, Ints di
     bool is_padded = false;
     for (int64_t axis = 0; axis < dims.count && x; axis++) {
         WindowDim w = window.at[axis];
-        int64_t *grown = COPY_ARRAY(b->arena, x->shape->dims.at, dims.count);
-        if (w.stride > 1) {
-            Ints outer = {grown, axis + 1}, inner = {grown + axis + 1, dims.count - axis - 1};
-            Ints wide = ints_concat(b->arena, ints_concat(b->arena, outer, INTS(w.stride)), inner);
-            x = build_broadcast(b, x, wide, ints_complement(b->arena, INTS(axis + 1), wide.count));
-            grown[axis] *= w.stride;
-            x = build_reshape(b, x, (Ints){grown, dims.count});
-        }
-        pads[axis] = (PadDim){-w.pad_low, dims.at[axis] - grown[axis] + w.pad_low, 0};
+        int64_t covered = x->shape->dims.at[axis] * w.stride;
+        x = build_repeated(b, x, axis, w.stride);
+        pads[axis] = (PadDim){-w.pad_low, dims.at[axis] - covered + w.pad_low, 0};
         is_padded |= pads[axis].low || pads[axis].high;
     }
     return is_padded ? build_pad(b, x, filler, (Padding){pads, dims.count}) : x;
@@ -85,7 +80,7 @@ static Instr *scatter_to_positions(Builder *b, const Instr *in, Instr *chosen)
 
 static Instr *expand_select_and_scatter(Builder *b, Instr *in)
 {
-    if (in->op != OP_SELECT_AND_SCATTER || in->shape->has_dynamic)
+    if (in->op != OP_SELECT_AND_SCATTER || instr_is_dynamic(in))
         return NULL;
     Instr *x = in->operands[0];
     Window window = attr(in, ATTR_WINDOW).window;

@@ -113,7 +113,7 @@ static Instr *solve_lower(Builder *b, Instr *a, Instr *rhs, bool unit_diagonal, 
 /* x op(a) = rhs is op(a)' x' = rhs', and an upper triangle is a lower one read backwards. */
 static Instr *expand_solve(Builder *b, Instr *in)
 {
-    if (in->op != OP_TRIANGULAR_SOLVE || in->shape->has_dynamic)
+    if (in->op != OP_TRIANGULAR_SOLVE || instr_is_dynamic(in))
         return NULL;
     if (in->shape->element_count == 0)
         return build_zeros(b, in->shape);
@@ -187,7 +187,7 @@ static Instr *poison_failures(Builder *b, Instr *l)
 
 static Instr *expand_cholesky(Builder *b, Instr *in)
 {
-    if (in->op != OP_CHOLESKY || in->shape->has_dynamic)
+    if (in->op != OP_CHOLESKY || instr_is_dynamic(in))
         return NULL;
     if (in->shape->element_count == 0)
         return build_zeros(b, in->shape);
