@@ -121,7 +121,7 @@ static void read_axis(Cursor *c, Filling *f, int axis)
  * that no text stands for, so a module has a budget of them. */
 static void *read_lone_value(Cursor *c, const Shape *shape)
 {
-    enum { MOST_IMPLIED_BYTES = 1 << 26 };
+    enum { MOST_IMPLIED_BYTES = 1 << 28 };
     const char *start = c->at;
     bool fits = shape->element_count && shape_bytes(shape) <= MOST_IMPLIED_BYTES - c->implied_bytes;
     void *data =
