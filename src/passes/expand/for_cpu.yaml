@@ -7,6 +7,7 @@ passes:
   - call-inliner
   - domain_remover
   - dce
+  - bf16-mixed-precision-removal
   - dynamic_padder
   - conditional-to-select
   - batchnorm_expander
