@@ -3,6 +3,8 @@
 #pragma once
 
 #include "interp/interp.h"
+#include "interp/view.h"
+#include "runtime/random.h"
 
 typedef struct Frame Frame;
 typedef struct Applier Applier;
@@ -11,13 +13,15 @@ typedef struct Applier Applier;
 typedef struct {
     InterpOptions options;
     Diags *diags;
-    bool folding;        /* Nothing outside the operands may be read or changed. */
-    int64_t budget;      /* The work that is left. */
-    uint64_t random[2];  /* The state that `rng` and `rng-get-and-update-state` share. */
-    Frame *frame;        /* The innermost running computation. */
-    int applications;    /* How many rules are in the middle of applying a computation. */
-    Arena arena;         /* Lasts as long as the run. */
-    Map plans, appliers; /* By computation. */
+    bool folding;         /* Nothing outside the operands may be read or changed. */
+    int64_t budget;       /* The work that is left. */
+    RandomWord random[2]; /* The state that `rng` and `rng-get-and-update-state` share. */
+    Frame *frame;         /* The innermost running computation. */
+    int applications;     /* How many rules are in the middle of applying a computation. */
+    Arena arena;          /* Lasts as long as the run. */
+    Map appliers;         /* By computation. */
+    Map plans;            /* For what a rule works out once, by instruction. */
+    bool warned;          /* About a NaN that was made from an infinity. */
 } Eval;
 
 /* One evaluation of one instruction. */
@@ -54,7 +58,24 @@ Tensor *step_hold(Step *s, Tensor *temporary);
 /* A temporary array of zeros, or NULL after adding an error. */
 Tensor *step_temporary(Step *s, Type type, Ints dims);
 
-/* Takes work beyond one pass over operands and result from the budget: `count` times `each`. */
+/* A temporary copy of a view, converted to `type`; or NULL after adding an error. */
+Tensor *step_gather(Step *s, const View *from, Type type);
+
+/* The same of an array, with or without its axes in another order. It may be the array itself. */
+Tensor *step_arrange(Step *s, Tensor *array, Ints axes, Type type);
+Tensor *step_convert(Step *s, Tensor *array, Type type);
+
+/* A reference to an array with the elements of an operand, which the rule may change: the operand
+ * itself if nothing else refers to it. NULL after adding an error. */
+Tensor *step_writable(Step *s, int operand, Type type);
+
+/* The result if it is an array, else its element `index`. */
+static inline Tensor *step_output(const Step *s, int64_t index)
+{
+    return tensor_parts(&s->result).at[index];
+}
+
+/* Takes work, beyond that of filling arrays, from the budget: `count` times `each`. */
 bool step_spend(Step *s, int64_t count, int64_t each);
 
 /* Runs a computation on whole values. Returns a reference, or NULL after adding an error. */
@@ -64,5 +85,55 @@ Tensor *step_call(Step *s, const Computation *c, Tensor *const *arguments);
  * times. It lasts as long as the run. */
 Applier *applier_of(Step *s, const Computation *c);
 
+/* An array in the type of one of the computation's parameters, whose precision may differ. */
+Tensor *applier_argument(Step *s, const Applier *a, int parameter, Tensor *array);
+Type applier_result_type(const Applier *a, int result);
+
 /* Takes a pointer to the element for each parameter, and for each result. The two may overlap. */
 bool applier_call(Step *s, Applier *a, char *const *arguments, char *const *results);
+
+/* Combining elements of `count` arrays into those of the step's `count` outputs, by the computation
+ * that an attribute names. Its parameters may be of other precisions than the arrays. */
+typedef struct {
+    Applier *applier;
+    const Computation *computation;
+    int count;
+    char **cells; /* `count` each of what has been gathered, what is new, and the results. */
+} Reducer;
+
+Reducer reducer_begin(Step *s, AttrId computation, int count);
+
+/* outputs[target] = f(outputs[target], arrays[source]) */
+bool reducer_into(Step *s, Reducer *f, int64_t target, Tensor *const *arrays, int64_t source);
+
+/* Where tap `k` of the window for output index `i` falls in an axis of `size` elements; or -1 if on
+ * padding, or between dilated elements. */
+static inline int64_t window_source(const WindowDim *w, int64_t i, int64_t k, int64_t size)
+{
+    int64_t at = i * w->stride + k * w->window_dilation - w->pad_low;
+    if (w->base_dilation != 1)
+        at = at % w->base_dilation ? -1 : at / w->base_dilation;
+    return at >= 0 && at < size ? at : -1;
+}
+
+/* The same in every axis, as a row-major position among the first `window.count` of `dims`. */
+int64_t window_position(Window window, const Index *output, const Index *tap, Ints dims);
+Ints window_sizes(Arena *arena, Window window);
+
+/* dynamic.c: whether an operand is short of its bounds, or the instruction may make its result so.
+ * If so, step_fit replaces operands by ones whose sizes agree, and returns false after adding an
+ * error. It sets `dims` to those of the result's arrays, or leaves it if they are the declared. */
+bool step_is_dynamic(const Step *s);
+bool step_fit(Step *s, Ints *dims);
+
+/* trap.c: returns false after adding an error if the step made what the run's trap is set for. */
+bool step_check_trap(Step *s);
+
+/* machine.c: adds notes on the running loops, with their iterations, and the nearest calls. */
+void eval_note_callers(const Eval *e);
+
+/* step.c: applies the instruction's rule. Returns a reference, or NULL after adding an error. */
+Tensor *eval_instr(Eval *e, const Instr *in, Tensor **operands);
+
+/* Adds the error that memory cannot hold what the instruction needs, and returns false. */
+bool eval_lacks_memory(Eval *e, const Instr *in);

@@ -19,7 +19,7 @@ typedef struct {
 
 /* Runs the entry computation of a normal module on one value for each parameter. The arguments are
  * not changed. Returns a reference to the result, which may borrow from them and from the module's
- * constants; or NULL after adding an error. */
+ * constants; or NULL after adding an error, or with none if the device stopped the run. */
 Tensor *interp_run(const Module *m, Tensor *const *arguments, InterpOptions options, Diags *diags);
 
 /* The value of one instruction, given a known literal for each operand, with the instruction's

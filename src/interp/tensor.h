@@ -27,6 +27,7 @@ Tensor *tensor_new(Type type,
 Tensor *tensor_new_tuple(int64_t count); /* Of NULLs, to be filled in. */
 Tensor *tensor_of_shape(const Shape *shape); /* Of zeros, at the shape's bounds; tuples too. */
 Tensor *tensor_copy(const Tensor *array);
+Tensor *tensor_resize(const Tensor *array, Ints dims);         /* Cropped, or padded with zeros. */
 Tensor *tensor_borrow(Type type, Ints dims, const void *data); /* `data` must outlive it. */
 Tensor *tensor_borrow_literal(const Literal *known);
 
@@ -50,6 +51,13 @@ static inline char *tensor_at(const Tensor *array, int64_t position)
     return array->data + position * type_bytes(array->type);
 }
 
+/* The elements of a tuple; anything else is its own only part. */
+static inline Tensors tensor_parts(Tensor *const *value)
+{
+    const Tensor *t = *value;
+    return t->type == TYPE_TUPLE ? (Tensors){t->elements, t->count} : (Tensors){value, 1};
+}
+
 /* The arrays within a value, depth first, without tokens. No references are added. */
 Tensors tensor_arrays(Arena *arena, Tensor *value);
 ShapeList shape_arrays(Arena *arena, const Shape *shape);
@@ -63,7 +71,8 @@ bool tensor_fits(const Tensor *array, const Shape *shape);
 /* A literal of the tensor's present shape. It shares the tensor's elements. */
 Literal tensor_as_literal(Shapes *table, const Tensor *t);
 
-const char *tensor_shape_text(Arena *arena, const Tensor *array); /* f32[2,3] */
+const char *tensor_shape_text(Arena *arena, const Tensor *array);                   /* f32[2,3] */
+const char *tensor_index_text(Arena *arena, const Tensor *array, int64_t position); /* [1,2] */
 
 /* Whether the process can fill that many more bytes without being killed for it. */
 bool memory_has_room(int64_t bytes);

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "cpu/compile.h"
 #include "interp/interp.h"
 
 typedef enum { BACKEND_CPU, BACKEND_INTERPRETER } Backend;
@@ -10,10 +11,11 @@ typedef enum { BACKEND_CPU, BACKEND_INTERPRETER } Backend;
 /* `(RunOptions){0}` is the default. */
 typedef struct {
     Backend backend;
-    int threads;   /* Of the CPU backend; 0 is every CPU that the process may use. */
-    bool profile;  /* The CPU backend times its kernels. */
-    Trap trap;     /* Of the interpreter. */
-    uint64_t seed; /* Of `rng`. */
+    int threads;               /* Of the CPU backend; 0 is every CPU that the process may use. */
+    bool profile;              /* The CPU backend times its kernels. */
+    Trap trap;                 /* Of the interpreter. */
+    uint64_t seed;             /* Of `rng`. */
+    CompileProgress *progress; /* May be NULL. Its context is NULL. */
 } RunOptions;
 
 typedef struct Program Program;
@@ -29,6 +31,13 @@ ShapeList program_outputs(const Program *p);
 
 /* For messages: "parameter 1 (x)", or "element {0,2} of parameter 1 (x)". */
 const char *program_input_name(Arena *arena, const Program *p, int64_t input);
+
+/* Returns false after adding an error unless the array fits the input. `origin` names the array. */
+bool program_check_input(const Program *p, int64_t input, const Tensor *array, const char *origin,
+                         Diags *diags);
+
+/* The time that each kernel has taken so far, if the program was made with `profile`. */
+void program_print_profile(Buf *out, const Program *p);
 
 /* Computes the outputs. An input that does not fit its shape is an error; inputs are only read.
  * Each of `outputs` is NULL or left from an earlier run, whose memory may be used again. The caller

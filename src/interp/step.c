@@ -1,0 +1,143 @@
+/* Evaluating one instruction: finding its rule, and the services that rules share. */
+#include "interp/describe.h"
+#include "interp/eval.h"
+
+static const struct {
+    Rule *rule;
+    bool fills;
+} rules[OP_COUNT] = {
+#define FILLS(op, name) [OP_##op] = {eval_##name, true},
+#define MAKES(op, name) [OP_##op] = {eval_##name, false},
+#include "interp/rule.def"
+};
+
+bool step_error(Step *s, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    diag_add(s->eval->diags, SEVERITY_ERROR, instr_place(s->in), format, args);
+    va_end(args);
+    return false;
+}
+
+bool eval_lacks_memory(Eval *e, const Instr *in)
+{
+    return diag_error(e->diags, instr_place(in),
+                      "not enough memory to compute '%s', whose result %s takes %.3g GB", in->name,
+                      shape_text(&e->arena, in->shape), (double)shape_bytes(in->shape) / 1e9);
+}
+
+bool step_spend(Step *s, int64_t count, int64_t each)
+{
+    Eval *e = s->eval;
+    int64_t work;
+    if (!e->folding)
+        return true;
+    if (count < 0 || each < 0 || !checked_multiply(count, each, &work) || work > e->budget)
+        return step_error(s, "too much work");
+    e->budget -= work;
+    return true;
+}
+
+bool step_yield(Step *s, Tensor *result)
+{
+    s->result = result;
+    return result || eval_lacks_memory(s->eval, s->in);
+}
+
+Tensor *step_hold(Step *s, Tensor *temporary)
+{
+    if (temporary)
+        VEC_PUSH(&s->arena, &s->temporaries, temporary);
+    else
+        eval_lacks_memory(s->eval, s->in);
+    return temporary;
+}
+
+Tensor *step_temporary(Step *s, Type type, Ints dims)
+{
+    return step_spend(s, ints_product(dims), 1) ? step_hold(s, tensor_new(type, dims)) : NULL;
+}
+
+Tensor *step_gather(Step *s, const View *from, Type type)
+{
+    Tensor *copy = step_temporary(s, type, view_dims(from));
+    if (copy) {
+        View to = view_of(copy);
+        view_copy(&to, from);
+    }
+    return copy;
+}
+
+Tensor *step_arrange(Step *s, Tensor *array, Ints axes, Type type)
+{
+    if (ints_are_iota(axes) && type == array->type)
+        return array;
+    View from = view_of(array);
+    view_select(&from, axes);
+    return step_gather(s, &from, type);
+}
+
+Tensor *step_convert(Step *s, Tensor *array, Type type)
+{
+    View from = view_of(array);
+    return type == array->type ? array : step_gather(s, &from, type);
+}
+
+Tensor *step_writable(Step *s, int operand, Type type)
+{
+    Tensor *array = s->operands[operand];
+    if (array->references > 1 || array->borrowed || array->type != type) {
+        View from = view_of(array);
+        array = step_gather(s, &from, type);
+    }
+    return array ? tensor_retain(array) : NULL;
+}
+
+/* Zeros of the instruction's shape; but if `dims.at` is set, each array has those dimensions. */
+static bool allocate_result(Step *s, Ints dims)
+{
+    const Shape *shape = s->in->shape;
+    if (!step_spend(s, shape_is_tuple(shape) ? shape_bytes(shape) : shape->element_count, 1))
+        return false;
+    if (!dims.at)
+        return step_yield(s, tensor_of_shape(shape));
+    if (!shape_is_tuple(shape))
+        return step_yield(s, tensor_new(shape->type, dims));
+    if (!step_yield(s, tensor_new_tuple(shape->elements.count)))
+        return false;
+    for (int64_t i = 0; i < shape->elements.count; i++)
+        if (!(s->result->elements[i] = tensor_new(shape->elements.at[i]->type, dims)))
+            return eval_lacks_memory(s->eval, s->in);
+    return true;
+}
+
+static bool is_empty_array(const Tensor *t)
+{
+    return t->type != TYPE_TUPLE && t->count == 0;
+}
+
+static bool apply_rule(Step *s)
+{
+    const Instr *in = s->in;
+    Opcode op = op_has(in->op, TRAIT_ELEMENTWISE) ? OP_ADD : in->op;
+    bool is_outward = op_has(op, TRAIT_EFFECT) || op_is_exchange(op) || op == OP_CUSTOM_CALL;
+    if (s->eval->folding && is_outward)
+        return step_error(s, "the value of %s is not known until it runs", op_name(op));
+    Ints dims = NO_INTS;
+    if (!step_spend(s, 1, 1) || (step_is_dynamic(s) && !step_fit(s, &dims)))
+        return false;
+    if (!rules[op].fills)
+        return rules[op].rule(s);
+    return allocate_result(s, dims) && (is_empty_array(s->result) || rules[op].rule(s));
+}
+
+Tensor *eval_instr(Eval *e, const Instr *in, Tensor **operands)
+{
+    Step s = {.eval = e, .in = in, .operands = operands};
+    if (!apply_rule(&s) || (e->options.trap && !step_check_trap(&s)))
+        tensors_release(&s.result, 1);
+    tensors_release(s.temporaries.at, s.temporaries.count);
+    arena_free(&s.arena);
+    return s.result;
+}
