@@ -5,7 +5,7 @@
 #include "ir/module.h"
 
 /* Rewrites such instructions into the forms that the runtime takes; run it before fusion. Dots and
- * convolutions come to have one element type of f32, f64, s32 or s64, between converts (complex
+ * convolutions come to have one element type of 32 or 64 bits, between converts (complex
  * ones become real ones); a convolution's padding becomes a pad; and a dot too small to be worth a
  * call becomes a multiply and a reduce. Returns whether anything changed. */
 bool library_prepare(Module *m);
@@ -19,8 +19,8 @@ int64_t library_scratch_bytes(const Instr *in);
 /* Whether this is a sort whose comparator is no standard one, and must be compiled. */
 bool library_needs_comparator(const Instr *in);
 
-/* An epilogue sees the result as a matrix, whose columns are the axes from the returned one on.
- * -1 if the instruction takes no epilogue. */
+/* An epilogue sees a row-major result as a matrix, whose columns are the axes from the returned one
+ * on. Its blocks start at multiples of 16 columns. -1 if the instruction takes no epilogue. */
 int library_epilogue_axis(const Instr *in);
 
 typedef struct {
@@ -45,8 +45,9 @@ typedef enum {
     USES_CONTRACT_U64 = 1 << 3,
     USES_SORT = 1 << 4,
     USES_TOP_K = 1 << 5,
-    USES_FFT = 1 << 6,
-    USES_LAPACK = 1 << 7,
+    USES_FFT_F32 = 1 << 6,
+    USES_FFT_F64 = 1 << 7,
+    USES_LAPACK = 1 << 8,
 } RuntimeUses;
 
 /* Appends the call as one braced C block, for a place where `Runtime *rt` is in scope, and adds to

@@ -79,6 +79,9 @@ typedef struct {
     int64_t batch, lengths[3];
 } RtFft;
 
+typedef void RtTransform(Runtime *rt, const RtFft *f, const void *operand, void *result,
+                         void *scratch);
+
 /* Results overlap no operand. `scratch` has the size that the function's own header gives. */
 struct Runtime {
     /* Runs `task` over [0, count), in pieces that start at multiples of `grain`, and returns when
@@ -91,7 +94,7 @@ struct Runtime {
                  void *scratch);
     void (*top_k)(Runtime *rt, const RtTopK *t, const void *operand, void *values, int *indices,
                   void *scratch);
-    void (*fft)(Runtime *rt, const RtFft *f, const void *operand, void *result, void *scratch);
+    RtTransform *fft_f32, *fft_f64;
 
     /* The runtime's own. */
     int threads;

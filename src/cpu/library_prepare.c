@@ -1,0 +1,183 @@
+/* Rewrites that leave only what the runtime computes. What they add is for fusion to absorb. */
+#include "cpu/library_calls.h"
+
+#include "infer/builder.h"
+
+static Instr *converted(Builder *b, Instr *x, Type type)
+{
+    return x && x->shape->type == type ? x : build_convert(b, x, type);
+}
+
+/* The type in which a product is summed. */
+static Type sum_type(const Instr *in)
+{
+    Type result = in->shape->type;
+    const Type types[] = {result, in->operands[0]->shape->type, in->operands[1]->shape->type};
+    bool complex = false, inexact = false, wide = false;
+    for (int i = 0; i < COUNT_OF(types); i++) {
+        complex |= type_is(types[i], CLASS_COMPLEX);
+        inexact |= type_is(types[i], CLASS_INEXACT);
+        wide |= type_real_part(types[i]) == TYPE_F64;
+    }
+    if (inexact)
+        return complex ? (wide ? TYPE_C128 : TYPE_C64) : (wide ? TYPE_F64 : TYPE_F32);
+    return product_takes_type(result) ? result : TYPE_S32;
+}
+
+/* Whether loops of its own do better than a call: the dot is tiny, or reuses nothing. */
+static bool dot_is_simple(const Instr *in)
+{
+    enum { SMALL_MATRICES = 128, SMALL_IN_ALL = 512 };
+    DotSizes s = dot_sizes(in);
+    double each = (double)s.rows * (double)s.columns * (double)s.depth;
+    int64_t rank = in->shape->rank + attr_ints(in, ATTR_LHS_CONTRACTING_DIMS).count;
+    return rank <= MAX_RANK && (s.depth == 1 || (s.rows == 1 && s.columns == 1) ||
+                                each <= SMALL_MATRICES || each * (double)s.batch <= SMALL_IN_ALL);
+}
+
+/* Spreads an operand of a dot over the result's axes and then the contracted ones. Its free axes go
+ * to the result's from `first_free` on. */
+static Instr *spread(Builder *b, Instr *x, Ints batch, Ints contracted, int64_t first_free,
+                     Ints dims)
+{
+    if (!x)
+        return NULL;
+    Arena *a = b->arena;
+    Ints free = ints_complement(a, ints_concat(a, batch, contracted), x->shape->rank);
+    Ints order = ints_concat(a, ints_concat(a, batch, free), contracted);
+    Ints axes = ints_concat(a, ints_range(a, 0, batch.count),
+                            ints_range(a, first_free, first_free + free.count));
+    axes = ints_concat(a, axes, ints_range(a, dims.count - contracted.count, dims.count));
+    x = ints_are_iota(order) ? x : build_transpose(b, x, order);
+    return axes.count == dims.count ? x : build_broadcast(b, x, dims, axes);
+}
+
+static Instr *build_dot_as_sum(Builder *b, const Instr *in, Instr *lhs, Instr *rhs)
+{
+    Ints batch = attr_ints(in, ATTR_LHS_BATCH_DIMS),
+         contracted = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS);
+    const Shape *left = in->operands[0]->shape;
+    Ints dims =
+        ints_concat(b->arena, in->shape->dims, ints_select(b->arena, left->dims, contracted));
+    lhs = spread(b, lhs, batch, contracted, batch.count, dims);
+    rhs = spread(b, rhs, attr_ints(in, ATTR_RHS_BATCH_DIMS),
+                 attr_ints(in, ATTR_RHS_CONTRACTING_DIMS), left->rank - contracted.count, dims);
+    Instr *products = build_binary(b, OP_MULTIPLY, lhs, rhs);
+    if (dot_sizes(in).depth == 1)
+        return contracted.count ? build_reshape(b, products, in->shape->dims) : products;
+    return build_sum(b, products, ints_range(b->arena, in->shape->rank, dims.count));
+}
+
+/* Pads a convolution's input so that no window reaches past it, and returns the window for that. */
+static Window pad_input(Builder *b, const Instr *in, Instr **input)
+{
+    Window old = attr(in, ATTR_WINDOW).window;
+    WindowDim *window = COPY_ARRAY(b->arena, old.at, old.count);
+    int rank = in->shape->rank;
+    PadDim *padding = NEW_ARRAY(b->arena, PadDim, rank);
+    bool fill_holes = window_phase_count(old) > MAX_PHASES, needed = fill_holes;
+    for (int64_t d = 0; d < old.count; d++) {
+        WindowDim *w = &window[d];
+        PadDim *pad = &padding[attr(in, ATTR_DIM_LABELS).labels->input.spatial[d]];
+        if (fill_holes) {
+            pad->interior = w->base_dilation - 1;
+            w->base_dilation = 1;
+        }
+        pad->low = max64(w->pad_low, 0) / w->base_dilation;
+        pad->high = max64(w->pad_high, 0) / w->base_dilation;
+        w->pad_low -= pad->low * w->base_dilation;
+        w->pad_high -= pad->high * w->base_dilation;
+        needed |= pad->low || pad->high;
+    }
+    if (needed && *input)
+        *input = build_pad(b, *input, build_scalar(b, (*input)->shape->type, 0),
+                           (Padding){padding, rank});
+    return (Window){window, old.count};
+}
+
+/* The product `in` on operands of one type that the runtime takes; `in` itself if nothing changes.
+ */
+static Instr *build_real_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs)
+{
+    if (in->op == OP_DOT && dot_is_simple(in))
+        return build_dot_as_sum(b, in, lhs, rhs);
+    Window window = in->op == OP_CONVOLUTION ? pad_input(b, in, &lhs) : (Window){0};
+    if (!lhs || !rhs)
+        return NULL;
+    if (lhs == in->operands[0] && rhs == in->operands[1] && lhs->shape->type == in->shape->type)
+        return in;
+    Instr *product = instr_clone(b->computation, b->before, in, INSTRS(lhs, rhs));
+    product->shape = shape_with_type(in->shape, lhs->shape->type);
+    if (window.count) {
+        window.at = COPY_ARRAY(&b->computation->module->arena, window.at, window.count);
+        attr_set(product, ATTR_WINDOW, (AttrValue){.window = window});
+    }
+    return product;
+}
+
+/* (a + bi)(c + di) = (ac - bd) + (ad + bc)i */
+static Instr *build_complex_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs)
+{
+    Instr *left[] = {build_unary(b, OP_REAL, lhs), build_unary(b, OP_IMAG, lhs)};
+    Instr *right[] = {build_unary(b, OP_REAL, rhs), build_unary(b, OP_IMAG, rhs)};
+    Instr *parts[2];
+    for (int i = 0; i < 2; i++) {
+        Instr *first = build_real_product(b, in, left[0], right[i]);
+        parts[i] = build_binary(b, i ? OP_ADD : OP_SUBTRACT, first,
+                                build_real_product(b, in, left[1], right[!i]));
+    }
+    return build_binary(b, OP_COMPLEX, parts[0], parts[1]);
+}
+
+static Instr *prepare_product(Builder *b, Instr *in)
+{
+    Type type = sum_type(in);
+    Instr *lhs = converted(b, in->operands[0], type), *rhs = converted(b, in->operands[1], type);
+    Instr *product = type_is(type, CLASS_COMPLEX) ? build_complex_product(b, in, lhs, rhs)
+                                                  : build_real_product(b, in, lhs, rhs);
+    return converted(b, product, in->shape->type);
+}
+
+/* A float whose bits are in no usual order is selected as f32, which holds each of its values. */
+static Instr *prepare_top_k(Builder *b, Instr *in)
+{
+    Type type = in->operands[0]->shape->type;
+    if (sort_takes_type(type) || !type_is(type, CLASS_FLOAT))
+        return in;
+    Instr *wide = build_like(b, in, NULL, INSTRS(build_convert(b, in->operands[0], TYPE_F32)));
+    Instr *values = build_convert(b, build_get_tuple_element(b, wide, 0), type);
+    return build_tuple(b, INSTRS(values, build_get_tuple_element(b, wide, 1)));
+}
+
+static Instr *prepare(Builder *b, Instr *in)
+{
+    if (in->op == OP_TOPK)
+        return prepare_top_k(b, in);
+    if (in->op != OP_DOT && in->op != OP_CONVOLUTION && in->op != OP_FFT)
+        return in;
+    bool empty = in->shape->element_count == 0;
+    for (int i = 0; i < in->operand_count; i++)
+        empty |= in->operands[i]->shape->element_count == 0;
+    if (empty)
+        return build_zeros(b, in->shape);
+    return in->op == OP_FFT ? in : prepare_product(b, in);
+}
+
+bool library_prepare(Module *m)
+{
+    Arena scratch = {0};
+    bool changed = false;
+    FOR_EACH_COMPUTATION(c, m)
+        FOR_EACH_INSTR(in, c) {
+            Builder b = builder_before(in, &scratch);
+            Instr *replacement = prepare(&b, in);
+            if (replacement && replacement != in) {
+                instr_copy_control_edges(in, replacement);
+                instr_replace_uses(in, replacement);
+                instr_remove(in);
+            }
+            changed |= replacement != in;
+        }
+    arena_free(&scratch);
+    return changed;
+}

@@ -1,0 +1,336 @@
+/* Dots and convolutions as the runtime's contractions. A convolution is a contraction whose loops
+ * over the result and over the window both step through the input. */
+#include "cpu/library_calls.h"
+
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    RtAxis at[MAX_RANK + 1];
+    int64_t count;
+} Loops;
+
+typedef struct {
+    Loops batch, rows, columns, depth;
+    int64_t lhs_offset, rhs_offset, out_offset;
+    bool swapped; /* The contraction's lhs is the instruction's rhs. */
+} Nest;
+
+typedef struct {
+    int64_t lhs[MAX_RANK], rhs[MAX_RANK], out[MAX_RANK];
+} Strides;
+
+static void strides_fill(int64_t *strides, const Shape *shape, const LibraryArray *array)
+{
+    int64_t dense = shape->element_count > 0;
+    for (int i = shape->rank - 1; i >= 0; dense *= shape->dims.at[i--])
+        strides[i] = array && array->strides.count ? array->strides.at[i] : dense;
+}
+
+/* Without a call, every array is row-major. */
+static Strides strides_of(const Instr *in, const LibraryCall *call)
+{
+    Strides s;
+    strides_fill(s.lhs, in->operands[0]->shape, call ? &call->operands[0] : NULL);
+    strides_fill(s.rhs, in->operands[1]->shape, call ? &call->operands[1] : NULL);
+    strides_fill(s.out, in->shape, call ? &call->results[0] : NULL);
+    return s;
+}
+
+static void loops_add(Loops *loops, int64_t size, int64_t lhs, int64_t rhs, int64_t out)
+{
+    if (size != 1)
+        loops->at[loops->count++] = (RtAxis){size, lhs, rhs, out};
+}
+
+static int64_t loops_size(const Loops *loops)
+{
+    int64_t size = 1;
+    for (int64_t i = 0; i < loops->count; i++)
+        size *= loops->at[i].size;
+    return size;
+}
+
+static void dot_nest(const Instr *in, const Strides *s, Nest *n)
+{
+    const Shape *lhs = in->operands[0]->shape, *rhs = in->operands[1]->shape;
+    Ints lhs_batch = attr_ints(in, ATTR_LHS_BATCH_DIMS),
+         rhs_batch = attr_ints(in, ATTR_RHS_BATCH_DIMS);
+    Ints lhs_depth = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS),
+         rhs_depth = attr_ints(in, ATTR_RHS_CONTRACTING_DIMS);
+    const int64_t *out = s->out;
+    for (int64_t i = 0; i < lhs_batch.count; i++)
+        loops_add(&n->batch, lhs->dims.at[lhs_batch.at[i]], s->lhs[lhs_batch.at[i]],
+                  s->rhs[rhs_batch.at[i]], *out++);
+    for (int i = 0; i < lhs->rank; i++)
+        if (!ints_contain(lhs_batch, i) && !ints_contain(lhs_depth, i))
+            loops_add(&n->rows, lhs->dims.at[i], s->lhs[i], 0, *out++);
+    for (int i = 0; i < rhs->rank; i++)
+        if (!ints_contain(rhs_batch, i) && !ints_contain(rhs_depth, i))
+            loops_add(&n->columns, rhs->dims.at[i], 0, s->rhs[i], *out++);
+    for (int64_t i = 0; i < lhs_depth.count; i++)
+        loops_add(&n->depth, lhs->dims.at[lhs_depth.at[i]], s->lhs[lhs_depth.at[i]],
+                  s->rhs[rhs_depth.at[i]], 0);
+}
+
+DotSizes dot_sizes(const Instr *dot)
+{
+    Strides s = strides_of(dot, NULL);
+    Nest n = {0};
+    dot_nest(dot, &s, &n);
+    return (DotSizes){loops_size(&n.batch), loops_size(&n.rows), loops_size(&n.columns),
+                      loops_size(&n.depth)};
+}
+
+static int64_t gcd(int64_t a, int64_t b)
+{
+    return b ? gcd(b, a % b) : a;
+}
+
+/* After how many steps of this size one is back at the same place among the input's holes. */
+static int64_t period(WindowDim w, int64_t step)
+{
+    return w.base_dilation / gcd(step, w.base_dilation);
+}
+
+int64_t window_phase_count(Window window)
+{
+    int64_t count = 1;
+    FOR_EACH(w, window)
+        count = min64(count * min64(w->base_dilation, MAX_PHASES + 1), MAX_PHASES + 1);
+    return count;
+}
+
+/* Adds the loops of spatial axis `d` for the results phase, phase + period, ..., and for the taps
+ * of the window that meet elements of the input there, not holes. */
+static void conv_add_spatial(const Instr *in, const Strides *s, int d, int64_t phase, Nest *n)
+{
+    const DimLabels *labels = attr(in, ATTR_DIM_LABELS).labels;
+    WindowDim w = attr(in, ATTR_WINDOW).window.at[d];
+    int64_t lhs = s->lhs[labels->input.spatial[d]], rhs = s->rhs[labels->kernel.spatial[d]],
+            out = s->out[labels->output.spatial[d]];
+    int64_t every = period(w, w.stride), tap_every = period(w, w.window_dilation);
+    int64_t size = (in->shape->dims.at[labels->output.spatial[d]] - phase + every - 1) / every;
+    if (size != 1)
+        loops_add(&n->rows, size, size ? lhs * (w.stride * every / w.base_dilation) : 0, 0,
+                  out * every);
+    n->out_offset += phase * out;
+
+    int64_t tap = 0, origin = size ? phase * w.stride - w.pad_low : 0;
+    while (tap < min64(w.size, tap_every) && (origin + tap * w.window_dilation) % w.base_dilation)
+        tap++;
+    int64_t taps = tap < min64(w.size, tap_every) ? (w.size - tap + tap_every - 1) / tap_every : 0;
+    if (taps != 1)
+        loops_add(&n->depth, taps,
+                  taps ? lhs * (w.window_dilation * tap_every / w.base_dilation) : 0,
+                  (w.reversed ? -rhs : rhs) * tap_every, 0);
+    if (taps > 0) {
+        n->lhs_offset += lhs * ((origin + tap * w.window_dilation) / w.base_dilation);
+        n->rhs_offset += rhs * (w.reversed ? w.size - 1 - tap : tap);
+    }
+}
+
+/* Returns false if there are no more than `phase` phases. */
+static bool conv_nest(const Instr *in, const Strides *s, int64_t phase, Nest *n)
+{
+    const DimLabels *l = attr(in, ATTR_DIM_LABELS).labels;
+    int64_t feature_groups = attr_int(in, ATTR_FEATURE_GROUP_COUNT),
+            batch_groups = attr_int(in, ATTR_BATCH_GROUP_COUNT);
+    int64_t inputs = in->operands[1]->shape->dims.at[l->kernel.feature],
+            batch = in->shape->dims.at[l->output.batch];
+    int64_t outputs = in->shape->dims.at[l->output.feature] / feature_groups / batch_groups;
+    int64_t rhs = s->rhs[l->kernel.batch], out = s->out[l->output.feature];
+    int64_t group =
+        feature_groups > 1 ? inputs * s->lhs[l->input.feature] : batch * s->lhs[l->input.batch];
+    loops_add(&n->batch, feature_groups * batch_groups, group, outputs * rhs, outputs * out);
+    loops_add(&n->rows, batch, s->lhs[l->input.batch], 0, s->out[l->output.batch]);
+    loops_add(&n->columns, outputs, 0, rhs, out);
+    loops_add(&n->depth, inputs, s->lhs[l->input.feature], s->rhs[l->kernel.feature], 0);
+    for (int d = 0; d < l->spatial_count; d++) {
+        WindowDim w = attr(in, ATTR_WINDOW).window.at[d];
+        conv_add_spatial(in, s, d, phase % period(w, w.stride), n);
+        phase /= period(w, w.stride);
+    }
+    return phase == 0;
+}
+
+static void loops_swap_operands(Loops *loops)
+{
+    for (RtAxis *a = loops->at; a != loops->at + loops->count; a++)
+        *a = (RtAxis){a->size, a->rhs, a->lhs, a->out};
+}
+
+static int64_t axis_weight(RtAxis a)
+{
+    return llabs(a.out ? a.out : a.lhs ? a.lhs : a.rhs);
+}
+
+/* Puts short strides innermost, and joins loops that step as one. */
+static void loops_simplify(Loops *loops)
+{
+    RtAxis *at = loops->at;
+    for (int64_t i = 1; i < loops->count; i++)
+        for (int64_t j = i; j > 0 && axis_weight(at[j - 1]) < axis_weight(at[j]); j--) {
+            RtAxis outer = at[j];
+            at[j] = at[j - 1];
+            at[j - 1] = outer;
+        }
+    int64_t kept = 0;
+    for (int64_t i = 0; i < loops->count; i++) {
+        RtAxis a = at[i], *outer = kept ? &at[kept - 1] : NULL;
+        if (outer && outer->lhs == a.lhs * a.size && outer->rhs == a.rhs * a.size &&
+            outer->out == a.out * a.size)
+            *outer = (RtAxis){outer->size * a.size, a.lhs, a.rhs, a.out};
+        else
+            at[kept++] = a;
+    }
+    loops->count = kept;
+}
+
+static int64_t least_out_stride(const Loops *loops)
+{
+    int64_t least = INT64_MAX;
+    for (int64_t i = 0; i < loops->count; i++)
+        least = min64(least, loops->at[i].out);
+    return least;
+}
+
+/* The runtime's vectors run along the columns, which should be side by side in the result. */
+static void nest_simplify(Nest *n)
+{
+    enum { ENOUGH_COLUMNS = 48 };
+    n->swapped = least_out_stride(&n->rows) < least_out_stride(&n->columns);
+    if (n->swapped) {
+        *n = (Nest){n->batch,      n->columns,    n->rows,       n->depth,
+                    n->rhs_offset, n->lhs_offset, n->out_offset, true};
+        loops_swap_operands(&n->batch);
+        loops_swap_operands(&n->rows);
+        loops_swap_operands(&n->columns);
+        loops_swap_operands(&n->depth);
+    }
+    loops_simplify(&n->rows);
+    loops_simplify(&n->columns);
+    loops_simplify(&n->depth);
+    /* With features before space, each image is a product of its own. */
+    Loops *columns = &n->columns;
+    if (n->rows.count && columns->count > 1 && columns->at[0].out > n->rows.at[0].out &&
+        loops_size(columns) >= ENOUGH_COLUMNS * columns->at[0].size) {
+        n->batch.at[n->batch.count++] = columns->at[0];
+        memmove(columns->at, columns->at + 1, --columns->count * sizeof *columns->at);
+    }
+    loops_simplify(&n->batch);
+}
+
+/* Returns false if there are no more than `phase` contractions. */
+static bool nest_of(const Instr *in, const Strides *s, int64_t phase, Nest *n)
+{
+    *n = (Nest){0};
+    if (in->op == OP_DOT)
+        dot_nest(in, s, n);
+    bool exists = in->op == OP_DOT ? phase == 0 : conv_nest(in, s, phase, n);
+    nest_simplify(n);
+    return exists;
+}
+
+bool product_takes_type(Type type)
+{
+    return type_is(type, CLASS_INTEGER | CLASS_FLOAT) && type_bits(type) >= 32;
+}
+
+static bool is_prepared(const Instr *in)
+{
+    Type type = in->shape->type;
+    bool ok = product_takes_type(type) && in->operands[0]->shape->type == type &&
+              in->operands[1]->shape->type == type;
+    if (in->op == OP_CONVOLUTION) {
+        Window window = attr(in, ATTR_WINDOW).window;
+        ok = ok && window_phase_count(window) <= MAX_PHASES;
+        FOR_EACH(w, window)
+            ok = ok && max64(w->pad_low, w->pad_high) < w->base_dilation;
+    }
+    return ok;
+}
+
+int product_epilogue_axis(const Instr *in)
+{
+    Strides s = strides_of(in, NULL);
+    Nest n;
+    if (!is_prepared(in) || nest_of(in, &s, 1, &n))
+        return -1;
+    nest_of(in, &s, 0, &n);
+    if (!n.rows.count || !n.columns.count)
+        return -1;
+    /* The loops must meet the elements in the order of memory. */
+    const Loops *groups[] = {&n.columns, &n.rows, &n.batch};
+    int64_t dense = 1;
+    for (int g = 0; g < COUNT_OF(groups); g++)
+        for (int64_t i = groups[g]->count - 1; i >= 0; dense *= groups[g]->at[i--].size)
+            if (groups[g]->at[i].out != dense)
+                return -1;
+    for (int axis = 1; axis < in->shape->rank; axis++)
+        if (s.out[axis - 1] == loops_size(&n.columns))
+            return axis;
+    return -1;
+}
+
+static void emit_address(Buf *out, const char *address, int64_t offset, int bytes)
+{
+    if (offset)
+        buf_printf(out, ", (char *)(%s) + %" PRId64, address, offset * bytes);
+    else
+        buf_printf(out, ", %s", address);
+}
+
+static void emit_contraction(Buf *out, const LibraryCall *call, const Nest *n, int phase)
+{
+    const struct {
+        const char *name;
+        const Loops *loops;
+    } groups[] = {
+        {"batch", &n->batch}, {"rows", &n->rows}, {"columns", &n->columns}, {"depth", &n->depth}};
+    for (int g = 0; g < COUNT_OF(groups); g++) {
+        const Loops *loops = groups[g].loops;
+        if (loops->count)
+            buf_printf(out, "    static const RtAxis %s%d[] = {", groups[g].name, phase);
+        for (const RtAxis *a = loops->at, *end = a + loops->count; a != end; a++)
+            buf_printf(out, "{%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "}%s", a->size,
+                       a->lhs, a->rhs, a->out, a + 1 == end ? "};\n" : ", ");
+    }
+    buf_printf(out, "    static const RtContraction product%d = {", phase);
+    for (int g = 0; g < COUNT_OF(groups); g++) {
+        if (groups[g].loops->count)
+            buf_printf(out, "{%" PRId64 ", %s%d}", groups[g].loops->count, groups[g].name, phase);
+        else
+            buf_text(out, "{0, 0}");
+        buf_text(out, g + 1 < COUNT_OF(groups) ? ", " : "};\n");
+    }
+    Type type = call->in->shape->type;
+    buf_printf(out, "    rt->contract_%c%d(rt, &product%d", type_is(type, CLASS_FLOAT) ? 'f' : 'u',
+               type_bits(type), phase);
+    emit_address(out, call->operands[n->swapped].address, n->lhs_offset, type_bytes(type));
+    emit_address(out, call->operands[!n->swapped].address, n->rhs_offset, type_bytes(type));
+    emit_address(out, call->results[0].address, n->out_offset, type_bytes(type));
+    buf_printf(out, ", %s, %s);\n", call->epilogue ? call->epilogue : "0",
+               call->epilogue && call->epilogue_env ? call->epilogue_env : "0");
+}
+
+bool product_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diags)
+{
+    static const RuntimeUses by_type[2][2] = {{USES_CONTRACT_U32, USES_CONTRACT_U64},
+                                              {USES_CONTRACT_F32, USES_CONTRACT_F64}};
+    const Instr *in = call->in;
+    if (!is_prepared(in))
+        return diag_error(diags, instr_place(in),
+                          "the cpu backend cannot compute %s: its operands, once padded and "
+                          "converted, would be too large",
+                          in->name);
+    *uses |= by_type[type_is(in->shape->type, CLASS_FLOAT)][type_bits(in->shape->type) == 64];
+    Strides s = strides_of(in, call);
+    Nest n;
+    for (int phase = 0; nest_of(in, &s, phase, &n); phase++)
+        if (loops_size(&n.rows) > 0 && loops_size(&n.columns) > 0)
+            emit_contraction(out, call, &n, phase);
+    return true;
+}

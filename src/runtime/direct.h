@@ -1,0 +1,186 @@
+/* Products that use each element of an operand about once, so that copying it would not pay: a
+ * matrix by a vector, and depthwise convolutions and their gradients. A template, after lanes.h.
+ * Each kernel is expanded, and unrolled, for the commonest strides along its vectors. */
+
+#ifndef DIRECT_FOR_STRIDES
+#include "runtime/axes.h"
+
+#define DIRECT_FOR_STRIDES(kernel, d, b)                                                           \
+    (IS_FLOAT && (d)->along.lhs == 0 && (d)->along.rhs == 1 ? kernel(d, 0, 1, b, true)             \
+     : IS_FLOAT && (d)->along.lhs == 1 && (d)->along.rhs == 1                                      \
+         ? kernel(d, 1, 1, b, true)                                                                \
+         : kernel(d, (d)->along.lhs, (d)->along.rhs, b, false))
+
+enum { DIRECT_POINTS = 64, DIRECT_DEPTHS = 64 };
+
+/* Some points of the result, and some of the depth that they are summed over. */
+typedef struct {
+    RtPoint points[DIRECT_POINTS], depths[DIRECT_DEPTHS];
+    int64_t point_count, depth;
+    int64_t length; /* Along the vectors. */
+    bool add;       /* This is not the first block of the depth. */
+} DirectBlock;
+#endif
+
+KERNEL_OUTLINE void TYPED(sweep_store)(Element *out, int64_t stride, bool add, Lanes sum,
+                                       int64_t lanes)
+{
+    if (stride == 1)
+        TYPED(store)(out, add ? sum + TYPED(load)(out, lanes) : sum, lanes);
+    else
+        for (int64_t i = 0; i < lanes; i++)
+            out[i * stride] = add ? out[i * stride] + sum[i] : sum[i];
+}
+
+/* Computes `count` vectors of the result in a row, of `lanes` each. */
+VECTOR_INLINE void TYPED(sweep_vectors)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                                        const DirectBlock *b, RtPoint at, int count, int64_t lanes)
+{
+    const Element *lhs = (const Element *)d->lhs + at.lhs, *rhs = (const Element *)d->rhs + at.rhs;
+    Lanes sums[4] = {{0}};
+    for (const RtPoint *k = b->depths, *end = k + b->depth; k != end; k++)
+        UNROLLED for (int v = 0; v < count; v++) sums[v] = TYPED(multiply_add)(
+            TYPED(load_strided)(lhs + k->lhs + v * LANES * lhs_stride, lhs_stride, lanes),
+            TYPED(load_strided)(rhs + k->rhs + v * LANES * rhs_stride, rhs_stride, lanes), sums[v]);
+    Element *out = (Element *)d->out + at.out;
+    const int64_t stride = d->along.out;
+    const bool add = b->add;
+    UNROLLED for (int v = 0; v < count;
+                  v++, out += LANES * stride) if (stride == 1 && lanes == LANES)
+        TYPED(store)(out, add ? sums[v] + TYPED(load)(out, LANES) : sums[v], LANES);
+    else TYPED(sweep_store)(out, stride, add, sums[v], lanes);
+}
+
+VECTOR_INLINE void TYPED(sweep_block)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                                      const DirectBlock *b, bool unroll)
+{
+    RtAxis along = {0, lhs_stride, rhs_stride, d->along.out};
+    for (const RtPoint *p = b->points; p != b->points + b->point_count; p++) {
+        int64_t i = 0;
+        for (; unroll && i + 4 * LANES <= b->length; i += 4 * LANES)
+            TYPED(sweep_vectors)(d, lhs_stride, rhs_stride, b, point_step(*p, along, i), 4, LANES);
+        for (; i < b->length; i += LANES) {
+            if (i > 0 && !b->add) /* Computing some elements twice is faster than masking them. */
+                i = rt_min(i, b->length - LANES);
+            RtPoint at = point_step(*p, along, i);
+            if (i + LANES <= b->length)
+                TYPED(sweep_vectors)(d, lhs_stride, rhs_stride, b, at, 1, LANES);
+            else
+                TYPED(sweep_vectors)(d, lhs_stride, rhs_stride, b, at, 1, b->length - i);
+        }
+    }
+}
+
+/* Vectors along the result. An item is one span of one point; the points count fastest. */
+static void TYPED(sweep_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    const Direct *d = env;
+    DirectBlock *b = (DirectBlock *)rt->thread_scratch;
+    int64_t points = axes_size(d->points), depth = axes_size(d->depth);
+    /* Few enough rows at a time that the processor prefetches them all. */
+    int64_t block_depth = depth <= 32 || d->along.size <= 8 * LANES ? DIRECT_DEPTHS : 8;
+    for (; begin < end; begin += b->point_count) {
+        int64_t first = begin / points * d->span;
+        b->length = rt_min(d->span, d->along.size - first);
+        b->point_count = rt_min(DIRECT_POINTS, rt_min(end - begin, points - begin % points));
+        axes_list(d->points, begin % points, b->point_count, b->points);
+        for (int64_t i = 0; first && i < b->point_count; i++)
+            b->points[i] = point_step(b->points[i], d->along, first);
+        for (int64_t k = 0; k < depth; k += block_depth) {
+            b->depth = rt_min(block_depth, depth - k);
+            b->add = k > 0;
+            axes_list(d->depth, k, b->depth, b->depths);
+            DIRECT_FOR_STRIDES(TYPED(sweep_block), d, b);
+        }
+    }
+}
+
+/* Adds one vector's products to each of `count` sums. */
+VECTOR_INLINE void TYPED(dots_step)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                                    const RtPoint *p, int count, RtPoint at, int64_t lanes,
+                                    Lanes *sums)
+{
+    const Element *lhs = (const Element *)d->lhs + at.lhs, *rhs = (const Element *)d->rhs + at.rhs;
+    /* A stride of 0 fills every lane, and an infinity there must not meet the other's zeros. */
+    VInt wanted = lanes < LANES ? (VInt)FIRST_LANES(lanes) : ~(VInt){0};
+    UNROLLED for (int i = 0; i < count; i++)
+    {
+        Lanes left = TYPED(load_strided)(lhs + p[i].lhs, lhs_stride, lanes);
+        Lanes right = TYPED(load_strided)(rhs + p[i].rhs, rhs_stride, lanes);
+        left = lhs_stride ? left : (Lanes)((VInt)left & wanted);
+        right = rhs_stride ? right : (Lanes)((VInt)right & wanted);
+        sums[i] = TYPED(multiply_add)(left, right, sums[i]);
+    }
+}
+
+VECTOR_INLINE void TYPED(dots_points)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                                      const DirectBlock *b, const RtPoint *points, int count)
+{
+    RtAxis along = {0, lhs_stride, rhs_stride, 0};
+    Lanes sums[4] = {{0}};
+    int64_t tail = b->length % LANES, whole = b->length - tail;
+    for (const RtPoint *k = b->depths; k != b->depths + b->depth; k++) {
+        for (int64_t i = 0; i < whole; i += LANES)
+            TYPED(dots_step)
+            (d, lhs_stride, rhs_stride, points, count, point_step(*k, along, i), LANES, sums);
+        if (tail)
+            TYPED(dots_step)
+            (d, lhs_stride, rhs_stride, points, count, point_step(*k, along, whole), tail, sums);
+    }
+    UNROLLED for (int i = 0; i < count; i++)
+    {
+        Element *out = (Element *)d->out + points[i].out, sum = TYPED(sum_lanes)(sums[i]);
+        *out = b->add ? *out + sum : sum;
+    }
+}
+
+VECTOR_INLINE void TYPED(dots_block)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                                     const DirectBlock *b, bool unroll)
+{
+    int64_t i = 0;
+    for (; unroll && i + 4 <= b->point_count; i += 4)
+        TYPED(dots_points)(d, lhs_stride, rhs_stride, b, b->points + i, 4);
+    for (; i < b->point_count; i++)
+        TYPED(dots_points)(d, lhs_stride, rhs_stride, b, b->points + i, 1);
+}
+
+/* Vectors along the depth. An item is one point. */
+static void TYPED(dots_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    const Direct *d = env;
+    DirectBlock *b = (DirectBlock *)rt->thread_scratch;
+    int64_t depth = axes_size(d->depth), span = rt_min(d->along.size, 4096);
+    int64_t block_depth = rt_min(DIRECT_DEPTHS, 4096 / span);
+    for (; begin < end; begin += b->point_count) {
+        b->point_count = rt_min(DIRECT_POINTS, end - begin);
+        axes_list(d->points, begin, b->point_count, b->points);
+        for (int64_t k = 0; k < depth; k += block_depth)
+            for (int64_t first = 0; first < d->along.size; first += span) {
+                b->depth = rt_min(block_depth, depth - k);
+                b->length = rt_min(span, d->along.size - first);
+                b->add = k > 0 || first > 0;
+                axes_list(d->depth, k, b->depth, b->depths);
+                for (int64_t i = 0; i < b->depth; i++)
+                    b->depths[i] = point_step(b->depths[i], d->along, first);
+                DIRECT_FOR_STRIDES(TYPED(dots_block), d, b);
+            }
+    }
+}
+
+static void TYPED(direct)(Runtime *rt, const Product *p)
+{
+    Direct d;
+    direct_plan(&d, p, LANES);
+    int64_t points = axes_size(d.points);
+    if (d.along_depth) {
+        rt->parallel(rt, TYPED(dots_task), &d, points,
+                     rt_round_up(rt_grain(p->depth / LANES + 4), 4));
+        return;
+    }
+    /* Spans are as long as the threads allow, while the sums stay in the first-level cache. */
+    int64_t spans = rt_round_up(rt_pieces(d.along.size, 4096), rt_pieces(rt->threads, points));
+    d.span = rt_round_up(rt_pieces(d.along.size, spans), 4 * LANES);
+    int64_t cycles = p->depth * rt_pieces(rt_min(d.span, d.along.size), LANES);
+    rt->parallel(rt, TYPED(sweep_task), &d, points * rt_pieces(d.along.size, d.span),
+                 rt_grain(cycles));
+}

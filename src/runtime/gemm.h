@@ -1,0 +1,291 @@
+/* Matrix multiplication over any loops and strides: a template, after lanes.h.
+ *
+ * A task copies a block of the rhs into panels, which stay in the second-level cache, and passes
+ * the lhs over them, six rows at a time. A tile of six rows by one panel is summed in registers.
+ * The lhs is read in place, through a table of offsets, unless the depth runs across its cache
+ * lines. Each element is summed in the order of the depth, in blocks that depend on the shape
+ * alone. */
+
+#ifndef TILE_ROWS
+#include "runtime/axes.h"
+
+#define TILE_ROWS 6
+#if VECTOR_BYTES == 64 || defined(__aarch64__) /* These have 32 registers, not 16. */
+#define TILE_VECTORS 4
+#else
+#define TILE_VECTORS 2
+#endif
+#define TILE_COLUMNS (TILE_VECTORS * LANES)
+
+enum {
+    GEMM_DEPTH = 512,    /* The most that a block has, of 4-byte elements. */
+    GEMM_COLUMNS = 1024, /* Likewise. */
+    GEMM_ROWS = 48,      /* Are located, copied and given to the epilogue together. */
+    GEMM_PANEL_BYTES = (VECTOR_BYTES == 64 ? 512 : 256) << 10,
+};
+
+/* The memory of a task. */
+typedef struct {
+    char panels[GEMM_PANEL_BYTES], lhs[GEMM_ROWS * GEMM_DEPTH * 4];
+    int64_t steps[GEMM_DEPTH]; /* From a row's start to its element at each depth. */
+    RtPoint rows[GEMM_ROWS], columns[GEMM_COLUMNS], depths[GEMM_DEPTH];
+    bool dense[GEMM_COLUMNS]; /* By panel: whether its columns are side by side in the result. */
+    int64_t row_count, column_count, depth;
+    bool add; /* This is not the first block of the depth. */
+} GemmBlock;
+_Static_assert(sizeof(GemmBlock) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
+#endif
+
+typedef struct {
+    const Element *lhs[TILE_ROWS], *rhs;
+    Element *out[TILE_ROWS];
+    const int64_t *steps;
+    int64_t depth, rhs_step, column; /* The tile starts at out[i][column]. */
+    int64_t last_lanes;              /* How much of each row's last vector exists. */
+    bool add;
+} TYPED(Tile);
+
+VECTOR_INLINE void TYPED(tile_multiply)(const TYPED(Tile) * t, int rows, int vectors)
+{
+    Lanes sums[TILE_ROWS][TILE_VECTORS];
+    const Element *lhs[TILE_ROWS], *rhs = t->rhs;
+    UNROLLED for (int i = 0; i < rows; i++)
+    {
+        lhs[i] = t->lhs[i];
+        __builtin_prefetch(t->out[i] + t->column, 1);
+        __builtin_prefetch(t->out[i] + t->column + vectors * LANES - 1, 1);
+        UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = (Lanes){0};
+    }
+    const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step;
+#pragma GCC unroll 2
+    do {
+        Lanes right[TILE_VECTORS];
+        UNROLLED for (int j = 0; j < vectors; j++) right[j] = TYPED(load)(rhs + j * LANES, LANES);
+        UNROLLED for (int i = 0; i < rows; i++)
+        {
+            Lanes left = TYPED(splat)(lhs[i][*step]);
+            UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] =
+                TYPED(multiply_add)(left, right[j], sums[i][j]);
+        }
+        rhs += rhs_step;
+    } while (++step != end);
+
+    const int64_t column = t->column, last_lanes = t->last_lanes;
+    if (t->add)
+        UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < vectors; j++)
+            sums[i][j] +=
+            TYPED(load)(t->out[i] + column + j * LANES, j + 1 < vectors ? LANES : last_lanes);
+    UNROLLED for (int i = 0; i < rows; i++)
+    {
+        Element *out = t->out[i] + column;
+        UNROLLED for (int j = 0; j < vectors; j++)
+            TYPED(store)(out + j * LANES, sums[i][j], j + 1 < vectors ? LANES : last_lanes);
+    }
+}
+
+VECTOR_INLINE void TYPED(tile_of_rows)(const TYPED(Tile) * t, int rows, int64_t vectors)
+{
+    if (vectors == TILE_VECTORS)
+        TYPED(tile_multiply)(t, rows, TILE_VECTORS);
+#if TILE_VECTORS == 4
+    else if (vectors == 3)
+        TYPED(tile_multiply)(t, rows, 3);
+    else if (vectors == 2)
+        TYPED(tile_multiply)(t, rows, 2);
+#endif
+    else
+        TYPED(tile_multiply)(t, rows, 1);
+}
+
+/* More rows than `rows` may be computed, so the others must repeat the last. */
+KERNEL_OUTLINE void TYPED(tile_run)(TYPED(Tile) * t, int64_t rows, int64_t columns)
+{
+    int64_t vectors = rt_pieces(columns, LANES);
+    t->last_lanes = columns - (vectors - 1) * LANES;
+    if (rows > 4 || !IS_FLOAT)
+        TYPED(tile_of_rows)(t, 6, vectors);
+    else if (rows > 2)
+        TYPED(tile_of_rows)(t, 4, vectors);
+    else
+        TYPED(tile_of_rows)(t, 2, vectors);
+}
+
+/* The same for a tile whose columns are apart in the result. */
+static void TYPED(tile_run_scattered)(const TYPED(Tile) * t, int64_t rows, int64_t columns,
+                                      const RtPoint *where)
+{
+    Element sums[TILE_ROWS][TILE_COLUMNS];
+    TYPED(Tile) local = *t;
+    local.add = false;
+    local.column = 0;
+    for (int i = 0; i < TILE_ROWS; i++)
+        local.out[i] = sums[i];
+    TYPED(tile_run)(&local, rows, rt_round_up(columns, LANES));
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t j = 0; j < columns; j++) {
+            Element *out = t->out[i] + where[j].out;
+            *out = t->add ? *out + sums[i][j] : sums[i][j];
+        }
+}
+
+/* Copies one vector's worth of columns that are apart in the rhs: by transposing squares where the
+ * depth is contiguous, and otherwise singly. */
+static void TYPED(pack_columns_apart)(const GemmBlock *b, const Element *rhs,
+                                      const RtPoint *columns, int64_t count, Element *to)
+{
+    const Element *from[LANES];
+    for (int j = 0; j < LANES; j++)
+        from[j] = rhs + columns[rt_min(j, count - 1)].rhs;
+    for (int64_t k = 0; k < b->depth;) {
+        int64_t offset = b->depths[k].rhs;
+        if (k + LANES <= b->depth && POINTS_ADJACENT(b->depths + k, LANES, rhs)) {
+            Lanes square[LANES];
+            UNROLLED for (int j = 0; j < LANES; j++) square[j] =
+                TYPED(load)(from[j] + offset, LANES);
+            TYPED(transpose)(square);
+            UNROLLED for (int j = 0; j < LANES; j++)
+                TYPED(store)(to + (k + j) * TILE_COLUMNS, square[j], LANES);
+            k += LANES;
+        } else {
+            UNROLLED for (int j = 0; j < LANES; j++) to[k * TILE_COLUMNS + j] = from[j][offset];
+            k++;
+        }
+    }
+}
+
+/* Copies the block's columns from `first` on, as [panel][depth][column]. */
+static void TYPED(pack_rhs)(GemmBlock *b, const Element *rhs, int64_t first)
+{
+    Element *panels = (Element *)b->panels;
+    const int64_t depth = b->depth, end = b->column_count;
+    int64_t whole = (end - first) / TILE_COLUMNS * TILE_COLUMNS;
+    if (whole && POINTS_ADJACENT(b->columns + first, whole, rhs)) {
+        for (int64_t k = 0; k < depth; k++) {
+            const Element *from = rhs + b->columns[first].rhs + b->depths[k].rhs;
+            Element *to = panels + first * depth + k * TILE_COLUMNS;
+            for (int64_t j = 0; j < whole; j += TILE_COLUMNS)
+                UNROLLED for (int v = 0; v < TILE_COLUMNS; v += LANES)
+                    TYPED(store)(to + j * depth + v, TYPED(load)(from + j + v, LANES), LANES);
+        }
+        first += whole;
+    }
+    for (int64_t j = first; j < end; j += LANES) {
+        Element *to = panels + (j - j % TILE_COLUMNS) * depth + j % TILE_COLUMNS;
+        const Element *from = rhs + b->columns[j].rhs;
+        int64_t count = rt_min(LANES, end - j);
+        if (!POINTS_ADJACENT(b->columns + j, count, rhs))
+            TYPED(pack_columns_apart)(b, rhs, b->columns + j, count, to);
+        else
+            for (int64_t k = 0; k < depth; k++)
+                TYPED(store)
+                (to + k * TILE_COLUMNS, TYPED(load)(from + b->depths[k].rhs, count), LANES);
+    }
+}
+
+/* Copies the block's rows, as [tile][depth][row]. */
+static void TYPED(pack_lhs)(GemmBlock *b, const Element *lhs)
+{
+    const int64_t depth = b->depth, rows = b->row_count;
+    int64_t whole = POINTS_ADJACENT(b->rows, rows, lhs) ? rows - rows % TILE_ROWS : 0;
+    for (int64_t k = 0; k < depth; k++) {
+        const Element *from = lhs + b->depths[k].lhs, *run = from + b->rows[0].lhs;
+        Element *to = (Element *)b->lhs + k * TILE_ROWS;
+        for (int64_t i = 0; i < whole; i += TILE_ROWS)
+            memcpy(to + i * depth, run + i, sizeof(Element[TILE_ROWS]));
+        for (int64_t i = whole; i < rows; i++)
+            to[(i - i % TILE_ROWS) * depth + i % TILE_ROWS] = from[b->rows[i].lhs];
+    }
+}
+
+/* Multiplies the block's rows by its columns. Those before `unpacked` are read from `rhs`. */
+static void TYPED(block_multiply)(const Gemm *g, const GemmBlock *b, const Element *lhs,
+                                  const Element *rhs, Element *out, int64_t unpacked)
+{
+    TYPED(Tile) t = {.steps = b->steps, .depth = b->depth, .add = b->add};
+    for (int64_t row = 0; row < b->row_count; row += TILE_ROWS) {
+        int64_t rows = rt_min(TILE_ROWS, b->row_count - row);
+        for (int64_t i = 0; i < TILE_ROWS; i++) {
+            int64_t real = rt_min(i, rows - 1);
+            t.lhs[i] = g->pack_lhs ? (const Element *)b->lhs + row * b->depth + real
+                                   : lhs + b->rows[row + real].lhs;
+            t.out[i] = out + b->rows[row + real].out;
+        }
+        for (int64_t j = 0; j < b->column_count; j += TILE_COLUMNS) {
+            int64_t columns = rt_min(TILE_COLUMNS, b->column_count - j);
+            t.rhs = j < unpacked ? rhs + b->columns[j].rhs + b->depths[0].rhs
+                                 : (const Element *)b->panels + j * b->depth;
+            t.rhs_step = j < unpacked ? g->p.c->depth.at[0].rhs : TILE_COLUMNS;
+            t.column = b->columns[j].out;
+            if (b->dense[j / TILE_COLUMNS])
+                TYPED(tile_run)(&t, rows, columns);
+            else
+                TYPED(tile_run_scattered)(&t, rows, columns, b->columns + j);
+        }
+    }
+}
+
+static void TYPED(gemm_block)(const Gemm *g, GemmBlock *b, int64_t index)
+{
+    const Product *p = &g->p;
+    int64_t first_column = index % g->column_blocks * g->block_columns;
+    int64_t first_row = index / g->column_blocks % g->row_blocks * g->block_rows;
+    int64_t batch = index / g->column_blocks / g->row_blocks;
+    int64_t row_end = rt_min(p->rows, first_row + g->block_rows);
+    RtPoint base = axes_point(p->c->batch, batch);
+    const Element *lhs = (const Element *)p->lhs + base.lhs,
+                  *rhs = (const Element *)p->rhs + base.rhs;
+
+    int64_t columns = b->column_count = rt_min(g->block_columns, p->columns - first_column);
+    int64_t unpacked = g->pack_rhs ? 0 : columns - columns % TILE_COLUMNS;
+    axes_list(p->c->columns, first_column, columns, b->columns);
+    for (int64_t j = 0; j < columns; j += TILE_COLUMNS)
+        b->dense[j / TILE_COLUMNS] =
+            POINTS_ADJACENT(b->columns + j, rt_min(TILE_COLUMNS, columns - j), out);
+
+    for (int64_t k = 0; k < p->depth; k += g->block_depth) {
+        b->depth = rt_min(g->block_depth, p->depth - k);
+        b->add = k > 0;
+        axes_list(p->c->depth, k, b->depth, b->depths);
+        for (int64_t i = 0; i < b->depth; i++)
+            b->steps[i] = g->pack_lhs ? i * TILE_ROWS : b->depths[i].lhs;
+        TYPED(pack_rhs)(b, rhs, unpacked);
+        for (int64_t row = first_row; row < row_end; row += GEMM_ROWS) {
+            b->row_count = rt_min(GEMM_ROWS, row_end - row);
+            axes_list(p->c->rows, row, b->row_count, b->rows);
+            if (g->pack_lhs)
+                TYPED(pack_lhs)(b, lhs);
+            TYPED(block_multiply)(g, b, lhs, rhs, (Element *)p->out + base.out, unpacked);
+            int64_t top = batch * p->rows + row;
+            if (p->epilogue && k + b->depth == p->depth)
+                p->epilogue(p->env, top, top + b->row_count, first_column, first_column + columns);
+        }
+    }
+}
+
+static void TYPED(gemm_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    for (int64_t index = begin; index < end; index++)
+        TYPED(gemm_block)(env, (GemmBlock *)rt->thread_scratch, index);
+}
+
+static void TYPED(gemm)(Runtime *rt, const Product *p)
+{
+    const RtContraction *c = p->c;
+    Gemm g = {.p = *p};
+    bool rhs_is_plain = c->depth.count == 1 && c->columns.count == 1 && c->columns.at[0].rhs == 1;
+    bool rhs_is_small = p->depth * axes_innermost(c->depth).rhs * (int64_t)sizeof(Element) <= 16384;
+    g.pack_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_small);
+    g.pack_lhs = axes_innermost(c->depth).lhs > 32 && axes_innermost(c->rows).lhs == 1 &&
+                 p->columns > TILE_COLUMNS && p->depth > 16;
+
+    int64_t deepest = g.pack_rhs || rhs_is_small ? GEMM_DEPTH * 4 / (int64_t)sizeof(Element) : 32;
+    g.block_depth = rt_round_up(rt_pieces(p->depth, rt_pieces(p->depth, deepest)), 16);
+    g.block_columns =
+        rt_min(GEMM_COLUMNS, GEMM_PANEL_BYTES / (int64_t)sizeof(Element) / g.block_depth) & -64;
+
+    double cycles = (double)(p->rows * p->columns) * (double)p->depth / (2 * LANES);
+    bool shared = cycles * (double)p->batch > 10000;
+    gemm_share_out(&g, shared ? rt->threads : 1, TILE_ROWS, (int)rt_max(TILE_COLUMNS, 16));
+    int64_t blocks = p->batch * g.row_blocks * g.column_blocks;
+    rt->parallel(rt, TYPED(gemm_task), &g, blocks, shared ? 1 : blocks);
+}

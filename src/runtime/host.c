@@ -1,0 +1,56 @@
+#include "runtime/host.h"
+
+#include "runtime/sort.h"
+
+#include <stdlib.h>
+
+void variant_install_portable(Runtime *rt);
+void variant_install_avx2(Runtime *rt);
+void variant_install_avx512(Runtime *rt);
+
+RuntimeVariant runtime_best_variant(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        return VARIANT_AVX512;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return VARIANT_AVX2;
+#endif
+    return VARIANT_PORTABLE;
+}
+
+int runtime_vector_bytes(void)
+{
+    return 16 << runtime_best_variant();
+}
+
+Runtime *runtime_new_variant(int threads, RuntimeVariant variant)
+{
+    void *memory = aligned_alloc(64, pool_bytes(threads, RT_THREAD_SCRATCH_BYTES));
+    if (!memory)
+        return NULL;
+    Runtime *rt = pool_start(memory, threads, RT_THREAD_SCRATCH_BYTES);
+    rt->sort = sort_rows;
+    rt->top_k = top_k_rows;
+    variant_install_portable(rt);
+#ifdef __x86_64__
+    if (variant == VARIANT_AVX2)
+        variant_install_avx2(rt);
+    if (variant == VARIANT_AVX512)
+        variant_install_avx512(rt);
+#endif
+    return rt;
+}
+
+Runtime *runtime_new(int threads)
+{
+    return runtime_new_variant(threads, runtime_best_variant());
+}
+
+void runtime_free(Runtime *rt)
+{
+    if (rt)
+        pool_stop(rt);
+    free(rt);
+}

@@ -1,0 +1,316 @@
+/* A row is sorted as a list of items, each a position in the row below 32 bits of a key, and the
+ * operands are then gathered in that order. Every step is stable, so wider keys and several keys
+ * are sorted 32 bits at a time, from the least significant. */
+#include "runtime/sort.h"
+
+typedef uint64_t Item;
+
+enum {
+    RANKED_RUN = 16,  /* Runs this short are sorted by counting each item's rank, */
+    RADIX_FROM = 160, /* lists this long by digits, and those in between by merging. */
+    WIDE_DIGITS_FROM = 1500,
+};
+
+/* The items, and as much room again. Sorting may exchange the two. */
+typedef struct {
+    Item *items, *spare;
+    int64_t count;
+} ItemList;
+
+static ItemList list_for_row(Runtime *rt, void *scratch, int64_t row, int64_t count)
+{
+    Item *items =
+        sort_lists_bytes(1, count) ? (Item *)scratch + 2 * count * row : (Item *)rt->thread_scratch;
+    return (ItemList){items, items + count, count};
+}
+
+static void list_exchange(ItemList *list)
+{
+    *list = (ItemList){list->spare, list->items, list->count};
+}
+
+/* Whether item a belongs strictly before item b. */
+typedef bool ItemLess(const void *context, Item a, Item b);
+
+/* Merges sorted runs of `width` items until one is left. */
+static inline __attribute__((always_inline)) void list_merge(ItemList *list, int64_t width,
+                                                             ItemLess *less, const void *context)
+{
+    for (const int64_t count = list->count; width < count; width *= 2, list_exchange(list))
+        for (int64_t first = 0; first < count; first += 2 * width) {
+            const Item *left = list->items + first,
+                       *right = list->items + rt_min(first + width, count);
+            const Item *left_end = right,
+                       *right_end = list->items + rt_min(first + 2 * width, count);
+            Item *to = list->spare + first;
+            while (left != left_end && right != right_end) {
+                Item a = *left, b = *right;
+                bool take_right = less(context, b, a);
+                *to++ = take_right ? b : a;
+                right += take_right;
+                left += !take_right;
+            }
+            while (left != left_end)
+                *to++ = *left++;
+            while (right != right_end)
+                *to++ = *right++;
+        }
+}
+
+static bool item_key_less(const void *context, Item a, Item b)
+{
+    (void)context;
+    return a >> 32 < b >> 32;
+}
+
+typedef int32_t KeyLanes __attribute__((vector_size(16)));
+
+/* Sorts each run of RANKED_RUN items, without a branch that depends on a key. */
+static void list_sort_runs(ItemList *list)
+{
+    for (int64_t first = 0; first < list->count; first += RANKED_RUN) {
+        const Item *items = list->items + first;
+        int count = (int)rt_min(RANKED_RUN, list->count - first);
+        union {
+            KeyLanes lanes[RANKED_RUN / 4];
+            int32_t at[RANKED_RUN];
+        } keys = {0}, ranks = {0};
+        for (int i = 0; i < count; i++)
+            keys.at[i] = (int32_t)(items[i] >> 32 ^ 1U << 31);
+        for (int v = 0; 4 * v < count; v++) {
+            KeyLanes own = keys.lanes[v], place = 4 * v + (KeyLanes){0, 1, 2, 3}, rank = {0};
+            for (int i = 0; i < count; i++)
+                rank -= (keys.at[i] < own) | ((keys.at[i] == own) & (i < place));
+            ranks.lanes[v] = rank;
+        }
+        for (int i = 0; i < count; i++)
+            list->spare[first + ranks.at[i]] = items[i];
+    }
+    list_exchange(list);
+}
+
+static inline __attribute__((always_inline)) void list_sort_digits(ItemList *list, int bits,
+                                                                   int digits, uint32_t *starts)
+{
+    const int64_t count = list->count;
+    const uint32_t mask = (1U << bits) - 1;
+    memset(starts, 0, (sizeof *starts << bits) * digits);
+    for (int64_t i = 0; i < count; i++) {
+        Item key = list->items[i] >> 32;
+#pragma GCC unroll 4
+        for (int d = 0; d < digits; d++)
+            starts[(d << bits) + (key >> bits * d & mask)]++;
+    }
+    for (int shift = 32; shift < 64; shift += bits, starts += mask + 1) {
+        const Item *from = list->items;
+        if (starts[from[0] >> shift & mask] == count)
+            continue;
+        uint32_t total = 0;
+        for (uint32_t digit = 0; digit <= mask; digit++) {
+            uint32_t here = starts[digit];
+            starts[digit] = total;
+            total += here;
+        }
+        for (Item *to = list->spare; from != list->items + count; from++)
+            to[starts[*from >> shift & mask]++] = *from;
+        list_exchange(list);
+    }
+}
+
+static void list_sort(ItemList *list)
+{
+    uint32_t starts[3 << 11];
+    if (list->count >= WIDE_DIGITS_FROM) {
+        list_sort_digits(list, 11, 3, starts);
+    } else if (list->count >= RADIX_FROM) {
+        list_sort_digits(list, 8, 4, starts);
+    } else {
+        list_sort_runs(list);
+        list_merge(list, RANKED_RUN, item_key_less, NULL);
+    }
+}
+
+/* One row of one array. */
+typedef struct {
+    const char *first;
+    int64_t step; /* In bytes. */
+    int bytes;
+} Row;
+
+static inline uint64_t row_bits(Row row, int64_t position)
+{
+    const void *at = row.first + position * row.step;
+    return row.bytes == 4   ? *(const uint32_t *)at
+           : row.bytes == 8 ? *(const uint64_t *)at
+           : row.bytes == 2 ? *(const uint16_t *)at
+                            : *(const uint8_t *)at;
+}
+
+/* Maps an element's bits to a number whose order is the key's. */
+static inline uint64_t key_rank(RtKey key, uint64_t bits)
+{
+    uint64_t sign = 1ULL << (key.bits - 1), all = sign | (sign - 1);
+    uint64_t magnitude = bits & (sign - 1), negative = -(bits >> (key.bits - 1));
+    if (key.order == RT_FLOAT_CANONICAL)
+        bits = magnitude > key.infinity ? all : sign + ((magnitude ^ negative) - negative);
+    else if (key.order == RT_FLOAT_TOTAL)
+        bits ^= sign | (negative & all);
+    else if (key.order == RT_SIGNED)
+        bits ^= sign;
+    return key.descending ? bits ^ all : bits;
+}
+
+static void list_sort_by_key(ItemList *list, RtKey key, Row row)
+{
+    for (int shift = 0; shift < key.bits; shift += 32) {
+        for (Item *item = list->items, *end = item + list->count; item != end; item++) {
+            uint32_t position = (uint32_t)*item;
+            *item = key_rank(key, row_bits(row, position)) >> shift << 32 | position;
+        }
+        list_sort(list);
+    }
+}
+
+/* Copies the elements at the items' positions, which `mask` extracts, to a row of the same step. */
+static void row_gather(Row from, ItemList list, Item mask, char *to)
+{
+    for (int64_t i = 0; i < list.count; i++, to += from.step) {
+        const char *element = from.first + (int64_t)(list.items[i] & mask) * from.step;
+        if (from.bytes == 4)
+            memcpy(to, element, 4);
+        else if (from.bytes == 8)
+            memcpy(to, element, 8);
+        else
+            memcpy(to, element, from.bytes);
+    }
+}
+
+typedef struct {
+    const RtSort *s;
+    void *const *operands, *const *results;
+    void *scratch;
+    int64_t origin; /* The flat index where the current row starts. */
+} Sorting;
+
+static Row sorting_row(const Sorting *job, int operand)
+{
+    int bytes = job->s->element_bytes[operand];
+    return (Row){(const char *)job->operands[operand] + job->origin * bytes, job->s->inner * bytes,
+                 bytes};
+}
+
+static bool sorting_less(const void *context, Item a, Item b)
+{
+    const Sorting *job = context;
+    int64_t step = job->s->inner;
+    return job->s->less(job->operands, job->origin + (int64_t)a * step,
+                        job->origin + (int64_t)b * step);
+}
+
+static void sort_task(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    Sorting job = *(const Sorting *)env;
+    const RtSort *s = job.s;
+    for (int64_t row = begin; row < end; row++) {
+        job.origin = row / s->inner * s->length * s->inner + row % s->inner;
+        ItemList list = list_for_row(rt, job.scratch, row, s->length);
+        for (int64_t i = 0; i < list.count; i++)
+            list.items[i] = i;
+        if (s->key_count == 0)
+            list_merge(&list, 1, sorting_less, &job);
+        for (int k = s->key_count - 1; k >= 0; k--)
+            list_sort_by_key(&list, s->keys[k], sorting_row(&job, s->keys[k].operand));
+        for (int i = 0; i < s->operand_count; i++)
+            if (job.results[i])
+                row_gather(sorting_row(&job, i), list, s->key_count ? UINT32_MAX : UINT64_MAX,
+                           (char *)job.results[i] + job.origin * s->element_bytes[i]);
+    }
+}
+
+void sort_rows(Runtime *rt, const RtSort *s, void *const *operands, void *const *results,
+               void *scratch)
+{
+    Sorting job = {s, operands, results, scratch, 0};
+    if (s->length > 0)
+        rt->parallel(rt, sort_task, &job, s->outer * s->inner, rt_grain(20 * s->length));
+}
+
+/* Passes over whole groups of 32-bit elements of which none ranks below `limit`. */
+static int64_t row_skip(Row row, int64_t position, int64_t length, RtKey key, uint64_t limit)
+{
+    enum { GROUP = 16 };
+    if (key.bits != 32 || key.order == RT_FLOAT_CANONICAL)
+        return position;
+    /* As key_rank, but signed. */
+    int32_t flip = (int32_t)key_rank(key, 0) ^ INT32_MIN, bound = (int32_t)limit ^ INT32_MIN;
+    int32_t flip_negative = key.order == RT_FLOAT_TOTAL ? INT32_MAX : 0;
+    for (; position + GROUP <= length; position += GROUP) {
+        KeyLanes below = {0}, bits;
+#pragma GCC unroll 4
+        for (int i = 0; i < GROUP; i += 4) {
+            memcpy(&bits, row.first + 4 * (position + i), sizeof bits);
+            below |= (bits ^ flip ^ (bits >> 31 & flip_negative)) < bound;
+        }
+        uint64_t halves[2];
+        memcpy(halves, &below, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+    }
+    return position;
+}
+
+/* Leaves the first k of the row in the list. After the first sort, only what beats the kth so far
+ * is a candidate, which in a row in no special order is little. */
+static void list_select(ItemList *list, const RtTopK *t, Row row)
+{
+    const int64_t capacity = list->count;
+    int64_t position = 0;
+    for (; position < capacity; position++)
+        list->items[position] = position;
+    while (list->count > t->k || position == capacity) {
+        list_sort_by_key(list, t->key, row);
+        list->count = t->k;
+        if (position == t->length)
+            return;
+        uint64_t limit = key_rank(t->key, row_bits(row, (uint32_t)list->items[t->k - 1]));
+        while (position < t->length && list->count < capacity) {
+            position = row_skip(row, position, t->length, t->key, limit);
+            for (int64_t end = rt_min(position + 16, t->length);
+                 position < end && list->count < capacity; position++) {
+                list->items[list->count] = position;
+                list->count += key_rank(t->key, row_bits(row, position)) < limit;
+            }
+        }
+    }
+}
+
+typedef struct {
+    const RtTopK *t;
+    const char *operand;
+    char *values;
+    int *indices;
+    void *scratch;
+} Selection;
+
+static void top_k_task(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    const Selection *job = env;
+    const RtTopK *t = job->t;
+    int bytes = (t->key.bits + 7) / 8;
+    for (int64_t r = begin; r < end; r++) {
+        Row row = {job->operand + r * t->length * bytes, bytes, bytes};
+        ItemList list = list_for_row(rt, job->scratch, r, top_k_capacity(t));
+        list_select(&list, t, row);
+        row_gather(row, list, UINT32_MAX, job->values + r * t->k * bytes);
+        for (int64_t i = 0; i < t->k; i++)
+            job->indices[r * t->k + i] = (int)(uint32_t)list.items[i];
+    }
+}
+
+void top_k_rows(Runtime *rt, const RtTopK *t, const void *operand, void *values, int *indices,
+                void *scratch)
+{
+    Selection job = {t, operand, values, indices, scratch};
+    if (t->k > 0)
+        rt->parallel(rt, top_k_task, &job, t->rows, rt_grain(t->length + 50 * t->k));
+}
