@@ -3,23 +3,36 @@
 
 #include <math.h>
 
+/* The distance between neighbours of a floating-point type, around the f64 `x`. */
+static Instr *build_spacing(Builder *b, Instr *x, FloatFormat format)
+{
+    const int64_t exponent_field = 0x7ff0000000000000;
+    Instr *bits = build_with_int(b, OP_AND, build_bitcast_convert(b, x, TYPE_S64), exponent_field);
+    Instr *power = build_bitcast_convert(b, bits, TYPE_F64);
+    power = build_clamp(b, build_filled(b, x, ldexp(1, 1 - format.bias)), power,
+                        build_filled(b, x, 0x1p1023));
+    return build_with_real(b, OP_MULTIPLY, power, ldexp(1, -format.mantissa_bits));
+}
+
 /* Rounds away from zero if the random number is below the fraction, taken as a fixed-point number
  * of the same width. convert does the rest: it saturates, and makes NaN zero. */
 static Instr *expand_stochastic_convert(Builder *b, Instr *in)
 {
     if (in->op != OP_STOCHASTIC_CONVERT || instr_is_dynamic(in))
         return NULL;
-    if (!type_is(in->shape->type, CLASS_INTEGER))
-        return builder_fail(b, "only conversion to integers is supported");
     Instr *x = build_as(b, in->operands[0], TYPE_F64), *random = in->operands[1];
-    Instr *magnitude = build_unary(b, OP_ABS, x), *whole = build_unary(b, OP_FLOOR, magnitude);
+    Type type = in->shape->type;
+    Instr *unit = type_is(type, CLASS_FLOAT) ? build_spacing(b, x, type_table[type].format)
+                                             : build_filled(b, x, 1);
+    Instr *magnitude = build_binary(b, OP_DIVIDE, build_unary(b, OP_ABS, x), unit);
+    Instr *whole = build_unary(b, OP_FLOOR, magnitude);
     Instr *fraction =
         build_with_real(b, OP_MULTIPLY, build_binary(b, OP_SUBTRACT, magnitude, whole),
                         ldexp(1, type_bits(random->shape->type)));
     Instr *up = build_compare(b, COMPARE_LT, random, build_as(b, fraction, random->shape->type));
     whole = build_binary(b, OP_ADD, whole, build_as(b, up, TYPE_F64));
-    return build_as(b, build_binary(b, OP_MULTIPLY, whole, build_unary(b, OP_SIGN, x)),
-                    in->shape->type);
+    unit = build_binary(b, OP_MULTIPLY, unit, build_unary(b, OP_SIGN, x));
+    return build_as(b, build_binary(b, OP_MULTIPLY, whole, unit), type);
 }
 
 static Instr *build_same_bits(Builder *b, Instr *x, Type type)

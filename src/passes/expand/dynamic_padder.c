@@ -182,6 +182,7 @@ static bool pad_instr(Padder *p, Instr *in)
             "'%s' has a dimension without a bound, so no memory can be planned for it", in->name);
     attr_clear(in, ATTR_SHARDING);
     attr_clear(in, ATTR_ORIGIN);
+    attr_clear(in, ATTR_PARAMETER_REPLICATION);
     const Shape *shape = pass_through(p, &b, in);
     if (shape && !b.error) {
         map_put(&p->old_shapes, in, (void *)shape);

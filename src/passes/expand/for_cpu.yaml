@@ -2,10 +2,10 @@
 passes:
   # First, while bitcasts still have the layouts that they were written for.
   - {pass: layout-assignment, options: {keep-pinned: false}}
+  - sharding-remover
   - async-to-sync
   - defuser
   - call-inliner
-  - domain_remover
   - dce
   - bf16-mixed-precision-removal
   - dynamic_padder
@@ -19,6 +19,7 @@ passes:
   - scan-expander
   - stochastic_convert_decomposer
   - bitcast_dtypes_expander
+  - rng-expander
   - rng-bit-generator-expander
   - map-inliner
   - dce

@@ -2,6 +2,8 @@
  * sizes. As in XLA, a reduction's initial value is taken to be neutral. */
 #include "passes/expand/padded.h"
 
+#include <math.h>
+
 typedef struct {
     Builder *b;
     const Instr *in;
@@ -294,6 +296,12 @@ static Instr *pad_reverse(Rewrite *r)
     return build_dynamic_slice(r->b, reversed, (Instrs){starts, x.bounds.count}, x.bounds);
 }
 
+static Instr *within_bound(const Rewrite *r, Instr *size, int64_t axis)
+{
+    size = build_with_int(r->b, OP_MAXIMUM, size, 0);
+    return build_with_int(r->b, OP_MINIMUM, size, r->array->dims.at[axis]);
+}
+
 static Instr *product_of_sizes(Builder *b, Padded x, int64_t begin, int64_t end)
 {
     Instr *product = build_scalar_int(b, TYPE_S32, 1);
@@ -357,7 +365,9 @@ static Instr *pad_reshape(Rewrite *r)
     if (r->array->element_count == 0)
         return build_zeros(r->b, r->shape);
     for (int axis = 0; axis + 1 < r->in->operand_count; axis++)
-        r->sizes[axis] = shape_is_dynamic_dim(r->in->shape, axis) ? r->data[axis + 1] : NULL;
+        r->sizes[axis] = shape_is_dynamic_dim(r->in->shape, axis)
+                             ? within_bound(r, r->data[axis + 1], axis)
+                             : NULL;
     if (r->in->op == OP_RESHAPE && !infer_reshaped_sizes(r))
         return refuse(r);
     bool padding_is_last =
@@ -438,9 +448,12 @@ static Instr *pad_get_dimension_size(Rewrite *r)
     return padded_extent(r->b, r->x[0], attr_ints(r->in, ATTR_DIMENSIONS).at[0]);
 }
 
+/* Elements that a larger size brings in are zero. A size out of range is clamped. */
 static Instr *pad_set_dimension_size(Rewrite *r)
 {
-    r->sizes[attr_ints(r->in, ATTR_DIMENSIONS).at[0]] = r->data[1];
+    int64_t axis = attr_ints(r->in, ATTR_DIMENSIONS).at[0];
+    mask(r, 0, INTS(axis), NULL);
+    r->sizes[axis] = within_bound(r, r->data[1], axis);
     take_sizes(r, 0, r->x[0], all_axes(r, r->x[0]));
     return r->data[0];
 }
@@ -450,9 +463,32 @@ static Instr *pad_elementwise(Rewrite *r)
     return by_element(r, 0);
 }
 
-static Instr *pad_rows(Rewrite *r)
+static Instr *pad_fft(Rewrite *r)
 {
-    return by_element(r, r->in->op == OP_FFT ? (int)attr_ints(r->in, ATTR_FFT_LENGTH).count : 1);
+    return by_element(r, (int)attr_ints(r->in, ATTR_FFT_LENGTH).count);
+}
+
+/* The padding ranks last: it gets the worst value, and it loses ties by its place. */
+static Instr *pad_topk(Rewrite *r)
+{
+    int64_t last = r->array->rank - 1;
+    double worst = attr_int(r->in, ATTR_LARGEST) ? -INFINITY : INFINITY;
+    if (r->x[0].sizes[last])
+        mask(r, 0, INTS(last), build_as(r->b, build_scalar(r->b, TYPE_F64, worst), r->array->type));
+    take_sizes(r, 0, r->x[0], ints_range(r->b->arena, 0, last));
+    return compute(r);
+}
+
+/* Windows in the padding scatter the initial value. None may straddle its edge. */
+static Instr *pad_select_and_scatter(Rewrite *r)
+{
+    Window window = attr(r->in, ATTR_WINDOW).window;
+    for (int64_t axis = 0; axis < window.count; axis++)
+        if (r->x[0].sizes[axis] && window.at[axis].pad_high > 0)
+            return refuse(r);
+    mask(r, 1, all_axes(r, r->x[1]), r->data[2]);
+    take_sizes(r, 0, r->x[0], all_axes(r, r->x[0]));
+    return compute(r);
 }
 
 static Instr *pad_matrices(Rewrite *r)
@@ -471,7 +507,7 @@ static Instr *(*const rules[OP_COUNT])(Rewrite *) = {
     [OP_DYNAMIC_RESHAPE] = pad_reshape,
     [OP_DYNAMIC_SLICE] = pad_dynamic_slice,
     [OP_DYNAMIC_UPDATE_SLICE] = pad_dynamic_update_slice,
-    [OP_FFT] = pad_rows,
+    [OP_FFT] = pad_fft,
     [OP_GATHER] = pad_gather,
     [OP_GET_DIMENSION_SIZE] = pad_get_dimension_size,
     [OP_IOTA] = pad_elementwise,
@@ -483,10 +519,11 @@ static Instr *(*const rules[OP_COUNT])(Rewrite *) = {
     [OP_REVERSE] = pad_reverse,
     [OP_RNG] = pad_elementwise,
     [OP_SCATTER] = pad_scatter,
+    [OP_SELECT_AND_SCATTER] = pad_select_and_scatter,
     [OP_SET_DIMENSION_SIZE] = pad_set_dimension_size,
     [OP_SLICE] = pad_slice,
     [OP_SORT] = pad_sort,
-    [OP_TOPK] = pad_rows,
+    [OP_TOPK] = pad_topk,
     [OP_TRANSPOSE] = pad_transpose,
     [OP_TRIANGULAR_SOLVE] = pad_matrices,
 };

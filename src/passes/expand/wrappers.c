@@ -1,4 +1,5 @@
 /* Instructions that only wrap or annotate others: fusions, asynchronous pairs, sharding marks. */
+#include "interp/custom_call.h"
 #include "passes/expand/expand.h"
 
 bool pass_defuser(PassContext *cx, Module *m)
@@ -71,4 +72,32 @@ static Instr *expand_async(Builder *b, Instr *in)
 bool pass_async_to_sync(PassContext *cx, Computation *c)
 {
     return expand_each(cx, c, expand_async);
+}
+
+static Instr *drop_marker(Builder *b, Instr *in)
+{
+    if (in->op == OP_DOMAIN)
+        return in->operands[0];
+    if (in->op != OP_CUSTOM_CALL)
+        return NULL;
+    CustomCall call;
+    Diags ignored = {0}; /* Whoever runs an unknown call reports it. */
+    bool is_marker = custom_call_describe(in, &call, &ignored) && call.kind == CUSTOM_MARKER;
+    diags_free(&ignored);
+    if (!is_marker)
+        return NULL;
+    bool is_same = in->operand_count == 1 && shape_same(in->shape, in->operands[0]->shape);
+    return is_same ? in->operands[0] : build_tuple(b, instr_operands(in));
+}
+
+bool pass_sharding_remover(PassContext *cx, Computation *c)
+{
+    bool changed = false;
+    FOR_EACH_INSTR(in, c) {
+        if (attr_present(in, ATTR_SHARDING)) {
+            attr_clear(in, ATTR_SHARDING);
+            changed = true;
+        }
+    }
+    return expand_each(cx, c, drop_marker) || changed;
 }

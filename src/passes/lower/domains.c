@@ -1,5 +1,6 @@
 /* A domain is a connected part of a computation, bounded by `domain` instructions. Those keep
  * other passes from mixing shardings, and remember the sharding on each side. */
+#include "ir/tiling.h"
 #include "passes/pass.h"
 
 static const Sharding *sharding_of(const Instr *in)
@@ -137,7 +138,18 @@ static const Sharding *fit(const Instr *in, const Sharding *sharding)
                                              sharding->last_tile_replicated;
         return shape_is_array(shape) && shape->rank == rank ? sharding : NULL;
     }
-    return sharding;
+    return shape_is_tuple(shape)
+               ? sharding_for_leaves(&in->parent->module->arena, sharding, shape->leaf_count)
+               : sharding;
+}
+
+/* Its sharding must be that of an instruction in another computation, so it is not chosen here. */
+static bool crosses_a_call(const Instr *in)
+{
+    const Instr *caller = in->parent->caller;
+    bool is_interface = in->op == OP_PARAMETER || instr_is_root(in);
+    return in->op == OP_WHILE || in->op == OP_CONDITIONAL ||
+           (is_interface && caller && (caller->op == OP_WHILE || caller->op == OP_CONDITIONAL));
 }
 
 static bool spread_sharding(Instr *in, const Region *region)
@@ -145,7 +157,7 @@ static bool spread_sharding(Instr *in, const Region *region)
     Opinion opinion = region->boundary.is_known ? region->boundary : region->members;
     const Sharding *sharding =
         opinion.sharding && !opinion.is_contested ? fit(in, opinion.sharding) : NULL;
-    if (!sharding || sharding_of(in))
+    if (!sharding || sharding_of(in) || crosses_a_call(in))
         return false;
     attr_set(in, ATTR_SHARDING, (AttrValue){.sharding = sharding});
     return true;

@@ -13,16 +13,31 @@ static Ints major_to_minor(Arena *arena, const Shape *array)
     return (Ints){axes, array->rank};
 }
 
-/* The same bytes as elements of another type, in some shape. */
-static Instr *reinterpret(Builder *b, Instr *x, const Shape *from, Type type)
+static int64_t bits_of(const Shape *array)
 {
-    int ratio = type_bytes(type) / type_bytes(from->type);
-    if (from->type == TYPE_PRED)
-        x = build_convert(b, x, TYPE_U8);
+    int64_t bits;
+    bool fits = checked_multiply(array->element_count, type_bits(array->type), &bits);
+    return shape_is_array(array) && fits ? bits : -1;
+}
+
+/* The same bits as elements of another type, in some shape. bitcast-convert keeps complex numbers
+ * and others apart, so those go by way of their parts. */
+static Instr *reinterpret(Builder *b, Instr *x, const Shape *from, const Shape *to)
+{
+    Type source = type_real_part(from->type), target = type_real_part(to->type);
+    if (source != from->type) {
+        x = build_reshape(b, x, INTS(from->element_count, 1));
+        x = build_concatenate(b, INSTRS(build_unary(b, OP_REAL, x), build_unary(b, OP_IMAG, x)), 1);
+    }
+    int ratio = type_bits(target) / type_bits(source);
     if (ratio > 1)
-        x = build_reshape(b, x, INTS(from->element_count / ratio, ratio));
-    x = build_bitcast_convert(b, x, type == TYPE_PRED ? TYPE_U8 : type);
-    return type == TYPE_PRED ? build_convert(b, x, type) : x;
+        x = build_reshape(b, x, INTS(bits_of(to) / type_bits(target), ratio));
+    x = build_bitcast_convert(b, x, target);
+    if (target == to->type)
+        return x;
+    x = build_reshape(b, x, INTS(to->element_count, 2));
+    return build_binary(b, OP_COMPLEX, build_slice_axis(b, x, 1, 0, 1),
+                        build_slice_axis(b, x, 1, 1, 2));
 }
 
 static Instr *spell_out_bitcast(Builder *b, const Instr *in)
@@ -30,10 +45,13 @@ static Instr *spell_out_bitcast(Builder *b, const Instr *in)
     Instr *x = in->operands[0];
     const Shape *from = x->shape, *to = in->shape;
     Ints order = major_to_minor(b->arena, to);
+    if (bits_of(from) < 0 || bits_of(from) != bits_of(to))
+        return builder_fail(b, "%s and %s are not arrays of one size", shape_text(b->arena, from),
+                            shape_text(b->arena, to));
     if (!shape_is_row_major(from))
         x = build_transpose(b, x, major_to_minor(b->arena, from));
     if (from->type != to->type)
-        x = reinterpret(b, x, from, to->type);
+        x = reinterpret(b, x, from, to);
     x = build_reshape(b, x, ints_select(b->arena, to->dims, order));
     return ints_are_iota(order) ? x : build_transpose(b, x, ints_inverse(b->arena, order));
 }
