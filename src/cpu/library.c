@@ -1,5 +1,6 @@
 #include "cpu/library_calls.h"
 
+#include "interp/custom_call.h"
 #include "runtime/fft_plan.h"
 
 #include <inttypes.h>
@@ -46,6 +47,26 @@ static bool fft_emit(Buf *out, const LibraryCall *call, unsigned *uses, UNUSED D
     return true;
 }
 
+static bool lapack_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diags)
+{
+    const Instr *in = call->in;
+    CustomCall described = {0};
+    if (!custom_call_describe(in, &described, diags))
+        return false;
+    LapackCall c = described.lapack;
+    *uses |= USES_LAPACK;
+    buf_printf(
+        out,
+        "    static const LapackCall lapack = {%d, '%c', %d, %d, %d, %d, %d, %lld, %d, %d, %d};\n",
+        c.routine, c.type, c.uplo, c.side, c.trans, c.diag, c.mode, c.batch, c.m, c.n, c.k);
+    emit_addresses(out, "given", call->operands, in->operand_count);
+    emit_addresses(out, "wanted", call->results, in->shape->leaf_count);
+    buf_text(out,
+             "    LapackStatus status = rt->lapack(&lapack, (const void *const *)given, wanted);\n"
+             "    if (status != LAPACK_DONE)\n        rt->failure = status;\n");
+    return true;
+}
+
 typedef struct {
     bool (*emit)(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diags);
     int64_t (*scratch_bytes)(const Instr *in); /* NULL if it needs none. */
@@ -61,6 +82,9 @@ static Routine routine_for(const Instr *in)
         return (Routine){top_k_emit, top_k_call_scratch_bytes};
     if (in->op == OP_FFT)
         return (Routine){fft_emit, fft_call_scratch_bytes};
+    if (in->op == OP_CUSTOM_CALL &&
+        str_starts_with(attr(in, ATTR_CUSTOM_CALL_TARGET).text, "lapack_"))
+        return (Routine){lapack_emit, NULL};
     return (Routine){NULL, NULL};
 }
 

@@ -2,6 +2,7 @@
  * recognized, and never runs. */
 #include "cpu/library_calls.h"
 
+#include "interp/custom_call.h"
 #include "runtime/sort.h"
 
 #include <inttypes.h>
@@ -185,18 +186,16 @@ bool sort_emit(Buf *out, const LibraryCall *call, unsigned *uses, UNUSED Diags *
 }
 
 /* The verifier knows nothing of a custom call's shapes. */
-static bool top_k_is_well_formed(const Instr *in)
+static bool top_k_check(const Instr *in, Diags *diags)
 {
-    if (in->operand_count != 1 || !shape_is_tuple(in->shape) || in->shape->elements.count != 2)
+    CustomCall described;
+    if (in->op == OP_CUSTOM_CALL && !custom_call_describe(in, &described, diags))
         return false;
-    const Shape *x = in->operands[0]->shape, *values = in->shape->elements.at[0],
-                *indices = in->shape->elements.at[1];
-    int last = x->rank - 1;
-    return last >= 0 && sort_takes_type(x->type) && values->type == x->type &&
-           values->rank == x->rank && indices->type == TYPE_S32 &&
-           ints_equal(values->dims, indices->dims) &&
-           ints_equal((Ints){x->dims.at, last}, (Ints){values->dims.at, last}) &&
-           values->dims.at[last] <= x->dims.at[last] && x->dims.at[last] <= INT32_MAX;
+    const Shape *x = in->operands[0]->shape;
+    if (!sort_takes_type(x->type) || x->dims.at[x->rank - 1] > INT32_MAX)
+        return diag_error(diags, instr_place(in), "the cpu backend cannot select the top k of %.*s",
+                          STR_ARGS(x->text));
+    return true;
 }
 
 static RtTopK top_k_describe(const Instr *in)
@@ -210,16 +209,16 @@ static RtTopK top_k_describe(const Instr *in)
 
 int64_t top_k_call_scratch_bytes(const Instr *in)
 {
-    RtTopK t = top_k_is_well_formed(in) ? top_k_describe(in) : (RtTopK){0};
+    Diags ignored = {0}; /* top_k_emit will say so. */
+    RtTopK t = top_k_check(in, &ignored) ? top_k_describe(in) : (RtTopK){0};
+    diags_free(&ignored);
     return top_k_scratch_bytes(&t);
 }
 
 bool top_k_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diags)
 {
-    if (!top_k_is_well_formed(call->in))
-        return diag_error(diags, instr_place(call->in),
-                          "TopK takes one array of real numbers, and yields a tuple of its k "
-                          "largest along the last axis and their s32 indices");
+    if (!top_k_check(call->in, diags))
+        return false;
     RtTopK t = top_k_describe(call->in);
     *uses |= USES_TOP_K;
     buf_printf(out, "    static const RtTopK top_k = {%" PRId64 ", %" PRId64 ", %" PRId64 ", ",

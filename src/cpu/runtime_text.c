@@ -2,6 +2,7 @@
 
 #include "base/embed.h"
 
+EMBED(text_of_lapack_h, "src/runtime/lapack.h");
 EMBED(text_of_runtime_h, "src/runtime/runtime.h");
 EMBED(text_of_vector_h, "src/runtime/vector.h");
 EMBED(text_of_vector_math_h, "src/runtime/vector_math.h");
@@ -19,6 +20,7 @@ void runtime_text_append(Buf *out, const char *source)
 
 void runtime_text_interface(Buf *out)
 {
+    runtime_text_append(out, text_of_lapack_h);
     runtime_text_append(out, text_of_runtime_h);
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/sort.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 void variant_install_portable(Runtime *rt);
@@ -25,14 +26,22 @@ int runtime_vector_bytes(void)
     return 16 << runtime_best_variant();
 }
 
+int runtime_cpu_count(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
 Runtime *runtime_new_variant(int threads, RuntimeVariant variant)
 {
+    threads = threads ? threads : runtime_cpu_count();
     void *memory = aligned_alloc(64, pool_bytes(threads, RT_THREAD_SCRATCH_BYTES));
     if (!memory)
         return NULL;
     Runtime *rt = pool_start(memory, threads, RT_THREAD_SCRATCH_BYTES);
     rt->sort = sort_rows;
     rt->top_k = top_k_rows;
+    rt->lapack = lapack_run;
     variant_install_portable(rt);
 #ifdef __x86_64__
     if (variant == VARIANT_AVX2)

@@ -12,8 +12,11 @@ RuntimeVariant runtime_best_variant(void);
 /* The width of that variant's vectors: 16, 32 or 64. */
 int runtime_vector_bytes(void);
 
+/* How many CPUs the process may use. */
+int runtime_cpu_count(void);
+
 /* A runtime for one thread at a time to call, which works with `threads` threads, the caller
- * included, so at least 1. They start when first needed. NULL if there is no memory. */
+ * included (0 for one per CPU). They start when first needed. NULL if there is no memory. */
 Runtime *runtime_new(int threads);
 Runtime *runtime_new_variant(int threads, RuntimeVariant variant);
 void runtime_free(Runtime *rt); /* Accepts NULL. */

@@ -1,7 +1,9 @@
-/* What compiled code calls. Emitted C carries a copy of this header, so it includes nothing, and
- * reaches every function through the Runtime that it is handed, so it links with nothing.
- * No function allocates or fails, and no result depends on the number of threads. */
+/* What compiled code calls. Emitted C carries a copy of this header, so it includes no system
+ * header, and reaches every function through the Runtime that it is handed, so it links with
+ * nothing. Only LAPACK allocates or fails, and no result depends on the number of threads. */
 #pragma once
+
+#include "runtime/lapack.h"
 
 typedef __INT64_TYPE__ int64_t;
 typedef struct Runtime Runtime;
@@ -95,6 +97,13 @@ struct Runtime {
     void (*top_k)(Runtime *rt, const RtTopK *t, const void *operand, void *values, int *indices,
                   void *scratch);
     RtTransform *fft_f32, *fft_f64;
+
+    LapackStatus (*lapack)(const LapackCall *call, const void *const *operands,
+                           void *const *results);
+
+    /* Compiled code puts the status of a call that fails here, and goes on. Whoever runs it should
+     * look, and clear it. */
+    LapackStatus failure;
 
     /* The runtime's own. */
     int threads;
