@@ -6,4 +6,10 @@ passes:
     passes:
       - dce
       - tuple-simplifier
+      - algsimp
+      - constant_folding
+      - computation-deduplicator
       - cse
+      - simplify-sorts
+      - simplify-conditional
+      - simplify-while-loops

@@ -1,21 +1,28 @@
 /* Copying a computation into its caller. */
 #include "passes/pass.h"
 
-static Instr *copy_instr(Builder *b, const Instr *in, Instr **twin)
+Instr *build_copy_of(Builder *b, const Instr *in, Instrs operands)
 {
-    Instr **operands = NEW_ARRAY(b->arena, Instr *, in->operand_count);
-    for (int i = 0; i < in->operand_count; i++)
-        operands[i] = twin[in->operands[i]->id];
-    if (in->op == OP_BITCAST && operands[0]->shape != in->operands[0]->shape)
-        operands[0] = instr_new(b->computation, b->before, OP_COPY, in->operands[0]->shape,
-                                INSTRS(operands[0]));
-
-    Instr *copy = instr_clone(b->computation, b->before, in, (Instrs){operands, in->operand_count});
+    Computation *c = b->computation;
+    if (in->op == OP_BITCAST && operands.at[0]->shape != in->operands[0]->shape) {
+        Instr *relaid = instr_new(c, b->before, OP_COPY, in->operands[0]->shape, operands);
+        return instr_clone(c, b->before, in, INSTRS(relaid));
+    }
+    Instr *copy = instr_clone(c, b->before, in, operands);
     if (attr_present(in, ATTR_CALLS)) {
         Computation *own = computation_clone(attr_computation(in, ATTR_CALLS));
         own->caller = copy;
         instr_set_callee(copy, 0, own);
     }
+    return copy;
+}
+
+static Instr *copy_instr(Builder *b, const Instr *in, Instr **twin)
+{
+    Instr **operands = NEW_ARRAY(b->arena, Instr *, in->operand_count);
+    for (int i = 0; i < in->operand_count; i++)
+        operands[i] = twin[in->operands[i]->id];
+    Instr *copy = build_copy_of(b, in, (Instrs){operands, in->operand_count});
     Instrs predecessors = instr_predecessors(in);
     FOR_EACH(first, predecessors)
         instr_add_control_edge(twin[(*first)->id], copy);

@@ -94,6 +94,10 @@ void pass_replace(PassContext *cx, Instr *in, Instr *replacement);
  * false. */
 bool pass_replace_built(PassContext *cx, Builder *b, Instr *in, Instr *replacement);
 
+/* Builds an instruction of any computation again, with its name and all its attributes, on
+ * operands that differ from its own at most in layout. */
+Instr *build_copy_of(Builder *b, const Instr *in, Instrs operands);
+
 /* Builds a copy of what `callee` computes from `arguments`, side effects and control edges
  * included, and returns the copy of its root, which may be one of the arguments. */
 Instr *build_inlined(Builder *b, Computation *callee, Instrs arguments);

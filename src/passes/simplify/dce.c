@@ -9,15 +9,6 @@ static bool remove_dead_instrs(PassContext *cx, Computation *c)
     return changed;
 }
 
-/* A read that must wait for something would make the fusion wait, perhaps for its own user. */
-static bool reads_have_predecessors(const Instr *fusion)
-{
-    FOR_EACH_USE(use, fusion)
-        if (instr_predecessors(use->user).count)
-            return true;
-    return false;
-}
-
 static bool remove_unread_outputs(PassContext *cx, Instr *fusion, Computation *c)
 {
     if (c->root->op != OP_TUPLE || c->root->use_count || instr_has_control_edges(c->root) ||
@@ -30,7 +21,7 @@ static bool remove_unread_outputs(PassContext *cx, Instr *fusion, Computation *c
         return false;
     tuple_narrow(cx, fusion, kept);
     tuple_narrow(cx, c->root, kept);
-    if (kept.count == 1 && !reads_have_predecessors(fusion)) {
+    if (kept.count == 1 && !tuple_reads_wait(fusion)) {
         tuple_unwrap(cx, fusion);
         replace_root(cx, c, c->root->operands[0]);
     }
@@ -67,6 +58,7 @@ static Instr *adjustable_fusion(const Computation *c, const int *callers)
     const Instr *outer = fusion->parent->caller;
     bool is_pinned = attr_int(fusion, ATTR_FUSION_KIND) == FUSION_CUSTOM ||
                      attr_present(fusion, ATTR_OUTPUT_ALIASING) ||
+                     fusion->operand_count != c->parameters.count ||
                      (outer && outer->op == OP_ASYNC_START);
     return is_pinned ? NULL : fusion;
 }

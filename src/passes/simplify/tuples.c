@@ -94,16 +94,28 @@ void tuple_narrow(PassContext *cx, Instr *tuple, Ints kept)
         pass_remove_if_dead(cx, *operand);
 }
 
-Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept)
+Instr *build_element(Builder *b, Instr *tuple, int64_t index)
 {
     bool is_spelled_out = tuple->op == OP_TUPLE && !instr_has_control_edges(tuple);
+    return is_spelled_out ? tuple->operands[index] : build_get_tuple_element(b, tuple, index);
+}
+
+Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept)
+{
     Instr **elements = NEW_ARRAY(b->arena, Instr *, kept.count);
     for (int64_t i = 0; i < kept.count; i++)
-        elements[i] = is_spelled_out ? tuple->operands[kept.at[i]]
-                                     : build_get_tuple_element(b, tuple, kept.at[i]);
+        elements[i] = build_element(b, tuple, kept.at[i]);
     Instr *part = build_tuple(b, (Instrs){elements, kept.count});
     narrow_sharding(part, tuple, kept);
     return part;
+}
+
+bool tuple_reads_wait(const Instr *tuple)
+{
+    FOR_EACH_USE(use, tuple)
+        if (instr_predecessors(use->user).count)
+            return true;
+    return false;
 }
 
 void tuple_unwrap(PassContext *cx, Instr *tuple)

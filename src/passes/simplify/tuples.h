@@ -20,10 +20,17 @@ Ints flagged(Arena *arena, const bool *flags, int64_t count);
  * of which may read another element. */
 void tuple_narrow(PassContext *cx, Instr *tuple, Ints kept);
 
+/* One element of a value: an operand of a `tuple`, or else a new get-tuple-element. */
+Instr *build_element(Builder *b, Instr *tuple, int64_t index);
+
 /* Builds a `tuple` of the `kept` elements of a value. */
 Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept);
 
-/* Makes an instruction yield the one element of its tuple, which takes the place of the reads. */
+/* Whether a user has control predecessors. */
+bool tuple_reads_wait(const Instr *tuple);
+
+/* Makes an instruction yield the one element of its tuple, and take the place of the reads. None
+ * may wait, or the instruction would have to, perhaps for its own user. */
 void tuple_unwrap(PassContext *cx, Instr *tuple);
 
 /* Replaces the root, and removes what only the old one needed. */

@@ -1,0 +1,136 @@
+/* Dots and convolutions. */
+#include "passes/algsimp/rule.h"
+#include "passes/simplify/transposes.h"
+
+/* A sum of no products is 0. */
+static Instr *product_of_empty(Site *s)
+{
+    bool has_no_terms = (is_empty(s->x) || is_empty(s->y)) && !is_empty(s->in);
+    return has_no_terms ? build_zeros(s->b, s->in->shape) : NULL;
+}
+
+/* dot(x, 0) = 0, for integers only: inf * 0 is NaN. */
+static Instr *product_with_zeros(Site *s)
+{
+    return is_value(s->x, 0) || is_value(s->y, 0) ? build_zeros(s->b, s->in->shape) : NULL;
+}
+
+/* dot(transpose(a), y) = dot(a, y), with other axes named. */
+static Instr *dot_of_transpose(Site *s)
+{
+    for (int side = 0; side < 2; side++) {
+        Instr *folded = is(s->in->operands[side], OP_TRANSPOSE)
+                            ? build_dot_through_transpose(s->b, s->in, side)
+                            : NULL;
+        if (folded)
+            return folded;
+    }
+    return NULL;
+}
+
+/* A dot that only pairs elements up multiplies them. */
+static Instr *dot_of_pairs(Site *s)
+{
+    Ints left = attr_ints(s->in, ATTR_LHS_BATCH_DIMS),
+         right = attr_ints(s->in, ATTR_RHS_BATCH_DIMS);
+    int64_t count = s->in->shape->element_count;
+    Type type = s->in->shape->type;
+    if (s->x->shape->element_count != count || s->y->shape->element_count != count ||
+        ints_product(ints_select(s->b->arena, s->x->shape->dims, left)) != count ||
+        !ints_are_sorted(left) || !ints_are_sorted(right) || s->x->shape->type != type ||
+        s->y->shape->type != type || attr_present(s->in, ATTR_DOT_ALGORITHM))
+        return NULL;
+    Instr *x = build_reshape(s->b, s->x, s->in->shape->dims);
+    return build_binary(s->b, OP_MULTIPLY, x, build_reshape(s->b, s->y, s->in->shape->dims));
+}
+
+/* transpose(dot(a, b)) = dot(b, a), or the same dot with its batch axes in another order. */
+static Instr *transpose_of_dot(Site *s)
+{
+    Instr *dot = s->x;
+    if (!is_sole(dot, OP_DOT) || attr_present(dot, ATTR_DOT_ALGORITHM))
+        return NULL;
+    Arena *arena = s->b->arena;
+    Ints batch[] = {attr_ints(dot, ATTR_LHS_BATCH_DIMS), attr_ints(dot, ATTR_RHS_BATCH_DIMS)};
+    Ints summed[] = {attr_ints(dot, ATTR_LHS_CONTRACTING_DIMS),
+                     attr_ints(dot, ATTR_RHS_CONTRACTING_DIMS)};
+    int64_t first_free = batch[0].count, first_right = lhs(dot)->shape->rank - summed[0].count;
+    int64_t rank = dot->shape->rank;
+    Ints batch_order = {axes_of(s->in).at, first_free};
+    Ints rest = {axes_of(s->in).at + first_free, rank - first_free};
+    bool swaps = !ints_equal(rest, ints_range(arena, first_free, rank));
+    if (swaps && !ints_equal(rest, ints_concat(arena, ints_range(arena, first_right, rank),
+                                               ints_range(arena, first_free, first_right))))
+        return NULL;
+    Ints precision = attr_ints(dot, ATTR_OPERAND_PRECISION);
+    if (swaps && precision.count == 2)
+        precision = ints_select(arena, precision, INTS(1, 0));
+    return build(s->b, OP_DOT, s->in->shape, INSTRS(dot->operands[swaps], dot->operands[!swaps]),
+                 ATTRS(WITH(LHS_BATCH_DIMS, .ints = ints_select(arena, batch[swaps], batch_order)),
+                       WITH(RHS_BATCH_DIMS, .ints = ints_select(arena, batch[!swaps], batch_order)),
+                       WITH(LHS_CONTRACTING_DIMS, .ints = summed[swaps]),
+                       WITH(RHS_CONTRACTING_DIMS, .ints = summed[!swaps]),
+                       WITH(OPERAND_PRECISION, .ints = precision)));
+}
+
+/* The padding of zeros along an operand's spatial axes, if it has no other; otherwise NULL. */
+static const PadDim *spatial_zeros(const Instr *in, const ConvAxes *axes)
+{
+    if (!is(in, OP_PAD) || !is_value(rhs(in), 0) || is_empty(lhs(in)))
+        return NULL;
+    const PadDim *pads = attr(in, ATTR_PADDING).padding.at, none = {0};
+    bool is_spatial = memcmp(&pads[axes->batch], &none, sizeof none) == 0 &&
+                      memcmp(&pads[axes->feature], &none, sizeof none) == 0;
+    return is_spatial ? pads : NULL;
+}
+
+static WindowDim *copy_of_window(Site *s)
+{
+    Window window = attr(s->in, ATTR_WINDOW).window;
+    return COPY_ARRAY(s->b->arena, window.at, window.count);
+}
+
+/* A convolution's window can pad and dilate its input. It then skips the zeros, and 0 * inf. */
+static Instr *convolve_padded_input(Site *s)
+{
+    const DimLabels *labels = attr(s->in, ATTR_DIM_LABELS).labels;
+    const PadDim *pads = spatial_zeros(s->x, &labels->input);
+    WindowDim *window = pads ? copy_of_window(s) : NULL;
+    for (int64_t i = 0; window && i < labels->spatial_count; i++)
+        if (!window_absorb_padding(&window[i], pads[labels->input.spatial[i]]))
+            return NULL;
+    return window ? build_with(s->b, s->in, INSTRS(lhs(s->x), s->y),
+                               ATTRS(WITH(WINDOW, .window = {window, labels->spatial_count})))
+                  : NULL;
+}
+
+/* Likewise, it can dilate its kernel. */
+static Instr *convolve_padded_kernel(Site *s)
+{
+    const DimLabels *labels = attr(s->in, ATTR_DIM_LABELS).labels;
+    const PadDim *pads = spatial_zeros(s->y, &labels->kernel);
+    WindowDim *window = pads ? copy_of_window(s) : NULL;
+    for (int64_t i = 0; window && i < labels->spatial_count; i++) {
+        PadDim pad = pads[labels->kernel.spatial[i]];
+        if (pad.low || pad.high || pad.interior > INT32_MAX ||
+            !checked_multiply(window[i].window_dilation, pad.interior + 1,
+                              &window[i].window_dilation))
+            return NULL;
+        window[i].size = dim(lhs(s->y), labels->kernel.spatial[i]);
+    }
+    return window ? build_with(s->b, s->in, INSTRS(s->x, lhs(s->y)),
+                               ATTRS(WITH(WINDOW, .window = {window, labels->spatial_count})))
+                  : NULL;
+}
+
+const Rule product_rules[] = {
+    RULE(DOT, product_of_empty),
+    RULE_FOR(DOT, product_with_zeros, CLASS_INTEGER),
+    RULE(DOT, dot_of_transpose),
+    RULE_FOR(DOT, dot_of_pairs, CLASS_INTEGER | CLASS_FLOAT),
+    RULE(TRANSPOSE, transpose_of_dot),
+    RULE(CONVOLUTION, product_of_empty),
+    EXACT_OR_FAST_RULE(CONVOLUTION, convolve_padded_input),
+    EXACT_OR_FAST_RULE(CONVOLUTION, convolve_padded_kernel),
+    {0},
+};

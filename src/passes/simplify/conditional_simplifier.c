@@ -1,0 +1,182 @@
+/* Removes conditionals whose branch is known or cheap, and what the others pass in vain. */
+#include "passes/simplify/each.h"
+#include "passes/simplify/tuples.h"
+
+static Computations branches_of(const Instr *in)
+{
+    return attr(in, ATTR_BRANCHES).computations;
+}
+
+/* The branch that is always taken, or -1. An index out of range takes the last. */
+static int known_branch(const Instr *in)
+{
+    const Instr *selector = in->operands[0];
+    int64_t last = branches_of(in).count - 1;
+    const void *data =
+        selector->op == OP_CONSTANT ? attr(selector, ATTR_VALUE).literal->data : NULL;
+    if (!data)
+        return last == 0 ? 0 : -1;
+    int64_t index = element_int(selector->shape->type, data, 0);
+    if (selector->shape->type == TYPE_PRED)
+        return !index;
+    return (int)(index < 0 || index > last ? last : index);
+}
+
+static bool take_branch(PassContext *cx, Instr *in, int branch)
+{
+    Builder b = builder_before(in, cx->scratch);
+    Instr *call = build_call(&b, branches_of(in).at[branch], INSTRS(in->operands[branch + 1]));
+    return pass_replace_built(cx, &b, in, call) && pass_inline_call(cx, call);
+}
+
+static bool is_small(const Shape *shape, int64_t limit)
+{
+    FOR_EACH(element, shape->elements)
+        if (!is_small(*element, limit))
+            return false;
+    return shape_is_tuple(shape) ||
+           (shape_is_array(shape) && !shape->has_dynamic && shape->element_count <= limit);
+}
+
+static bool is_cheap(const Computation *branch, int64_t limit)
+{
+    static const bool moves_data[OP_COUNT] = {
+        [OP_BROADCAST] = true, [OP_CONCATENATE] = true,   [OP_CONSTANT] = true,
+        [OP_COPY] = true,      [OP_DYNAMIC_SLICE] = true, [OP_DYNAMIC_UPDATE_SLICE] = true,
+        [OP_PAD] = true,       [OP_RESHAPE] = true,       [OP_SLICE] = true};
+    FOR_EACH_INSTR(in, branch) {
+        bool is_free =
+            in->op == OP_PARAMETER || in->op == OP_TUPLE || in->op == OP_GET_TUPLE_ELEMENT;
+        bool is_quick = op_has(in->op, TRAIT_ELEMENTWISE) || moves_data[in->op];
+        if (!is_free && !(is_quick && is_small(in->shape, limit)))
+            return false;
+    }
+    return branch->instr_count <= SMALL_CALLEE;
+}
+
+static Instr *build_choice(Builder *b, Instr *p, Instr *if_true, Instr *if_false)
+{
+    if (!if_true || !if_false || if_true == if_false)
+        return if_true;
+    if (!shape_is_tuple(if_true->shape))
+        return build_select(b, build_broadcast_scalar(b, p, if_true->shape), if_true, if_false);
+    int64_t count = if_true->shape->elements.count;
+    Instr **elements = NEW_ARRAY(b->arena, Instr *, count);
+    for (int64_t i = 0; i < count; i++) {
+        Instr *a = build_element(b, if_true, i);
+        elements[i] = build_choice(b, p, a, build_element(b, if_false, i));
+    }
+    return build_tuple(b, (Instrs){elements, count});
+}
+
+/* Computing two cheap branches and selecting beats branching, and lets their code fuse. */
+static bool select_between(PassContext *cx, Instr *in)
+{
+    int64_t limit = pass_option(cx, "max-elements");
+    Computations branches = branches_of(in);
+    if (in->operands[0]->shape->type != TYPE_PRED || instr_has_control_edges(in) ||
+        !is_small(in->shape, limit) || !is_cheap(branches.at[0], limit) ||
+        !is_cheap(branches.at[1], limit))
+        return false;
+    Builder b = builder_before(in, cx->scratch);
+    Instr *if_true = build_inlined(&b, branches.at[0], INSTRS(in->operands[1]));
+    Instr *if_false = build_inlined(&b, branches.at[1], INSTRS(in->operands[2]));
+    Instr *choice = build_choice(&b, in->operands[0], if_true, if_false);
+    if (!pass_replace_built(cx, &b, in, choice))
+        return false;
+    if (if_true != choice) {
+        pass_remove_if_dead(cx, if_true);
+        pass_remove_if_dead(cx, if_false);
+    }
+    return true;
+}
+
+static bool remove_unread_arguments(PassContext *cx, Instr *in, int branch)
+{
+    Instr *parameter = branches_of(in).at[branch]->parameters.at[0];
+    Instr *argument = in->operands[branch + 1];
+    if (argument->op != OP_TUPLE || !tuple_is_only_read(parameter))
+        return false;
+    bool *is_read = NEW_ARRAY(cx->scratch, bool, argument->operand_count);
+    tuple_mark_reads(parameter, is_read);
+    Ints kept = flagged(cx->scratch, is_read, argument->operand_count);
+    if (kept.count == argument->operand_count)
+        return false;
+    Builder b = builder_before(in, cx->scratch);
+    instr_set_operand(in, branch + 1, build_subtuple(&b, argument, kept));
+    pass_remove_if_dead(cx, argument);
+    tuple_narrow(cx, parameter, kept);
+    return true;
+}
+
+static bool yields_alike(const Instr *in, int64_t i, int64_t k)
+{
+    Computations branches = branches_of(in);
+    FOR_EACH(branch, branches)
+        if ((*branch)->root->op != OP_TUPLE ||
+            (*branch)->root->operands[i] != (*branch)->root->operands[k])
+            return false;
+    return in->shape->elements.at[i] == in->shape->elements.at[k];
+}
+
+/* Where every branch yields one value twice, reads of the second become reads of the first. */
+static bool merge_equal_results(PassContext *cx, Instr *in)
+{
+    const Instr *root = branches_of(in).at[0]->root;
+    Map first_place = {.arena = cx->scratch};
+    bool changed = false;
+    if (root->op != OP_TUPLE || attr_present(in, ATTR_SHARDING))
+        return false;
+    for (int i = root->operand_count - 1; i >= 0; i--)
+        map_put(&first_place, root->operands[i], &root->operands[i]);
+    FOR_EACH_USE(use, in) {
+        int64_t index = attr_int(use->user, ATTR_INDEX);
+        int64_t first = (Instr **)map_get(&first_place, root->operands[index]) - root->operands;
+        if (first != index && yields_alike(in, first, index)) {
+            attr_set_int(use->user, ATTR_INDEX, first);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+static bool remove_unread_results(PassContext *cx, Instr *in)
+{
+    Computations branches = branches_of(in);
+    bool *is_read = NEW_ARRAY(cx->scratch, bool, in->shape->elements.count);
+    tuple_mark_reads(in, is_read);
+    Ints kept = flagged(cx->scratch, is_read, in->shape->elements.count);
+    if (kept.count == in->shape->elements.count)
+        return false;
+    FOR_EACH(branch, branches) {
+        Builder b = builder_at_end(*branch, cx->scratch);
+        b.origin = (*branch)->root;
+        replace_root(cx, *branch, build_subtuple(&b, (*branch)->root, kept));
+    }
+    tuple_narrow(cx, in, kept);
+    return true;
+}
+
+static bool simplify_conditional(PassContext *cx, Instr *in, bool owns_callees)
+{
+    if (pass_has_effect(cx, in) || (!in->use_count && !instr_is_root(in)))
+        return false;
+    int branch = known_branch(in);
+    if (branch >= 0 && (owns_callees || branches_of(in).at[branch]->instr_count <= SMALL_CALLEE))
+        return take_branch(cx, in, branch);
+    bool changed = false;
+    if (owns_callees && tuple_is_only_read(in)) {
+        changed |= merge_equal_results(cx, in);
+        changed |= remove_unread_results(cx, in);
+    }
+    if (select_between(cx, in))
+        return true;
+    for (int i = 0; owns_callees && i < branches_of(in).count; i++)
+        changed |= remove_unread_arguments(cx, in, i);
+    return changed;
+}
+
+bool pass_conditional_simplifier(PassContext *cx, Module *m UNUSED)
+{
+    return rewrite_each(cx, OP_CONDITIONAL, simplify_conditional);
+}

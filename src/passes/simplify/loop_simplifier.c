@@ -1,0 +1,174 @@
+/* Removes loops that run at most once, and elements of a loop's state that it need not carry. */
+#include "analysis/trip_count.h"
+#include "passes/simplify/loop.h"
+
+static bool skip_loop(PassContext *cx, Instr *in)
+{
+    if (!pass_can_replace(in, in->operands[0]))
+        return false;
+    pass_replace(cx, in, in->operands[0]);
+    return true;
+}
+
+static bool run_once(PassContext *cx, Instr *in)
+{
+    Builder b = builder_before(in, cx->scratch);
+    Instr *call = build_call(&b, attr_computation(in, ATTR_BODY), instr_operands(in));
+    return pass_replace_built(cx, &b, in, call) && pass_inline_call(cx, call);
+}
+
+static bool keeps_everything(const Loop *loop)
+{
+    for (int i = 0; i < loop->size; i++)
+        if (!loop_keeps(loop, i))
+            return false;
+    return true;
+}
+
+/* What reads an unchanged element after the loop can read it before. */
+static bool forward_kept_elements(PassContext *cx, const Loop *loop)
+{
+    Instrs reads = tuple_reads(cx->scratch, loop->in);
+    bool changed = false;
+    FOR_EACH(read, reads) {
+        int64_t index = attr_int(*read, ATTR_INDEX);
+        Instr *initial = loop_initial(loop, index);
+        if (initial && !initial->shape->has_token && loop_keeps(loop, index) &&
+            pass_can_replace(*read, initial)) {
+            pass_replace(cx, *read, initial);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+typedef struct {
+    const Instr *initial, *next; /* `next` is NULL for an element that the loop keeps. */
+    int index;
+} History;
+
+static bool same_history(const void *a, const void *b)
+{
+    const History *x = a, *y = b;
+    return x->initial == y->initial && x->next == y->next;
+}
+
+/* Elements that start alike and change alike are equal: reads of one become reads of the first. */
+static bool merge_equal_elements(PassContext *cx, const Loop *loop)
+{
+    Map seen = {.arena = cx->scratch};
+    History *histories = NEW_ARRAY(cx->scratch, History, loop->size);
+    int *first = NEW_ARRAY(cx->scratch, int, loop->size);
+    if (loop->in->operands[0]->op != OP_TUPLE || attr_present(loop->in, ATTR_SHARDING))
+        return false;
+    for (int i = 0; i < loop->size; i++) {
+        History *h = &histories[i];
+        *h = (History){loop_initial(loop, i), loop_keeps(loop, i) ? NULL : loop->next->operands[i],
+                       i};
+        uint64_t hash = hash_word(hash_word(0, h->initial->id), h->next ? h->next->id : -1);
+        void **slot = map_slot(&seen, hash, same_history, h);
+        *slot = *slot ? *slot : h;
+        int earlier = ((const History *)*slot)->index;
+        ShapeList shapes = loop->in->shape->elements;
+        first[i] = shapes.at[earlier] == shapes.at[i] ? earlier : i;
+    }
+    bool changed = false;
+    Instr *tuples[] = {loop->in, loop->tested, loop->current};
+    for (int k = 0; k < COUNT_OF(tuples); k++) {
+        FOR_EACH_USE(use, tuples[k]) {
+            int64_t index =
+                use->user->op == OP_GET_TUPLE_ELEMENT ? attr_int(use->user, ATTR_INDEX) : 0;
+            if (first[index] == index)
+                continue;
+            attr_set_int(use->user, ATTR_INDEX, first[index]);
+            changed = use->user->parent->edited = true;
+        }
+    }
+    return changed;
+}
+
+/* Which elements matter: those read after the loop or by its condition, and those from which the
+ * body computes one that matters, or anything else that has to stay. */
+static Ints needed_elements(PassContext *cx, const Loop *loop)
+{
+    bool *is_needed = NEW_ARRAY(cx->scratch, bool, loop->size);
+    bool *is_live = NEW_ARRAY(cx->scratch, bool, loop->body->id_limit);
+    InstrVec pending = {0};
+    tuple_mark_reads(loop->in, is_needed);
+    tuple_mark_reads(loop->tested, is_needed);
+    for (int i = 0; i < loop->size; i++)
+        if (is_needed[i])
+            VEC_PUSH(cx->scratch, &pending, loop->next->operands[i]);
+    FOR_EACH_INSTR(in, loop->body)
+        if (in != loop->next && !pass_is_removable(cx, in))
+            VEC_PUSH(cx->scratch, &pending, in);
+    while (pending.count) {
+        Instr *in = VEC_POP(&pending);
+        if (is_live[in->id])
+            continue;
+        is_live[in->id] = true;
+        for (int i = 0; i < in->operand_count; i++)
+            VEC_PUSH(cx->scratch, &pending, in->operands[i]);
+        if (in->op == OP_GET_TUPLE_ELEMENT && in->operands[0] == loop->current) {
+            is_needed[attr_int(in, ATTR_INDEX)] = true;
+            VEC_PUSH(cx->scratch, &pending, loop->next->operands[attr_int(in, ATTR_INDEX)]);
+        }
+    }
+    return flagged(cx->scratch, is_needed, loop->size);
+}
+
+/* A compiler may have noted there which element is the counter. */
+static bool has_numbered_elements(const Instr *in)
+{
+    Str config = attr(in, ATTR_BACKEND_CONFIG).text;
+    return config.count && memmem(config.at, config.count, "tuple_ind", strlen("tuple_ind"));
+}
+
+static bool remove_needless_elements(PassContext *cx, const Loop *loop)
+{
+    Ints kept = needed_elements(cx, loop);
+    if (kept.count == loop->size)
+        return false;
+    Builder b = builder_before(loop->in, cx->scratch);
+    Instr *initial = loop->in->operands[0];
+    instr_set_operand(loop->in, 0, build_subtuple(&b, initial, kept));
+    pass_remove_if_dead(cx, initial);
+    tuple_narrow(cx, loop->next, kept);
+    FOR_EACH_INSTR_REVERSE(in, loop->body)
+        pass_remove_if_dead(cx, in);
+    tuple_narrow(cx, loop->current, kept);
+    tuple_narrow(cx, loop->tested, kept);
+    tuple_narrow(cx, loop->in, kept);
+    return true;
+}
+
+static bool simplify_loop(PassContext *cx, Instr *in, bool owns_callees)
+{
+    const Computation *body = attr_computation(in, ATTR_BODY);
+    Str wish = pairs_get(attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs,
+                         "skip-simplify-while-loops_trip-count-one");
+    if (pass_has_effect(cx, in) || (!in->use_count && !instr_is_root(in)))
+        return false;
+    int64_t trips = loop_trip_count(in);
+    if (trips == 0 || body->root->op == OP_PARAMETER)
+        return skip_loop(cx, in);
+    if (trips == 1 && (owns_callees || body->instr_count <= SMALL_CALLEE) && !str_is(wish, "true"))
+        return run_once(cx, in);
+
+    Loop loop;
+    if (!owns_callees || !loop_view(in, &loop))
+        return false;
+    if (keeps_everything(&loop))
+        return skip_loop(cx, in);
+    bool changed = loop_sink_constants(cx, &loop);
+    changed |= forward_kept_elements(cx, &loop);
+    if (in->removed || !tuple_is_only_read(in) || has_numbered_elements(in))
+        return changed;
+    changed |= merge_equal_elements(cx, &loop);
+    return remove_needless_elements(cx, &loop) || changed;
+}
+
+bool pass_loop_simplifier(PassContext *cx, Module *m UNUSED)
+{
+    return rewrite_each(cx, OP_WHILE, simplify_loop);
+}

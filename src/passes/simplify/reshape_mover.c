@@ -1,0 +1,86 @@
+/* Moves reshapes and transposes after elementwise instructions, where several become one and may
+ * meet their inverses: f(reshape(a), reshape(b)) = reshape(f(a, b)). */
+#include "passes/pass.h"
+
+enum { MOST_ELEMENTWISE_OPERANDS = 3 };
+
+/* Of the same precision as its operand, without dynamic sizes or control edges. */
+static bool is_plain(const Instr *in)
+{
+    const Shape *from = in->operands[0]->shape;
+    return from->type == in->shape->type && !from->has_dynamic && !in->shape->has_dynamic &&
+           !instr_has_control_edges(in);
+}
+
+static bool is_movable(const Instr *in, const Instr *user)
+{
+    return (in->op == OP_RESHAPE || in->op == OP_TRANSPOSE) && is_plain(in) &&
+           in->use_count <= user->operand_count && instr_only_user(in) == user &&
+           !instr_is_root(in);
+}
+
+static bool rearranges_alike(const Instr *a, const Instr *b)
+{
+    return a->op == b->op && ints_equal(a->operands[0]->shape->dims, b->operands[0]->shape->dims) &&
+           ints_equal(attr_ints(a, ATTR_DIMENSIONS), attr_ints(b, ATTR_DIMENSIONS));
+}
+
+static bool is_broadcast_scalar(const Instr *in)
+{
+    return in->op == OP_BROADCAST && in->operands[0]->shape->rank == 0 && is_plain(in);
+}
+
+/* The rearrangement that all operands share, but for those that cost nothing to rearrange. */
+static const Instr *shared_rearrangement(const Instr *in)
+{
+    const Instr *model = NULL;
+    for (int i = 0; i < in->operand_count; i++) {
+        const Instr *operand = in->operands[i];
+        if (is_broadcast_scalar(operand) || operand->op == OP_CONSTANT)
+            continue;
+        if (!is_movable(operand, in) || (model && !rearranges_alike(model, operand)))
+            return NULL;
+        model = operand;
+    }
+    for (int i = 0; i < in->operand_count; i++)
+        if (in->operands[i]->shape->rank != in->shape->rank)
+            return NULL;
+    return model;
+}
+
+static Instr *build_undone(Builder *b, const Instr *model, Instr *operand)
+{
+    const Shape *source = model->operands[0]->shape;
+    if (is_broadcast_scalar(operand))
+        return build_broadcast_scalar(b, operand->operands[0], source);
+    if (operand->op != OP_CONSTANT)
+        return operand->operands[0];
+    return model->op == OP_RESHAPE
+               ? build_reshape(b, operand, source->dims)
+               : build_transpose(b, operand,
+                                 ints_inverse(b->arena, attr_ints(model, ATTR_DIMENSIONS)));
+}
+
+static bool move_past(PassContext *cx, Instr *in)
+{
+    const Instr *model = shared_rearrangement(in);
+    if (!model || in->shape->has_dynamic || instr_has_control_edges(in))
+        return false;
+    Builder b = builder_before(in, cx->scratch);
+    Instr *operands[MOST_ELEMENTWISE_OPERANDS];
+    for (int i = 0; i < in->operand_count; i++)
+        operands[i] = build_undone(&b, model, in->operands[i]);
+    const Shape *shape = shape_with_dims(in->shape, model->operands[0]->shape->dims);
+    Instr *early = build_like(&b, in, shape, (Instrs){operands, in->operand_count});
+    return pass_replace_built(cx, &b, in, build_like(&b, model, in->shape, INSTRS(early)));
+}
+
+bool pass_reshape_mover(PassContext *cx, Computation *c)
+{
+    bool changed = false;
+    if (module_is_scheduled(cx->module))
+        return false;
+    FOR_EACH_INSTR(in, c)
+        changed |= op_has(in->op, TRAIT_ELEMENTWISE) && move_past(cx, in);
+    return changed;
+}

@@ -1,0 +1,68 @@
+/* Folds transposes into the dots and convolutions that read them. */
+#include "passes/simplify/transposes.h"
+
+Instr *build_with(Builder *b, const Instr *in, Instrs operands, Attrs changes)
+{
+    Attrs attrs = in->attrs;
+    FOR_EACH(change, changes)
+        attrs = attrs_with(b->arena, attrs, *change);
+    return build(b, in->op, in->shape, operands, attrs);
+}
+
+Instr *build_dot_through_transpose(Builder *b, const Instr *dot, int side)
+{
+    AttrId batch_id = side ? ATTR_RHS_BATCH_DIMS : ATTR_LHS_BATCH_DIMS;
+    AttrId summed_id = side ? ATTR_RHS_CONTRACTING_DIMS : ATTR_LHS_CONTRACTING_DIMS;
+    Ints batch = attr_ints(dot, batch_id), summed = attr_ints(dot, summed_id);
+    Ints source = attr_ints(dot->operands[side], ATTR_DIMENSIONS);
+    if (!ints_are_sorted(ints_without(b->arena, source, ints_concat(b->arena, batch, summed))))
+        return NULL;
+    Instr *operands[] = {dot->operands[0], dot->operands[1]};
+    operands[side] = operands[side]->operands[0];
+    return build_with(b, dot, (Instrs){operands, 2},
+                      ATTRS({batch_id, .value.ints = ints_select(b->arena, source, batch)},
+                            {summed_id, .value.ints = ints_select(b->arena, source, summed)}));
+}
+
+static Instr *build_convolution_through_transpose(Builder *b, const Instr *in, int side)
+{
+    Ints source = attr_ints(in->operands[side], ATTR_DIMENSIONS);
+    DimLabels labels = *attr(in, ATTR_DIM_LABELS).labels;
+    ConvAxes *axes = side ? &labels.kernel : &labels.input;
+    axes->batch = source.at[axes->batch];
+    axes->feature = source.at[axes->feature];
+    for (int64_t i = 0; i < labels.spatial_count; i++)
+        axes->spatial[i] = source.at[axes->spatial[i]];
+    Instr *operands[] = {in->operands[0], in->operands[1]};
+    operands[side] = operands[side]->operands[0];
+    return build_with(b, in, (Instrs){operands, 2}, ATTRS(WITH(DIM_LABELS, .labels = &labels)));
+}
+
+/* Returns the new instruction, or NULL. */
+static Instr *fold_operand(PassContext *cx, Instr *in, int side)
+{
+    const Instr *operand = in->operands[side];
+    if (operand->op != OP_TRANSPOSE || instr_has_control_edges(operand) ||
+        operand->shape->type != operand->operands[0]->shape->type ||
+        attr_present(in, ATTR_SPARSITY_CONFIG))
+        return NULL;
+    Builder b = builder_before(in, cx->scratch);
+    Instr *folded = in->op == OP_DOT ? build_dot_through_transpose(&b, in, side)
+                                     : build_convolution_through_transpose(&b, in, side);
+    if (folded)
+        pass_replace(cx, in, folded);
+    return folded;
+}
+
+bool pass_transpose_folding(PassContext *cx, Computation *c)
+{
+    bool changed = false;
+    FOR_EACH_INSTR(in, c) {
+        if (in->op != OP_DOT && in->op != OP_CONVOLUTION)
+            continue;
+        for (Instr *now = in, *next;
+             (next = fold_operand(cx, now, 0)) || (next = fold_operand(cx, now, 1)); now = next)
+            changed = true;
+    }
+    return changed;
+}
