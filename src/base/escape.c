@@ -51,3 +51,8 @@ void escape_terminal(Buf *out, Str text)
 {
     escape(out, text, "", NULL);
 }
+
+void escape_line(Buf *out, Str text)
+{
+    escape(out, text, "\n\t", (const char *[]){" ", " "});
+}

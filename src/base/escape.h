@@ -7,3 +7,4 @@
 void escape_xml(Buf *out, Str text);      /* Also for HTML, in content or a quoted attribute. */
 void escape_json(Buf *out, Str text);     /* With its quotes. */
 void escape_terminal(Buf *out, Str text); /* Keeps newlines and tabs. */
+void escape_line(Buf *out, Str text);     /* Makes spaces of them. */

@@ -1,0 +1,95 @@
+#include "inspect/describe.h"
+
+#include "text/printer.h"
+
+enum { LONGEST_PART = 60 };
+
+void describe_cut(Buf *out, int64_t start, int64_t limit)
+{
+    if (out->count - start <= limit + 3)
+        return;
+    out->count = start + limit;
+    while (out->count > start && (out->at[out->count] & 0xc0) == 0x80)
+        out->count--;
+    buf_text(out, "...");
+}
+
+static void describe_arguments(Buf *out, const Instr *in)
+{
+    int64_t start = out->count;
+    if (in->op == OP_PARAMETER)
+        buf_int(out, attr_int(in, ATTR_NUMBER));
+    const Literal *value = in->op == OP_CONSTANT ? attr(in, ATTR_VALUE).literal : NULL;
+    if (value && value->data && shape_is_scalar(value->shape))
+        element_print(out, value->shape->type, value->data, 0);
+    else if (value)
+        buf_text(out, "...");
+    for (int i = 0; i < in->operand_count && out->count - start <= LONGEST_PART + 3; i++)
+        buf_printf(out, "%s%s", i ? ", " : "", in->operands[i]->name);
+    describe_cut(out, start, LONGEST_PART);
+}
+
+void describe_instr(Buf *out, const Instr *in)
+{
+    static const AttrId telling[] = {ATTR_CUSTOM_CALL_TARGET, ATTR_DIRECTION, ATTR_INDEX};
+    buf_printf(out, "%s = ", in->name);
+    int64_t start = out->count;
+    Arena scratch = {0};
+    buf_text(out, shape_text(&scratch, in->shape));
+    arena_free(&scratch);
+    describe_cut(out, start, LONGEST_PART);
+    buf_printf(out, " %s(", op_name(in->op));
+    describe_arguments(out, in);
+    buf_char(out, ')');
+    for (int i = 0; i < COUNT_OF(telling); i++) {
+        if (!attr_present(in, telling[i]))
+            continue;
+        buf_printf(out, ", %s=", attr_table[telling[i]].name.at);
+        start = out->count;
+        attr_print(out, telling[i], attr(in, telling[i]));
+        describe_cut(out, start, LONGEST_PART);
+    }
+}
+
+void describe_user_line(Buf *out, const Instr *in, bool full)
+{
+    UserLine where = instr_user_line(in);
+    if (!where.line || !where.file.count)
+        return;
+    const char *slash = full ? NULL : memrchr(where.file.at, '/', where.file.count);
+    const char *from = slash ? slash + 1 : where.file.at;
+    buf_bytes(out, from, where.file.at + where.file.count - from);
+    buf_printf(out, ":%lld", (long long)where.line);
+}
+
+void describe_origin(Buf *out, const Instr *in)
+{
+    UserLine where = instr_user_line(in);
+    if (!where.line || !where.file.count)
+        return;
+    buf_text(out, "  [");
+    describe_user_line(out, in, false);
+    buf_char(out, ']');
+}
+
+static const char *describe_scaled(Arena *arena, double value, double step,
+                                   const char *const units[7])
+{
+    int unit = 0;
+    for (; unit < 6 && value >= step - 0.5; unit++)
+        value /= step;
+    return arena_printf(arena, value >= 999.5 && value < 1e4 ? "%.0f%s" : "%.3g%s", value,
+                        units[unit]);
+}
+
+const char *describe_count(Arena *arena, double count)
+{
+    return describe_scaled(arena, count, 1000,
+                           (const char *[]){"", " k", " M", " G", " T", " P", " E"});
+}
+
+const char *describe_bytes(Arena *arena, double bytes)
+{
+    return describe_scaled(arena, bytes, 1024,
+                           (const char *[]){" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"});
+}

@@ -1,0 +1,19 @@
+/* Short texts about instructions and quantities, for reports. */
+#pragma once
+
+#include "ir/module.h"
+
+/* Cuts what was appended since `start` to about `limit` bytes, and marks the cut. */
+void describe_cut(Buf *out, int64_t start, int64_t limit);
+
+/* `name = f32[2] add(x, y)`, with the attribute that says most, and cut if long. */
+void describe_instr(Buf *out, const Instr *in);
+
+/* `model.py:12`, or nothing. The file's folders are left out unless `full`. */
+void describe_user_line(Buf *out, const Instr *in, bool full);
+
+/* `  [model.py:12]`, or nothing. */
+void describe_origin(Buf *out, const Instr *in);
+
+const char *describe_count(Arena *arena, double count); /* 950, 3.84 G */
+const char *describe_bytes(Arena *arena, double bytes); /* 512 B, 1.5 MiB */
