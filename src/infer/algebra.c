@@ -154,11 +154,17 @@ static bool labels_are_axes(const ConvAxes *axes, int64_t spatial_count)
     return ints_are_axes((Ints){all, spatial_count + 2}, spatial_count + 2);
 }
 
-/* The sizes of a convolution's operand; a sparse one stores one element of each block. */
+/* The sizes of a convolution's operand. A sparse one stores one element of each block, and may be a
+ * tuple of those and their positions. */
 static bool dense_sizes(Infer *cx, int operand, const DimLabels *labels, Dims *dims)
 {
-    const Shape *x = expect_array(cx, operand, CLASS_ANY);
     const Sparsity *sparsity = attr(cx->in, ATTR_SPARSITY_CONFIG).sparsity;
+    bool sparse = sparsity && sparsity->operands[operand].block;
+    const Shape *x = sparse ? shape_at(operand_shape(cx->in, operand), INTS(0)) : NULL;
+    if (sparse && cx->must_run)
+        return attr_error(cx, ATTR_SPARSITY_CONFIG, "a sparse convolution cannot be run");
+    if (!x || !shape_is_array(x))
+        x = expect_array(cx, operand, CLASS_ANY);
     if (!x)
         return false;
     if (x->rank != labels->spatial_count + 2)
@@ -166,7 +172,7 @@ static bool dense_sizes(Infer *cx, int operand, const DimLabels *labels, Dims *d
                              "dim_labels gives operand %d %" PRId64 " axes, but it is %s", operand,
                              labels->spatial_count + 2, show(cx, x));
     *dims = dims_of(x);
-    if (!sparsity || !sparsity->operands[operand].block)
+    if (!sparse)
         return true;
     int64_t axis = sparsity->operands[operand].dimension, block = sparsity->operands[operand].block;
     if (sparsity->operands[operand].nonzero != 1 || block < 0 || axis < 0 || axis >= x->rank ||
@@ -237,7 +243,7 @@ const Shape *infer_convolution(Infer *cx, const Instr *in)
     if (!dense_sizes(cx, 0, labels, &input) || !dense_sizes(cx, 1, labels, &kernel) ||
         !check_conv_groups(cx, labels, &input, &kernel) ||
         !check_conv_window(cx, labels, &kernel) ||
-        !dims_add_windows(cx, &places, operand_shape(in, 0), (Ints){labels->input.spatial, count}))
+        !dims_add_windows(cx, &places, &input, (Ints){labels->input.spatial, count}))
         return NULL;
     const ConvAxes *output = &labels->output;
     int64_t batch = input.at[labels->input.batch];
@@ -272,7 +278,8 @@ const Shape *infer_fft(Infer *cx, const Instr *in)
         return attr_error(cx, ATTR_FFT_LENGTH,
                           "fft_length must have 1 to 3 entries, and no more than %s has axes",
                           show(cx, x));
-    for (int i = 0; i < lengths.count; i++) {
+    bool keeps_shape = kind == FFT_FFT || kind == FFT_IFFT;
+    for (int i = 0; i < lengths.count && (cx->must_run || !keeps_shape); i++) {
         int axis = x->rank - (int)lengths.count + i;
         bool halved = kind == FFT_IRFFT && axis == x->rank - 1;
         int64_t size = x->dims.at[axis], length = lengths.at[i];
@@ -283,7 +290,7 @@ const Shape *infer_fft(Infer *cx, const Instr *in)
                               "a length of %" PRId64 " does not suit axis %d of %s", length, axis,
                               show(cx, x));
     }
-    if (kind == FFT_FFT || kind == FFT_IFFT)
+    if (keeps_shape)
         return x;
     Dims dims = dims_of(x);
     int64_t last = lengths.at[lengths.count - 1];

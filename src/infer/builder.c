@@ -156,7 +156,10 @@ Instr *build(Builder *b, Opcode op, const Shape *shape, Instrs operands, Attrs a
     FOR_EACH(a, attrs)
         attr_set(in, a->id, copy_value(arena, attr_table[a->id].kind, a->value));
     inherit(b, in);
-    return settle_shape(b, in);
+    in = settle_shape(b, in);
+    if (in && !shape && op == OP_TRANSPOSE)
+        in->shape = in->shape->plain;
+    return in;
 }
 
 Instr *build_like(Builder *b, const Instr *in, const Shape *shape, Instrs operands)

@@ -63,7 +63,7 @@ const Shape *infer_while(Infer *cx, const Instr *in)
               expect_arguments(cx, ATTR_BODY, body, 0, 1) &&
               expect_root(cx, ATTR_CONDITION, condition, result_scalar(cx, TYPE_PRED)) &&
               expect_root(cx, ATTR_BODY, body, operand_shape(in, 0));
-    return ok ? body->root->shape : NULL;
+    return ok ? operand_shape(in, 0) : NULL;
 }
 
 const Shape *infer_conditional(Infer *cx, const Instr *in)

@@ -42,9 +42,18 @@ static const Shape *same_as_operands(Infer *cx)
     return result_one_or_tuple(cx, operand_shapes(cx, cx->in->operand_count));
 }
 
+/* One reducer serves all the operands. XLA does not look at it. */
+static bool check_reducer(Infer *cx)
+{
+    for (int i = 0; cx->must_run && i < cx->in->operand_count; i++)
+        if (!expect_reducer(cx, ATTR_TO_APPLY, 1, i, i))
+            return false;
+    return true;
+}
+
 const Shape *infer_all_reduce(Infer *cx, UNUSED const Instr *in)
 {
-    return expect_arrays(cx) ? same_as_operands(cx) : NULL;
+    return expect_arrays(cx) && check_reducer(cx) ? same_as_operands(cx) : NULL;
 }
 
 const Shape *infer_collective_broadcast(Infer *cx, UNUSED const Instr *in)
@@ -120,7 +129,8 @@ const Shape *infer_all_gather(Infer *cx, const Instr *in)
 
 const Shape *infer_reduce_scatter(Infer *cx, const Instr *in)
 {
-    return resharded(cx, in);
+    const Shape *result = resharded(cx, in);
+    return result && check_reducer(cx) ? result : NULL;
 }
 
 /* It splits one array along an axis, or else takes an array for each device. */
@@ -160,7 +170,14 @@ const Shape *infer_ragged_all_to_all(Infer *cx, const Instr *in)
     for (int i = 3; i < in->operand_count; i++)
         if (!expect_operand(cx, i, offsets))
             return NULL;
-    return operand_shape(in, 1);
+    const Shape *input = operand_shape(in, 0), *output = operand_shape(in, 1);
+    bool rows_alike = input->type == output->type && input->rank == output->rank && input->rank;
+    for (int i = 1; rows_alike && i < input->rank; i++)
+        rows_alike = input->dims.at[i] == output->dims.at[i];
+    if (cx->must_run && !rows_alike)
+        return operand_error(cx, 1, "the output, %s, may differ from the input, %s, only in axis 0",
+                             show(cx, output), show(cx, input));
+    return output;
 }
 
 /* An array's offsets are a tuple with an entry for each axis, or a tuple of such tuples. */
@@ -207,7 +224,7 @@ static bool check_in_place_permute(Infer *cx, const Instr *in)
 const Shape *infer_collective_permute(Infer *cx, const Instr *in)
 {
     bool in_place = attr_present(in, ATTR_PERMUTE_SLICE_SIZES);
-    if (in_place ? !check_in_place_permute(cx, in) : !expect_arrays(cx))
+    if (in_place ? !check_in_place_permute(cx, in) : in->operand_count == 1 && !expect_arrays(cx))
         return NULL;
     const Shape *inputs = in_place ? operand_shape(in, 0) : same_as_operands(cx);
     const Shape *outputs = in_place ? operand_shape(in, 1) : inputs;

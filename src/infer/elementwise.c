@@ -77,23 +77,16 @@ const Shape *infer_unary(Infer *cx, const Instr *in)
     return yields_real ? result_retyped(cx, x, type_real_part(x->type)) : x;
 }
 
-/* The shape that the operands from `first` on have in common: the widest of their types, dynamic
- * where any is. */
+/* What two operands have in common: the wider of their types, and dynamic where either is. */
 static const Shape *common_shape(Infer *cx, int first, unsigned classes)
 {
-    const Shape *common = expect_array(cx, first, classes);
-    for (int i = first + 1; common && i < cx->in->operand_count; i++) {
-        const Shape *s = operand_shape(cx->in, i);
-        if (shape_same(s, common))
-            continue;
-        if (!expect_same_type(cx, i, first) || !expect_same_dims(cx, i, first))
-            return NULL;
-        if (!dims_agree(s, common)) /* They met in an unbounded size. */
-            return expect_same_dims(cx, i, i - 1) ? common : NULL;
-        common = shape_with_dynamic(common, common->dynamic | s->dynamic);
-        common = result_retyped(cx, common, type_promote(common->type, s->type));
-    }
-    return common;
+    const Shape *x = expect_array(cx, first, classes), *y = operand_shape(cx->in, first + 1);
+    if (!x || shape_same(x, y))
+        return x;
+    if (!expect_same_type(cx, first + 1, first) || !expect_same_dims(cx, first + 1, first))
+        return NULL;
+    return result_retyped(cx, shape_with_dynamic(x, x->dynamic | y->dynamic),
+                          type_promote(x->type, y->type));
 }
 
 const Shape *infer_binary(Infer *cx, const Instr *in)
@@ -131,15 +124,38 @@ const Shape *infer_compare(Infer *cx, const Instr *in)
     return result_retyped(cx, x, TYPE_PRED);
 }
 
-const Shape *infer_select(Infer *cx, UNUSED const Instr *in)
+/* A scalar stands for itself at every index. */
+static bool expect_scalar_or_like(Infer *cx, int operand, int other)
 {
-    const Shape *x = expect_array(cx, 0, CLASS_PRED) ? common_shape(cx, 1, CLASS_ANY) : NULL;
-    return x && expect_same_dims(cx, 0, 1) && expect_same_dims(cx, 0, 2) ? x : NULL;
+    return shape_is_scalar(operand_shape(cx->in, operand)) || expect_same_dims(cx, operand, other);
 }
 
-const Shape *infer_clamp(Infer *cx, const Instr *in)
+const Shape *infer_select(Infer *cx, const Instr *in)
 {
-    return common_shape(cx, 0, CLASS_ANY) ? operand_shape(in, 1) : NULL;
+    if (shape_is_tuple(operand_shape(in, 1)))
+        return infer_tuple_select(cx, in);
+    const Shape *x = expect_array(cx, 0, CLASS_PRED) ? common_shape(cx, 1, CLASS_ANY) : NULL;
+    return x && expect_scalar_or_like(cx, 0, 1) ? x : NULL;
+}
+
+const Shape *infer_tuple_select(Infer *cx, const Instr *in)
+{
+    const Shape *x = operand_shape(in, 1);
+    if (!expect_scalar(cx, 0, CLASS_PRED))
+        return NULL;
+    if (!shapes_agree(x, operand_shape(in, 2)))
+        return operand_error(cx, 2, "operand 2 must be %s like operand 1, but is %s", show(cx, x),
+                             show(cx, operand_shape(in, 2)));
+    return x;
+}
+
+const Shape *infer_clamp(Infer *cx, UNUSED const Instr *in)
+{
+    const Shape *x = expect_array(cx, 1, CLASS_ANY);
+    for (int bound = 0; x && bound <= 2; bound += 2)
+        if (!expect_same_type(cx, bound, 1) || !expect_scalar_or_like(cx, bound, 1))
+            return NULL;
+    return x;
 }
 
 const Shape *infer_convert(Infer *cx, UNUSED const Instr *in)
@@ -177,8 +193,11 @@ const Shape *infer_rng(Infer *cx, const Instr *in)
     if (in->operand_count != 2)
         return infer_error(cx, "it takes 2 operands, but has %d", in->operand_count);
     const Shape *first = expect_scalar(cx, 0, classes);
-    if (!first || !expect_operand(cx, 1, first) || !expect_declared_array(cx, CLASS_ANY))
+    if (!first || !expect_scalar(cx, 1, classes) || !expect_declared_array(cx, CLASS_ANY))
         return NULL;
+    if (operand_shape(in, 1)->type != first->type)
+        return operand_error(cx, 1, "operand 1 must be %s like operand 0, but is %s",
+                             show(cx, first), show(cx, operand_shape(in, 1)));
     return result_retyped(cx, in->shape, first->type);
 }
 

@@ -58,10 +58,11 @@ static bool check_batching(Infer *cx, const Roles *roles, const Shape *x, const 
 {
     Ints ours = attr_ints(cx->in, roles->operand_batch);
     Ints theirs = attr_ints(cx->in, roles->index_batch);
+    bool strict = cx->must_run; /* XLA overlooks these two faults. */
     if (!expect_axes(cx, roles->operand_batch, x) ||
         !expect_axes(cx, roles->index_batch, indices) ||
         !expect_disjoint(cx, roles->operand_batch, roles->collapsed) ||
-        !expect_disjoint(cx, roles->operand_batch, roles->index_map))
+        (strict && !expect_disjoint(cx, roles->operand_batch, roles->index_map)))
         return false;
     if (ours.count != theirs.count)
         return attr_error(cx, roles->index_batch, "%s and %s must be equally long",
@@ -69,7 +70,7 @@ static bool check_batching(Infer *cx, const Roles *roles, const Shape *x, const 
     if (ints_contain(theirs, attr_int(cx->in, ATTR_INDEX_VECTOR_DIM)))
         return attr_error(cx, roles->index_batch, "%s must not name index_vector_dim",
                           attr_name(roles->index_batch));
-    for (int i = 0; i < ours.count; i++)
+    for (int i = 0; strict && i < ours.count; i++)
         if (!sizes_agree(x->dims.at[ours.at[i]], indices->dims.at[theirs.at[i]]))
             return attr_error(cx, roles->index_batch,
                               "batch axis %" PRId64 " of %s and %" PRId64 " of %s differ in size",

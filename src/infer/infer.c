@@ -147,12 +147,26 @@ const Shape *infer_shape(const Instr *in, Diags *diags)
     return s;
 }
 
-bool infer_check(const Instr *in, Diags *diags)
+static bool check(const Instr *in, bool must_run, Diags *diags)
 {
     Infer cx = infer_begin(in, diags);
+    cx.must_run = must_run;
     const Shape *s = rules[in->op](&cx, in);
-    bool loosely = !op_passes_values_on(in->op);
+    bool loosely = !op_passes_values_on(in->op) && in->op != OP_DYNAMIC_UPDATE_SLICE;
     bool ok = s && (agree(in->shape, s, loosely) || report_mismatch(&cx, s, loosely));
     arena_free(&cx.arena);
+    return ok;
+}
+
+bool infer_check(const Instr *in, Diags *diags)
+{
+    return check(in, false, diags);
+}
+
+bool infer_check_runnable(const Instr *in, Diags *diags)
+{
+    Diags ignored = {0};
+    bool ok = check(in, true, diags ? diags : &ignored);
+    diags_free(&ignored);
     return ok;
 }

@@ -15,6 +15,10 @@ const Shape *infer_shape(const Instr *in, Diags *diags);
  * floating-point types and whether a size is dynamic may differ. */
 bool infer_check(const Instr *in, Diags *diags);
 
+/* The same, but it also refuses what XLA's verifier lets pass though it has no meaning, such as a
+ * bitcast to another size. Ask this before evaluating an instruction. `diags` may be NULL. */
+bool infer_check_runnable(const Instr *in, Diags *diags);
+
 /* Shapes agree if they differ only in layouts and in whether sizes are dynamic; an unbounded size
  * agrees with any. Loosely, floating-point types may differ too. */
 bool shapes_agree(const Shape *a, const Shape *b);

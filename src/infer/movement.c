@@ -1,9 +1,17 @@
 /* Shape rules of the operations that move elements without computing on them. */
 #include "infer/rules.h"
 
-const Shape *infer_bitcast(Infer *cx, UNUSED const Instr *in)
+const Shape *infer_bitcast(Infer *cx, const Instr *in)
 {
-    return expect_declared(cx);
+    const Shape *s = expect_declared(cx), *x = operand_shape(in, 0);
+    if (!s || !cx->must_run || shape_same(s, x))
+        return s;
+    if (!expect_array(cx, 0, CLASS_ANY) || !expect_declared_array(cx, CLASS_ANY))
+        return NULL;
+    if (shape_bytes(s) != shape_bytes(x))
+        return infer_error(cx, "%s takes %" PRId64 " bytes, but the operand, %s, takes %" PRId64,
+                           show(cx, s), shape_bytes(s), show(cx, x), shape_bytes(x));
+    return s;
 }
 
 /* To a narrower type each element becomes a new last axis; to a wider one that axis is merged. */
@@ -65,7 +73,7 @@ const Shape *infer_reshape(Infer *cx, const Instr *in)
     return result_retyped(cx, s, x->type);
 }
 
-/* Result axis i is operand axis dimensions[i]. */
+/* Result axis i is operand axis dimensions[i]. The derived layout leaves the elements in place. */
 const Shape *infer_transpose(Infer *cx, const Instr *in)
 {
     const Shape *x = expect_array(cx, 0, CLASS_ANY);
@@ -78,7 +86,12 @@ const Shape *infer_transpose(Infer *cx, const Instr *in)
     Dims dims = {0};
     FOR_EACH(axis, permutation)
         dims_add_axis(&dims, x, *axis);
-    return result_array(cx, x->type, &dims);
+    const Shape *s = result_array(cx, x->type, &dims);
+    if (!s || in->shape)
+        return s;
+    Ints order =
+        ints_select(&cx->arena, ints_inverse(&cx->arena, permutation), x->layout.minor_to_major);
+    return shape_with_layout(s, (Layout){order, NULL});
 }
 
 const Shape *infer_reverse(Infer *cx, UNUSED const Instr *in)

@@ -102,7 +102,7 @@ const Shape *infer_reduce(Infer *cx, const Instr *in)
     return reduced_shape(cx, accumulators, &dims);
 }
 
-bool dims_add_windows(Infer *cx, Dims *dims, const Shape *array, Ints axes)
+bool dims_add_windows(Infer *cx, Dims *dims, const Dims *base, Ints axes)
 {
     Window window = attr(cx->in, ATTR_WINDOW).window;
     for (int i = 0; i < window.count; i++) {
@@ -115,11 +115,11 @@ bool dims_add_windows(Infer *cx, Dims *dims, const Shape *array, Ints axes)
         if (fault)
             return attr_error(cx, ATTR_WINDOW, "the window's %s must be positive along axis %d",
                               fault, i);
-        int64_t size = array->dims.at[axes.at[i]];
+        int64_t size = base->at[axes.at[i]];
         int64_t places = size == DIM_UNBOUNDED ? size : window_output_size(size, w);
         if (places == -1)
             return attr_error(cx, ATTR_WINDOW, "the window overflows 64 bits along axis %d", i);
-        dims_add(dims, places, shape_is_dynamic_dim(array, axes.at[i]));
+        dims_add(dims, places, base->dynamic >> axes.at[i] & 1);
     }
     return true;
 }
@@ -127,17 +127,21 @@ bool dims_add_windows(Infer *cx, Dims *dims, const Shape *array, Ints axes)
 static bool window_over_operand(Infer *cx, Dims *dims)
 {
     const Shape *x = operand_shape(cx->in, 0);
+    Dims base = dims_of(x);
     return expect_one_per_axis(cx, ATTR_WINDOW, x) &&
-           dims_add_windows(cx, dims, x, ints_range(&cx->arena, 0, x->rank));
+           dims_add_windows(cx, dims, &base, ints_range(&cx->arena, 0, x->rank));
 }
 
-const Shape *infer_reduce_window(Infer *cx, UNUSED const Instr *in)
+/* Its elements are of the initial values' types. */
+const Shape *infer_reduce_window(Infer *cx, const Instr *in)
 {
     const Shape *accumulators = expect_reduction(cx);
     Dims dims = {0};
     if (!accumulators || !window_over_operand(cx, &dims))
         return NULL;
-    return reduced_shape(cx, accumulators, &dims);
+    ShapeList all = operand_shapes(cx, in->operand_count),
+              starts = {all.at + all.count / 2, all.count / 2};
+    return reduced_shape(cx, result_one_or_tuple(cx, starts), &dims);
 }
 
 /* The computation takes two elements of each of the first `count` operands, and yields a pred. */

@@ -9,7 +9,8 @@ typedef struct {
     const Instr *in;
     Diags *diags;
     Shapes *shapes;
-    Arena arena; /* Scratch. */
+    bool must_run; /* See infer_check_runnable. */
+    Arena arena;   /* Scratch. */
 } Infer;
 
 /* A rule returns NULL after adding an error. */
@@ -17,6 +18,7 @@ typedef const Shape *ShapeRule(Infer *cx, const Instr *in);
 #define OP(id, text, arity, traits, rule, ...) ShapeRule infer_##rule;
 #include "ir/op.def"
 #undef OP
+ShapeRule infer_tuple_select;
 
 /* Errors at the instruction, an operand or an attribute. Each returns NULL, which is also false. */
 void *infer_error(Infer *cx, const char *format, ...) PRINTF_LIKE(2);
@@ -103,8 +105,8 @@ void dims_add_axis(Dims *dims, const Shape *array, int64_t axis);
 void dims_add_others(Dims *dims, const Shape *array, uint64_t skipped);
 uint64_t axes_mask(Ints axes);
 
-/* Adds how many places the instruction's window has along each of `axes` of `array`. */
-bool dims_add_windows(Infer *cx, Dims *dims, const Shape *array, Ints axes);
+/* Adds how many places the instruction's window has along each of `axes` of `base`. */
+bool dims_add_windows(Infer *cx, Dims *dims, const Dims *base, Ints axes);
 
 /* Results. The first two return the declared shape if it fits, which saves interning one. */
 const Shape *result_array(Infer *cx, Type type, const Dims *dims);

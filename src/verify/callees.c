@@ -6,8 +6,9 @@ static Str thread_name(Str thread)
     return thread.count ? thread : STR("main");
 }
 
-static bool check_threads(Verifier *v, const Instr *in, Str thread)
+static bool check_threads(Verifier *v, const Instr *in)
 {
+    Str thread = in->parent->thread;
     FOR_EACH(a, in->attrs) {
         Computations callees = attr_callees(a);
         FOR_EACH(callee, callees)
@@ -45,14 +46,15 @@ static bool check_async_computation(Verifier *v, const Instr *start)
 {
     const Computation *wrapped = attr_computation(start, ATTR_CALLS);
     Pairs marks = attr(start, ATTR_FRONTEND_ATTRIBUTES).pairs;
-    if (!str_is(thread_name(wrapped->thread), "main") ||
+    if (!str_is(thread_name(wrapped->thread), "main") || attr_present(start, ATTR_ASYNC_THREAD) ||
         pairs_get(marks, "_collectives_group").at || wrapped->caller != start)
         return true;
     FOR_EACH_INSTR(in, wrapped)
-        if (!instr_is_root(in) && in->op != OP_PARAMETER && in->op != OP_GET_TUPLE_ELEMENT)
+        if (!instr_is_root(in) && in->op != OP_PARAMETER && in->op != OP_GET_TUPLE_ELEMENT &&
+            in->op != OP_SEND && in->op != OP_RECV)
             return instr_error(
                 v->diags, in, instr_place(in),
-                "'%.200s' is asynchronous, and may hold only parameters and its root",
+                "'%.200s' is asynchronous, and may hold only parameters, sends, recvs and its root",
                 wrapped->name);
     return true;
 }
@@ -146,14 +148,13 @@ bool verify_callees(Verifier *v, const Instr *in)
 {
     switch (in->op) {
     case OP_FUSION:
-        return check_threads(v, in, in->parent->thread) && check_fusion(v, in);
+        return check_threads(v, in) && check_fusion(v, in);
     case OP_WHILE:
-        return check_threads(v, in, in->parent->thread) && check_while_sharding(v, in);
+        return check_threads(v, in) && check_while_sharding(v, in);
     case OP_CONDITIONAL:
-        return check_threads(v, in, in->parent->thread) && check_branch_sharding(v, in);
+        return check_threads(v, in) && check_branch_sharding(v, in);
     case OP_ASYNC_START:
-        return check_threads(v, in, attr(in, ATTR_ASYNC_THREAD).text) &&
-               check_async_computation(v, in);
+        return check_async_computation(v, in);
     case OP_CALL:
         return !attr_int(in, ATTR_IS_COMPOSITE) || check_composite(v, in);
     default:

@@ -85,10 +85,14 @@ static bool check_host_channel(Verifier *v, const Instr *in)
     if (!*slot)
         *slot = (void *)in;
     const Instr *first = *slot;
-    return (first->op == in->op && first->shape == in->shape) ||
-           instr_error(v->diags, in, attr_place(in, ATTR_CHANNEL_ID),
-                       "host channel %" PRId64 " already serves '%.200s', a %s of %s", channel,
-                       first->name, op_name(first->op), verifier_show(v, first->shape));
+    AttrId marks = ATTR_FRONTEND_ATTRIBUTES;
+    return (first->op == in->op && first->shape == in->shape &&
+            attr_equal(marks, attr(first, marks), attr(in, marks))) ||
+           instr_error(
+               v->diags, in, attr_place(in, ATTR_CHANNEL_ID),
+               "host channel %" PRId64
+               " already serves '%.200s', which differs in opcode, shape or frontend_attributes",
+               channel, first->name);
 }
 
 static bool check_channel(Verifier *v, const Instr *in)

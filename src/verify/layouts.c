@@ -54,7 +54,7 @@ static bool check_callee_layouts(Verifier *v, const Instr *in)
         if (in->op == OP_CONDITIONAL && !check_result(v, in, callee->root->shape))
             return false;
     }
-    return in->op != OP_WHILE || check_operand(v, in, 0, in->shape, "the result");
+    return in->op != OP_WHILE || check_result(v, in, attr_computation(in, ATTR_BODY)->root->shape);
 }
 
 static bool keeps_layout(Opcode op)
@@ -77,15 +77,11 @@ static bool check_kept(Verifier *v, const Instr *in)
     return true;
 }
 
+/* Tiles may pad either side, so only plain arrays must have one size. */
 static bool check_bitcast(Verifier *v, const Instr *in)
 {
     const Shape *x = in->operands[0]->shape;
-    return shape_bytes(x) == shape_bytes(in->shape) || x->layout.details ||
-           in->shape->layout.details ||
-           instr_error(v->diags, in, instr_place(in),
-                       "%s takes %" PRId64 " bytes, but its operand, %s, takes %" PRId64,
-                       verifier_show(v, in->shape), shape_bytes(in->shape), verifier_show(v, x),
-                       shape_bytes(x));
+    return x->layout.details || in->shape->layout.details || infer_check_runnable(in, v->diags);
 }
 
 static bool check_constraints(Verifier *v, const Instr *in)

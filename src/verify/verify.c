@@ -73,7 +73,7 @@ static bool verify_origin(Verifier *v, const Instr *in)
 static void verify_instr(Verifier *v, const Instr *in)
 {
     if (!verify_order(v, in) || !verify_call_order(v, in) || !verify_groups(v, in) ||
-        !infer_check(in, v->diags))
+        !(v->level == VERIFY_RUNNABLE ? infer_check_runnable : infer_check)(in, v->diags))
         return;
     verify_sharding(v, in);
     verify_origin(v, in);

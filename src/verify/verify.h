@@ -6,7 +6,8 @@
 
 typedef enum {
     VERIFY_SHAPES,
-    VERIFY_LAYOUTS, /* Also: layouts agree wherever no copy is made. */
+    VERIFY_LAYOUTS,  /* Also: layouts agree wherever no copy is made. */
+    VERIFY_RUNNABLE, /* Shapes, and what XLA lets pass though it cannot be run is refused too. */
 } VerifyLevel;
 
 /* Returns false after adding every independent error, up to DIAG_LIMIT. The module must be normal,
