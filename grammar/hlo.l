@@ -52,7 +52,8 @@ prose    "["[A-Za-z]+"]"{blank}*\n|"TensorsGraphInfo:"|"Graph Hash:"|"## END_GRA
 %}
 
 ^"//"{blank}*"-----"{blank}*  { if (p->splitting) return TOKEN_SEPARATOR; }
-{blank}+|{blank}*\n          {}
+{blank}+                     {}
+{blank}*\n" "*               { yy_set_bol(1); }
 "//"[^\n]*                   {}
 "\xef\xbb\xbf"               { yy_set_bol(1); }
 "/*index="{digit}+"*/"       {}
@@ -115,6 +116,16 @@ void scanner_open(Parser *p)
     yy_scan_buffer(p->end, 2, p->scanner);
 }
 
+/* Half of all tokens are one sign, perhaps after a blank. Those are not worth a call of flex. */
+static int scan_quickly(YYSTYPE *value, Span *span, Parser *p)
+{
+    static const bool is_sign[256] = {['('] = 1, [')'] = 1, [','] = 1, ['='] = 1};
+    const char *at = p->text.at + (*p->text.at == ' ');
+    bool found = is_sign[(unsigned char)*at];
+    *span = parser_advance(p, at, at + found);
+    return found ? *at : scan(value, span, p->scanner);
+}
+
 int scanner_next(YYSTYPE *value, Span *span, Parser *p)
 {
     static const int tokens[] = {[NEXT_VALUE] = TOKEN_VALUE,
@@ -124,9 +135,9 @@ int scanner_next(YYSTYPE *value, Span *span, Parser *p)
     if (p->text.failed)
         return TOKEN_HLO_YYerror;
     if (next == NEXT_SCANNED)
-        return scan(value, span, p->scanner);
+        return scan_quickly(value, span, p);
     p->next = NEXT_SCANNED;
-    *span = cursor_span(&p->text, p->text.at, p->text.at);
+    *span = parser_advance(p, p->text.at, p->text.at);
     return tokens[next];
 }
 

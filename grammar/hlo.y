@@ -33,6 +33,8 @@ int scanner_next(HLO_YYSTYPE *value, Span *span, Parser *p);
     ((whole) = (Span){(count) ? YYRHSLOC(parts, 1).begin : YYRHSLOC(parts, 0).end,                 \
                       YYRHSLOC(parts, count).end})
 
+#define JOIN(first, last) ((Span){(first).begin, (last).end})
+
 /* Stops at the first error, which the action has reported. */
 #define TRY(call)                                                                                  \
     if (!(call))                                                                                   \
@@ -52,7 +54,7 @@ static void yyerror(Span *span, Parser *p, const char *message)
 %token VALUE CALLEE CALLEES /* After an attribute's name: what its action found there. */
 
 %type <Str> name
-%type <bool> entry root
+%type <bool> entry
 %type <const Shape *> shape signature
 %type <int64_t> tuple_start
 
@@ -93,11 +95,10 @@ parameters: name colon shape | parameters ',' name colon shape ;
 
 instructions: instruction | instructions instruction ;
 
-instruction: root name '=' application attributes
-                                               { TRY(parse_instruction(p, $1, @1, $2, (Span){@2.begin, @4.end})); }
+instruction: name '=' application attributes   { TRY(parse_instruction(p, false, @1, $1, JOIN(@1, @3))); }
+           | ROOT name '=' application attributes
+                                               { TRY(parse_instruction(p, true, @1, $2, JOIN(@2, @4))); }
            ;
-
-root: %empty { $$ = false; } | ROOT { $$ = true; } ;
 
 application: opening ')' | opening operands ')' ;
 
@@ -114,7 +115,7 @@ operand: name                                  { TRY(parse_operand(p, NULL, @$, 
 
 attributes: %empty
           | attributes ',' attribute_name value
-                                               { TRY(parse_attribute_end(p, (Span){@3.begin, @4.end})); }
+                                               { TRY(parse_attribute_end(p, JOIN(@3, @4))); }
           ;
 
 attribute_name: WORD '='                       { TRY(parse_attribute(p, $1, @1)); }

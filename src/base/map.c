@@ -17,11 +17,16 @@ uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
     return hash_word(hash, word);
 }
 
+static uint64_t first_position(uint64_t hash)
+{
+    return hash * 0x9e3779b97f4a7c15U >> 32;
+}
+
 /* The slot that matches, else the first empty one. Without `matches`, equal hashes match. */
-static MapSlot *probe(const Map *map, uint64_t hash, MapMatches *matches, const void *key)
+static inline MapSlot *probe(const Map *map, uint64_t hash, MapMatches *matches, const void *key)
 {
     uint64_t mask = map->capacity - 1;
-    for (uint64_t i = hash * 0x9e3779b97f4a7c15U >> 32;; i++) {
+    for (uint64_t i = first_position(hash);; i++) {
         MapSlot *slot = &map->slots[i & mask];
         if (slot->hash == 0 && !slot->item)
             return slot;
@@ -30,29 +35,34 @@ static MapSlot *probe(const Map *map, uint64_t hash, MapMatches *matches, const 
     }
 }
 
-static bool matches_nothing(UNUSED const void *item, UNUSED const void *key)
-{
-    return false;
-}
-
-static void grow(Map *map)
+static void resize(Map *map, int64_t capacity)
 {
     Map old = *map;
-    map->capacity = max64(2 * old.capacity, 8);
-    map->slots = NEW_ARRAY(map->arena, MapSlot, map->capacity);
-    map->count = 0;
-    for (int64_t i = 0; i < old.capacity; i++) {
-        if (old.slots[i].item) {
-            *probe(map, old.slots[i].hash, matches_nothing, NULL) = old.slots[i];
-            map->count++;
-        }
+    *map = (Map){map->arena, NEW_ARRAY(map->arena, MapSlot, capacity), 0, capacity};
+    for (const MapSlot *slot = old.slots; old.capacity-- > 0; slot++) {
+        if (!slot->item)
+            continue;
+        uint64_t i = first_position(slot->hash);
+        while (map->slots[i & (capacity - 1)].item)
+            i++;
+        map->slots[i & (capacity - 1)] = *slot;
+        map->count++;
     }
+}
+
+void map_reserve(Map *map, int64_t count)
+{
+    int64_t capacity = max64(map->capacity, 8);
+    while (3 * count >= 2 * capacity)
+        capacity *= 2;
+    if (capacity > map->capacity)
+        resize(map, capacity);
 }
 
 void **map_slot(Map *map, uint64_t hash, MapMatches *matches, const void *key)
 {
     if (3 * map->count >= 2 * map->capacity)
-        grow(map);
+        map_reserve(map, map->count);
     MapSlot *slot = probe(map, hash, matches, key);
     map->count += slot->hash == 0 && !slot->item;
     slot->hash = hash;

@@ -24,6 +24,9 @@ static inline uint64_t hash_word(uint64_t seed, uint64_t word)
     return h ^ h >> 32;
 }
 
+/* Makes room for `count` items in all, which saves growing step by step. */
+void map_reserve(Map *map, int64_t count);
+
 /* A set of items that hold their own keys. map_slot returns where the item is, or the NULL in which
  * to store it; the pointer is good until the next insertion. */
 typedef bool MapMatches(const void *item, const void *key);

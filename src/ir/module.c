@@ -128,17 +128,17 @@ Instr *computation_add_parameter(Computation *c, const Shape *shape)
 
 Instr *computation_index_parameters(Computation *c)
 {
-    int64_t count = 0;
+    Arena *arena = &c->module->arena;
+    InstrVec found = {0};
     FOR_EACH_INSTR(in, c)
-        count += in->op == OP_PARAMETER;
-    c->parameters = (InstrVec){NEW_ARRAY(&c->module->arena, Instr *, count), count, count};
-    FOR_EACH_INSTR(in, c) {
-        if (in->op != OP_PARAMETER)
-            continue;
-        int64_t number = attr_int(in, ATTR_NUMBER);
-        if (number < 0 || number >= count || c->parameters.at[number])
-            return in;
-        c->parameters.at[number] = in;
+        if (in->op == OP_PARAMETER)
+            VEC_PUSH(arena, &found, in);
+    c->parameters = (InstrVec){NEW_ARRAY(arena, Instr *, found.count), found.count, found.count};
+    FOR_EACH(parameter, found) {
+        int64_t number = attr_int(*parameter, ATTR_NUMBER);
+        if (number < 0 || number >= found.count || c->parameters.at[number])
+            return *parameter;
+        c->parameters.at[number] = *parameter;
     }
     return NULL;
 }

@@ -33,8 +33,8 @@ Instr *parser_find_instr(Parser *p, Str name, Span span)
 /* "a.0" and "a.007" can clash with names that are spelled differently. */
 static bool has_odd_number(Str name)
 {
-    SplitName split = name_split(name);
-    return split.number >= 0 && name.at[split.stem.count + 1] == '0';
+    const char *dot = memrchr(name.at, '.', name.count);
+    return dot && dot[1] == '0' && name_split(name).number >= 0;
 }
 
 bool parser_define_instr(Parser *p, Instr *in, Str name)

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "text/parser.h"
 
+enum { TYPICAL_LINE = 128 };
+
 /* The scanner needs two NULs after its text, and borrows the bytes that follow a part. */
 typedef struct {
     Parser parser;
@@ -39,6 +41,7 @@ static Module *read_into(Module *m, Source *source, Span part, bool lenient, Dia
     Reading reading;
     Parser *p = reading_begin(&reading, m, source, part, diags);
     p->lenient = lenient;
+    map_reserve(&p->instrs, (part.end - part.begin) / TYPICAL_LINE);
     m->source = source;
     bool ok = grammar_run(p);
     reading_end(&reading);
