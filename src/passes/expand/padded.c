@@ -193,6 +193,7 @@ static Instr *pad_pad(Rewrite *r)
 static Instr *pad_slice(Rewrite *r)
 {
     Slice slice = attr(r->in, ATTR_SLICE).slice;
+    mask(r, 0, all_axes(r, r->x[0]), NULL);
     for (int64_t axis = 0; axis < slice.count; axis++) {
         SliceDim s = slice.at[axis];
         Instr *limit = build_with_int(r->b, OP_MINIMUM, r->x[0].sizes[axis], s.limit);
@@ -202,26 +203,18 @@ static Instr *pad_slice(Rewrite *r)
     return compute(r);
 }
 
-/* Keeps a slice of that extent, whose starts are the operands from `first` on, out of the padding.
- */
-static void clamp_starts(Rewrite *r, int first, Ints extent)
+/* A slice of a whole axis is as short as the axis. Any other reads zeros in the padding. */
+static Instr *size_if_whole(Padded x, int64_t axis, int64_t extent)
 {
-    for (int axis = 0; axis < extent.count; axis++) {
-        Instr **start = &r->data[first + axis];
-        Instr *last = spaced_size(r->b, r->x[0].sizes[axis], 0, -extent.at[axis]);
-        Type type = r->in->operands[first]->shape->type == TYPE_U64 ? TYPE_U64 : TYPE_S64;
-        *start = build_as(r->b, *start, type);
-        if (last)
-            *start = build_binary(r->b, OP_MINIMUM, *start, build_as(r->b, last, type));
-    }
+    return extent == x.bounds.at[axis] ? x.sizes[axis] : NULL;
 }
 
 static Instr *pad_dynamic_slice(Rewrite *r)
 {
     Ints extent = r->array->dims;
-    clamp_starts(r, 1, extent);
+    mask(r, 0, all_axes(r, r->x[0]), NULL);
     for (int axis = 0; axis < extent.count; axis++)
-        r->sizes[axis] = build_with_int(r->b, OP_MINIMUM, r->x[0].sizes[axis], extent.at[axis]);
+        r->sizes[axis] = size_if_whole(r->x[0], axis, extent.at[axis]);
     return compute(r);
 }
 
@@ -230,20 +223,21 @@ static Instr *pad_dynamic_update_slice(Rewrite *r)
 {
     Builder *b = r->b;
     Padded x = r->x[0], update = r->x[1];
+    Instr **starts = r->data + 2;
     int64_t rank = x.bounds.count;
     take_sizes(r, 0, x, all_axes(r, x));
-    if (!is_dynamic(update, all_axes(r, update))) {
-        clamp_starts(r, 2, update.bounds);
-        return compute(r);
-    }
-    PadDim *room = NEW_ARRAY(b->arena, PadDim, rank);
-    SliceDim *whole = NEW_ARRAY(b->arena, SliceDim, rank);
-    Instr **starts = r->data + 2;
     for (int64_t axis = 0; axis < rank; axis++) {
         Instr *last =
             build_binary(b, OP_SUBTRACT, padded_extent(b, x, axis), padded_extent(b, update, axis));
-        starts[axis] = build_binary(b, OP_MINIMUM, build_as(b, starts[axis], TYPE_S64),
-                                    build_as(b, last, TYPE_S64));
+        Type type = r->x[2].data->shape->type == TYPE_U64 ? TYPE_U64 : TYPE_S64;
+        last = build_as(b, build_with_int(b, OP_MAXIMUM, last, 0), type);
+        starts[axis] = build_binary(b, OP_MINIMUM, build_as(b, starts[axis], type), last);
+    }
+    if (!is_dynamic(update, all_axes(r, update)))
+        return compute(r);
+    PadDim *room = NEW_ARRAY(b->arena, PadDim, rank);
+    SliceDim *whole = NEW_ARRAY(b->arena, SliceDim, rank);
+    for (int64_t axis = 0; axis < rank; axis++) {
         room[axis].high = update.bounds.at[axis];
         whole[axis] = (SliceDim){0, x.bounds.at[axis], 1};
     }
@@ -421,8 +415,9 @@ static Instr *pad_gather(Rewrite *r)
     Ints kept = ints_complement(arena, dropped, r->x[0].bounds.count);
     Ints others = ints_complement(arena, offsets, r->array->rank);
     for (int64_t i = 0; i < offsets.count; i++)
-        r->sizes[offsets.at[i]] = build_with_int(r->b, OP_MINIMUM, r->x[0].sizes[kept.at[i]],
-                                                 r->array->dims.at[offsets.at[i]]);
+        r->sizes[offsets.at[i]] =
+            size_if_whole(r->x[0], kept.at[i], r->array->dims.at[offsets.at[i]]);
+    mask(r, 0, all_axes(r, r->x[0]), NULL);
     for (int64_t i = 0; i < others.count; i++)
         r->sizes[others.at[i]] = r->x[1].sizes[batch.at[i]];
     return compute(r);

@@ -1,0 +1,5 @@
+- {input: loop.hlo, run: [hlo-opt, --stage=call-graph], stdout: loop.call-graph}
+- {input: loop.hlo, run: [hlo-opt, --stage=dataflow], stdout: loop.dataflow}
+- {input: loop.hlo, run: [hlo-opt, --stage=points-to], stdout: loop.points-to}
+- {input: loop.hlo, run: [hlo-opt, --stage=liveness], stdout: loop.liveness}
+- {input: loop.hlo, run: [hlo-opt, --stage=alias], stdout: loop.alias}
