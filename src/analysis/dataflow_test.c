@@ -151,16 +151,19 @@ TEST(a_buffer_that_holds_a_token_holds_only_tokens)
     finish(&a);
 }
 
-#define FUSION(body)                                                                               \
-    "HloModule m fused {"                                                                          \
-    "  x = f32[4,4] parameter(0) i = s32[] parameter(1) j = s32[] parameter(2)" body "}"           \
+#define FUSION(body, operands)                                                                     \
+    "HloModule m fused { x = f32[4,4] parameter(0)" body "}"                                       \
     "ENTRY main {"                                                                                 \
     "  a = f32[4,4] parameter(0) b = s32[] parameter(1) c = s32[] parameter(2)"                    \
-    "  ROOT f = f32[4,4] fusion(a, b, c), kind=kLoop, calls=fused }"
+    "  ROOT f = f32[4,4] fusion(" operands "), kind=kLoop, calls=fused }"
 
 #define UPDATE(starts, op)                                                                         \
-    FUSION("  old = f32[2,2] dynamic-slice(x, " starts "), dynamic_slice_sizes={2,2}"              \
-           "  new = f32[2,2] " op "  ROOT y = f32[4,4] dynamic-update-slice(x, new, i, j)")
+    FUSION("  i = s32[] parameter(1) j = s32[] parameter(2)"                                       \
+           "  old = f32[2,2] dynamic-slice(x, " starts "), dynamic_slice_sizes={2,2}"              \
+           "  new = f32[2,2] " op "  ROOT y = f32[4,4] dynamic-update-slice(x, new, i, j)",        \
+           "a, b, c")
+
+#define ADD_TO(op) FUSION("  y = f32[4,4] " op "  ROOT z = f32[4,4] add(x, y)", "a")
 
 TEST(a_fusion_works_in_place_only_if_it_reads_each_element_where_it_writes_it)
 {
@@ -171,9 +174,8 @@ TEST(a_fusion_works_in_place_only_if_it_reads_each_element_where_it_writes_it)
         {UPDATE("i, j", "negate(old)"), true, false},
         {UPDATE("j, i", "negate(old)"), false, false},
         {UPDATE("i, j", "transpose(old), dimensions={1,0}"), false, false},
-        {FUSION("  e = f32[4,4] exponential(x) ROOT y = f32[4,4] add(x, e)"), false, true},
-        {FUSION("  t = f32[4,4] transpose(x), dimensions={1,0} ROOT y = f32[4,4] add(x, t)"), false,
-         false},
+        {ADD_TO("exponential(x)"), false, true},
+        {ADD_TO("transpose(x), dimensions={1,0}"), false, false},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Analyzed a = analyze(cases[i].text);
