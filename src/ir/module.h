@@ -135,6 +135,9 @@ void computation_renumber_parameters(Computation *c);
 /* Restores the order and the ids of one computation, in the middle of a pass. */
 void computation_normalize(Computation *c);
 
+/* The order that it would have without a schedule. */
+Instrs computation_post_order(Arena *arena, const Computation *c);
+
 static inline bool computation_is_fused(const Computation *c)
 {
     return c->caller && c->caller->op == OP_FUSION;

@@ -7,7 +7,6 @@ typedef struct {
 } InstrFrame;
 
 typedef struct {
-    Arena arena;
     bool *seen;
     InstrFrame *stack;
     Instr **order;
@@ -43,36 +42,42 @@ static void visit_instr(InstrWalk *walk, Instr *start)
     }
 }
 
-static void relink(Computation *c, Instr **order)
+/* A schedule stays as it is, but for inputs that must move up. Otherwise the walk starts from each
+ * instruction without users. */
+static Instr **find_order(Arena *arena, const Computation *c, bool keep_schedule)
 {
+    InstrWalk walk = {.seen = NEW_ARRAY(arena, bool, c->id_limit),
+                      .stack = NEW_ARRAY(arena, InstrFrame, c->instr_count),
+                      .order = NEW_ARRAY(arena, Instr *, c->instr_count)};
+    FOR_EACH_INSTR(in, c)
+        if (keep_schedule || in->use_count == 0)
+            visit_instr(&walk, in);
+    for (Instr *in = c->first; walk.count < c->instr_count; in = in->next)
+        visit_instr(&walk, in); /* Only a cycle is left, which the verifier reports. */
+    return walk.order;
+}
+
+Instrs computation_post_order(Arena *arena, const Computation *c)
+{
+    return (Instrs){find_order(arena, c, false), c->instr_count};
+}
+
+/* Returns whether there are control edges. */
+static bool sort_instrs(Computation *c, bool keep_schedule)
+{
+    Arena scratch = {0};
+    Instr **order = find_order(&scratch, c, keep_schedule);
+    bool has_control = false;
     for (int i = 0; i < c->instr_count; i++) {
         order[i]->id = i;
         order[i]->previous = i ? order[i - 1] : NULL;
         order[i]->next = i + 1 < c->instr_count ? order[i + 1] : NULL;
+        has_control |= order[i]->control != NULL;
     }
     c->first = order[0];
     c->last = order[c->instr_count - 1];
     c->id_limit = c->instr_count;
-}
-
-/* A schedule stays as it is, but for inputs that must move up. Otherwise the walk starts from each
- * instruction without users. Returns whether there are control edges. */
-static bool sort_instrs(Computation *c, bool keep_schedule)
-{
-    InstrWalk walk = {0};
-    bool has_control = false;
-    walk.seen = NEW_ARRAY(&walk.arena, bool, c->id_limit);
-    walk.stack = NEW_ARRAY(&walk.arena, InstrFrame, c->instr_count);
-    walk.order = NEW_ARRAY(&walk.arena, Instr *, c->instr_count);
-    FOR_EACH_INSTR(in, c) {
-        has_control |= in->control != NULL;
-        if (keep_schedule || in->use_count == 0)
-            visit_instr(&walk, in);
-    }
-    for (Instr *in = c->first; walk.count < c->instr_count; in = in->next)
-        visit_instr(&walk, in); /* Only a cycle is left, which the verifier reports. */
-    relink(c, walk.order);
-    arena_free(&walk.arena);
+    arena_free(&scratch);
     return has_control;
 }
 

@@ -91,13 +91,25 @@ static int64_t *list_transposed(Arena *arena, Devices devices, Ints order)
     return ids;
 }
 
+/* Axes of size 1 can go anywhere. */
+static bool moves_devices(Ints dims, Ints order)
+{
+    int64_t last = -1;
+    FOR_EACH(axis, order) {
+        if (dims.at[*axis] > 1 && *axis < last)
+            return true;
+        last = dims.at[*axis] > 1 ? *axis : last;
+    }
+    return false;
+}
+
 static bool transpose(Arena *arena, Devices *devices, Ints order)
 {
     Digits split, moved = {.count = 0};
     int starts[MAX_RANK + 1];
     Ints dims = ints_select(arena, devices->dims, order);
     int64_t count = ints_product(dims);
-    if (ints_are_iota(order))
+    if (!moves_devices(devices->dims, order))
         return true;
     if (!devices->ids.count && split_at_axes(*devices, &split, starts)) {
         FOR_EACH(axis, order)
@@ -178,7 +190,8 @@ static void merge_subgroups(Arena *arena, Sharding *s)
 static bool is_one_group(const Sharding *s)
 {
     Ints dims = s->tiles.dims;
-    return s->subgroups.count == 1 && dims.at[dims.count - 1] == ints_product(dims);
+    return s->subgroups.count == 1 && s->subgroups.at[0] != SHARDING_UNREDUCED &&
+           dims.at[dims.count - 1] == ints_product(dims);
 }
 
 void tiling_simplify(Arena *arena, Sharding *tiled)
@@ -192,10 +205,13 @@ void tiling_simplify(Arena *arena, Sharding *tiled)
         tiled->kind = tiled->subgroups.at[0];
         tiled->tiles = (Devices){0};
         tiled->subgroups = NO_INTS;
-    } else if (ints_equal(tiled->subgroups, INTS(SHARDING_REPLICATED))) {
+        return;
+    }
+    if (ints_contain(tiled->subgroups, SHARDING_REPLICATED))
+        sort_groups(arena, &tiled->tiles);
+    if (ints_equal(tiled->subgroups, INTS(SHARDING_REPLICATED))) {
         tiled->last_tile_replicated = true;
         tiled->subgroups = NO_INTS;
-        sort_groups(arena, &tiled->tiles);
     }
 }
 

@@ -8,7 +8,7 @@ static void print_name(Printer *p, const Instr *in)
 {
     if (printer_is(p, STYLE_CANONICAL)) {
         buf_text(p->out, "tmp_");
-        buf_int(p->out, in->id);
+        buf_int(p->out, p->positions ? p->positions[in->id] : in->id);
         return;
     }
     if (printer_is_full(p))
@@ -83,7 +83,9 @@ static void print_slot(Printer *p, const Instr *in, AttrSlot slot)
         print_callee_list(p, in, slot.id, value.computations);
         return;
     }
-    start_attr(p, attr_table[slot.id].name);
+    bool says_calls = slot.id == ATTR_TO_APPLY && printer_is(p, STYLE_CANONICAL) &&
+                      (in->op == OP_SCAN || in->op == OP_REDUCE_SCATTER);
+    start_attr(p, attr_table[says_calls ? ATTR_CALLS : slot.id].name);
     if (kind == KIND_COMPUTATION)
         printer_callee(p, value.computation);
     else

@@ -26,15 +26,36 @@ static void print_signature(Printer *p, const Computation *c)
     buf_char(p->out, ' ');
 }
 
+static void print_line(Printer *p, const Instr *in)
+{
+    buf_repeat(p->out, ' ', 2 * p->depth);
+    buf_text(p->out, instr_is_root(in) ? "  ROOT " : "  ");
+    printer_instr(p, in);
+    buf_char(p->out, '\n');
+}
+
+/* A computation that is printed inline does not show its schedule. */
+static void print_inline_lines(Printer p, const Computation *c)
+{
+    Arena scratch = {0};
+    Instrs order = computation_post_order(&scratch, c);
+    int *positions = NEW_ARRAY(&scratch, int, c->id_limit);
+    p.positions = positions;
+    for (int i = 0; i < order.count; i++) {
+        positions[order.at[i]->id] = i;
+        print_line(&p, order.at[i]);
+    }
+    arena_free(&scratch);
+}
+
 static void print_body(Printer *p, const Computation *c)
 {
     buf_text(p->out, "{\n");
-    FOR_EACH_INSTR(in, c) {
-        buf_repeat(p->out, ' ', 2 * p->depth);
-        buf_text(p->out, in == c->root ? "  ROOT " : "  ");
-        printer_instr(p, in);
-        buf_char(p->out, '\n');
-    }
+    if (p->depth)
+        print_inline_lines(*p, c);
+    else
+        FOR_EACH_INSTR(in, c)
+            print_line(p, in);
     buf_repeat(p->out, ' ', 2 * p->depth);
     buf_char(p->out, '}');
     if (c->thread.count) {

@@ -9,6 +9,7 @@ typedef struct {
     PrintOptions options;
     const LiveFrames *frames; /* NULL leaves stack_frame_id as it is. */
     int depth;                /* Of computations printed inline. */
+    const int *positions;     /* By id, within one of those. */
 } Printer;
 
 static inline bool printer_is(const Printer *p, PrintStyle style)

@@ -22,7 +22,7 @@ static const struct {
     {"less-than", COMPARISON(COMPARE_LT)},
     {"generate-token", .op = OP_AFTER_ALL},
     {"cross-replica-sum", .op = OP_ALL_REDUCE},
-    {"tuple-select", .op = OP_SELECT},
+
 };
 
 static bool find_spelling(Str name, Spelling *spelling)

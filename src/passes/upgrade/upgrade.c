@@ -64,11 +64,11 @@ static Instr *select_leaves(Builder *b, Instr *condition, Instr *yes, Instr *no)
 }
 
 /* tuple-select chose between whole tuples. */
-static bool upgrade_select(PassContext *cx, Instr *in)
+static bool upgrade_tuple_select(PassContext *cx, Instr *in)
 {
     Instr **x = in->operands;
-    if (!shape_is_tuple(in->shape) || !shape_is_scalar(x[0]->shape) ||
-        !shape_same(x[1]->shape, in->shape) || !shape_same(x[2]->shape, in->shape))
+    if (!shape_is_scalar(x[0]->shape) || !shape_same(x[1]->shape, in->shape) ||
+        !shape_same(x[2]->shape, in->shape))
         return false;
     Builder b = builder_before(in, cx->scratch);
     return pass_replace_built(cx, &b, in, select_leaves(&b, x[0], x[1], x[2]));
@@ -96,7 +96,7 @@ static bool (*const rewrites[OP_COUNT])(PassContext *cx, Instr *in) = {
     [OP_SORT] = upgrade_sort,
     [OP_DYNAMIC_SLICE] = upgrade_start_indices,
     [OP_DYNAMIC_UPDATE_SLICE] = upgrade_start_indices,
-    [OP_SELECT] = upgrade_select,
+    [OP_TUPLE_SELECT] = upgrade_tuple_select,
     [OP_TOPK] = upgrade_topk,
     [OP_SEND] = upgrade_transfer,
     [OP_RECV] = upgrade_transfer,
