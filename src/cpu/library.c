@@ -75,7 +75,7 @@ typedef struct {
 static Routine routine_for(const Instr *in)
 {
     if (in->op == OP_DOT || in->op == OP_CONVOLUTION)
-        return (Routine){product_emit, NULL};
+        return (Routine){product_emit, product_scratch_bytes};
     if (in->op == OP_SORT)
         return (Routine){sort_emit, sort_call_scratch_bytes};
     if (is_top_k(in))

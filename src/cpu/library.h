@@ -48,6 +48,7 @@ typedef enum {
     USES_FFT_F32 = 1 << 6,
     USES_FFT_F64 = 1 << 7,
     USES_LAPACK = 1 << 8,
+    USES_WINOGRAD = 1 << 9,
 } RuntimeUses;
 
 /* Appends the call as one braced C block, for a place where `Runtime *rt` is in scope, and adds to

@@ -19,6 +19,7 @@ enum { MAX_PHASES = 64 };
 int64_t window_phase_count(Window window);
 
 int product_epilogue_axis(const Instr *in);
+int64_t product_scratch_bytes(const Instr *in);
 bool product_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diags);
 
 /* Whether the runtime can order this element type by its bits. */

@@ -2,7 +2,7 @@
  * over the result and over the window both step through the input. */
 #include "cpu/library_calls.h"
 
-#include "runtime/runtime.h"
+#include "runtime/winograd_plan.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -253,11 +253,46 @@ static bool is_prepared(const Instr *in)
     return ok;
 }
 
+/* Whether Winograd's method fits a prepared product and pays. It rounds more than a plain sum, so
+ * it is not for those who ask for the highest precision. */
+static bool winograd_of(const Instr *in, const Strides *s, RtWinograd *w)
+{
+    if (in->op != OP_CONVOLUTION || in->shape->type != TYPE_F32 || in->shape->rank != 4 ||
+        in->shape->element_count == 0 || attr_int(in, ATTR_FEATURE_GROUP_COUNT) > 1 ||
+        attr_int(in, ATTR_BATCH_GROUP_COUNT) > 1 ||
+        ints_contain(attr_ints(in, ATTR_OPERAND_PRECISION), PRECISION_HIGHEST))
+        return false;
+    const DimLabels *l = attr(in, ATTR_DIM_LABELS).labels;
+    const int64_t *dims = in->shape->dims.at;
+    for (int d = 0; d < 2; d++) {
+        WindowDim window = attr(in, ATTR_WINDOW).window.at[d];
+        if (window.size != 3 || window.stride != 1 || window.base_dilation != 1 ||
+            window.window_dilation != 1)
+            return false;
+        int64_t tap = s->rhs[l->kernel.spatial[d]], axis = l->output.spatial[d];
+        *(d ? &w->x : &w->y) = (RtAxis){dims[axis], s->lhs[l->input.spatial[d]],
+                                        window.reversed ? -tap : tap, s->out[axis]};
+    }
+    w->batch = (RtAxis){dims[l->output.batch], s->lhs[l->input.batch], 0, s->out[l->output.batch]};
+    w->inputs = (RtAxis){in->operands[0]->shape->dims.at[l->input.feature],
+                         s->lhs[l->input.feature], s->rhs[l->kernel.feature], 0};
+    w->outputs =
+        (RtAxis){dims[l->output.feature], 0, s->rhs[l->kernel.batch], s->out[l->output.feature]};
+    return winograd_pays(w);
+}
+
+int64_t product_scratch_bytes(const Instr *in)
+{
+    Strides s = strides_of(in, NULL);
+    RtWinograd w;
+    return winograd_of(in, &s, &w) ? winograd_scratch_bytes(&w) : 0;
+}
+
 int product_epilogue_axis(const Instr *in)
 {
     Strides s = strides_of(in, NULL);
     Nest n;
-    if (!is_prepared(in) || nest_of(in, &s, 1, &n))
+    if (!is_prepared(in) || product_scratch_bytes(in) || nest_of(in, &s, 1, &n))
         return -1;
     nest_of(in, &s, 0, &n);
     if (!n.rows.count || !n.columns.count)
@@ -283,21 +318,35 @@ static void emit_address(Buf *out, const char *address, int64_t offset, int byte
         buf_printf(out, ", %s", address);
 }
 
-static void emit_contraction(Buf *out, const LibraryCall *call, const Nest *n, int phase)
+static void emit_arrays(Buf *out, const LibraryCall *call, const Nest *n, bool swapped)
+{
+    int bytes = type_bytes(call->in->shape->type);
+    const int64_t offsets[] = {n->lhs_offset, n->rhs_offset};
+    emit_address(out, call->operands[swapped].address, offsets[swapped != n->swapped], bytes);
+    emit_address(out, call->operands[!swapped].address, offsets[swapped == n->swapped], bytes);
+    emit_address(out, call->results[0].address, n->out_offset, bytes);
+}
+
+static void emit_axes(Buf *out, const RtAxis *axes, int64_t count)
+{
+    for (const RtAxis *a = axes; a != axes + count; a++)
+        buf_printf(out, "%s{%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "}",
+                   a == axes ? "{" : ", ", a->size, a->lhs, a->rhs, a->out);
+    buf_text(out, "};\n");
+}
+
+static void emit_descriptor(Buf *out, const Nest *n, int phase)
 {
     const struct {
         const char *name;
         const Loops *loops;
     } groups[] = {
         {"batch", &n->batch}, {"rows", &n->rows}, {"columns", &n->columns}, {"depth", &n->depth}};
-    for (int g = 0; g < COUNT_OF(groups); g++) {
-        const Loops *loops = groups[g].loops;
-        if (loops->count)
-            buf_printf(out, "    static const RtAxis %s%d[] = {", groups[g].name, phase);
-        for (const RtAxis *a = loops->at, *end = a + loops->count; a != end; a++)
-            buf_printf(out, "{%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "}%s", a->size,
-                       a->lhs, a->rhs, a->out, a + 1 == end ? "};\n" : ", ");
-    }
+    for (int g = 0; g < COUNT_OF(groups); g++)
+        if (groups[g].loops->count) {
+            buf_printf(out, "    static const RtAxis %s%d[] = ", groups[g].name, phase);
+            emit_axes(out, groups[g].loops->at, groups[g].loops->count);
+        }
     buf_printf(out, "    static const RtContraction product%d = {", phase);
     for (int g = 0; g < COUNT_OF(groups); g++) {
         if (groups[g].loops->count)
@@ -306,12 +355,24 @@ static void emit_contraction(Buf *out, const LibraryCall *call, const Nest *n, i
             buf_text(out, "{0, 0}");
         buf_text(out, g + 1 < COUNT_OF(groups) ? ", " : "};\n");
     }
+}
+
+/* Leaves an `if` open, for the plain method. */
+static void emit_winograd(Buf *out, const LibraryCall *call, const Nest *n, const RtWinograd *w)
+{
+    buf_text(out, "    static const RtWinograd winograd = ");
+    emit_axes(out, (const RtAxis[]){w->batch, w->y, w->x, w->inputs, w->outputs}, 5);
+    buf_text(out, "    if (!rt->winograd_f32(rt, &winograd");
+    emit_arrays(out, call, n, false);
+    buf_printf(out, ", %s))\n    ", call->scratch);
+}
+
+static void emit_contraction(Buf *out, const LibraryCall *call, const Nest *n, int phase)
+{
     Type type = call->in->shape->type;
     buf_printf(out, "    rt->contract_%c%d(rt, &product%d", type_is(type, CLASS_FLOAT) ? 'f' : 'u',
                type_bits(type), phase);
-    emit_address(out, call->operands[n->swapped].address, n->lhs_offset, type_bytes(type));
-    emit_address(out, call->operands[!n->swapped].address, n->rhs_offset, type_bytes(type));
-    emit_address(out, call->results[0].address, n->out_offset, type_bytes(type));
+    emit_arrays(out, call, n, n->swapped);
     buf_printf(out, ", %s, %s);\n", call->epilogue ? call->epilogue : "0",
                call->epilogue && call->epilogue_env ? call->epilogue_env : "0");
 }
@@ -329,8 +390,16 @@ bool product_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diag
     *uses |= by_type[type_is(in->shape->type, CLASS_FLOAT)][type_bits(in->shape->type) == 64];
     Strides s = strides_of(in, call);
     Nest n;
-    for (int phase = 0; nest_of(in, &s, phase, &n); phase++)
-        if (loops_size(&n.rows) > 0 && loops_size(&n.columns) > 0)
-            emit_contraction(out, call, &n, phase);
+    RtWinograd w;
+    for (int phase = 0; nest_of(in, &s, phase, &n); phase++) {
+        if (loops_size(&n.rows) == 0 || loops_size(&n.columns) == 0)
+            continue;
+        emit_descriptor(out, &n, phase);
+        if (winograd_of(in, &s, &w)) {
+            *uses |= USES_WINOGRAD;
+            emit_winograd(out, call, &n, &w);
+        }
+        emit_contraction(out, call, &n, phase);
+    }
     return true;
 }

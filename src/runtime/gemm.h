@@ -178,7 +178,7 @@ static void TYPED(pack_rhs)(GemmBlock *b, const Element *rhs, int64_t first)
         else
             for (int64_t k = 0; k < depth; k++)
                 TYPED(store)
-                (to + k * TILE_COLUMNS, TYPED(load)(from + b->depths[k].rhs, count), LANES);
+        (to + k * TILE_COLUMNS, TYPED(load)(from + b->depths[k].rhs, count), LANES);
     }
 }
 
@@ -272,13 +272,17 @@ static void TYPED(gemm)(Runtime *rt, const Product *p)
 {
     const RtContraction *c = p->c;
     Gemm g = {.p = *p};
-    bool rhs_is_plain = c->depth.count == 1 && c->columns.count == 1 && c->columns.at[0].rhs == 1;
-    bool rhs_is_small = p->depth * axes_innermost(c->depth).rhs * (int64_t)sizeof(Element) <= 16384;
-    g.pack_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_small);
-    g.pack_lhs = axes_innermost(c->depth).lhs > 32 && axes_innermost(c->rows).lhs == 1 &&
-                 p->columns > TILE_COLUMNS && p->depth > 16;
+    /* The rhs is read in place if it is laid out in panels already, or small, or hardly reused. */
+    RtAxis across = axes_innermost(c->columns), down = axes_innermost(c->depth);
+    bool rhs_is_plain = c->depth.count == 1 && across.rhs == 1 &&
+                        (across.size == p->columns || across.size % TILE_COLUMNS == 0);
+    bool rhs_is_compact =
+        down.rhs <= TILE_COLUMNS || p->depth * down.rhs * (int64_t)sizeof(Element) <= 16384;
+    g.pack_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_compact);
+    g.pack_lhs = down.lhs > 32 && axes_innermost(c->rows).lhs == 1 && p->columns > TILE_COLUMNS &&
+                 p->depth > 16;
 
-    int64_t deepest = g.pack_rhs || rhs_is_small ? GEMM_DEPTH * 4 / (int64_t)sizeof(Element) : 32;
+    int64_t deepest = g.pack_rhs || rhs_is_compact ? GEMM_DEPTH * 4 / (int64_t)sizeof(Element) : 32;
     g.block_depth = rt_round_up(rt_pieces(p->depth, rt_pieces(p->depth, deepest)), 16);
     g.block_columns =
         rt_min(GEMM_COLUMNS, GEMM_PANEL_BYTES / (int64_t)sizeof(Element) / g.block_depth) & -64;

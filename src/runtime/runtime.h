@@ -38,6 +38,12 @@ typedef void RtEpilogue(void *env, int64_t row_begin, int64_t row_end, int64_t c
 typedef void RtContract(Runtime *rt, const RtContraction *c, const void *lhs, const void *rhs,
                         void *out, RtEpilogue *epilogue, void *env);
 
+/* A convolution with a dense window of 3 x 3 and no stride. The sizes of y and x are the result's,
+ * and their `rhs` is the kernel's stride. */
+typedef struct {
+    RtAxis batch, y, x, inputs, outputs;
+} RtWinograd;
+
 /* How the bits of a sort key are ordered. */
 typedef enum {
     RT_UNSIGNED,
@@ -92,6 +98,9 @@ struct Runtime {
     void (*parallel)(Runtime *rt, RtTask *task, void *env, int64_t count, int64_t grain);
 
     RtContract *contract_f32, *contract_f64, *contract_u32, *contract_u64;
+    /* Returns 0 if a result is not finite. The method mixes neighbours, so then none is of use. */
+    int (*winograd_f32)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
+                        void *out, void *scratch);
     void (*sort)(Runtime *rt, const RtSort *s, void *const *operands, void *const *results,
                  void *scratch);
     void (*top_k)(Runtime *rt, const RtTopK *t, const void *operand, void *values, int *indices,

@@ -9,6 +9,7 @@
 #define ELEMENT f32
 #include "runtime/contract.h"
 #include "runtime/fft.h"
+#include "runtime/winograd.h"
 #undef ELEMENT
 
 #define ELEMENT u32
@@ -43,6 +44,7 @@ void VARIANT_INSTALL(Runtime *rt)
 #if LANES_64 == 2
     rt->contract_u64 = contract_u64;
 #endif
+    rt->winograd_f32 = winograd_f32;
     rt->fft_f32 = fft_f32;
     rt->fft_f64 = fft_f64;
 }
