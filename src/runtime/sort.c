@@ -6,9 +6,10 @@
 typedef uint64_t Item;
 
 enum {
-    RANKED_RUN = 16,  /* Runs this short are sorted by counting each item's rank, */
-    RADIX_FROM = 160, /* lists this long by digits, and those in between by merging. */
-    WIDE_DIGITS_FROM = 1500,
+    RANKED_RUN = 16, /* Runs this short are sorted by counting each item's rank, */
+    RADIX_FROM = 48, /* lists this long by digits, and those in between by merging. */
+    DIGIT_BITS = 11, /* At most. */
+    SPARE_BITS = 10, /* Digits cover so many more bits than it takes to count the items. */
 };
 
 /* The items, and as much room again. Sorting may exchange the two. */
@@ -89,45 +90,70 @@ static void list_sort_runs(ItemList *list)
     list_exchange(list);
 }
 
-static inline __attribute__((always_inline)) void list_sort_digits(ItemList *list, int bits,
-                                                                   int digits, uint32_t *starts)
+/* Sorts by the digit of `bits` bits at `shift`. */
+static void list_sort_digit(ItemList *list, int shift, int bits)
 {
-    const int64_t count = list->count;
+    uint32_t starts[1 << DIGIT_BITS], total = 0;
     const uint32_t mask = (1U << bits) - 1;
-    memset(starts, 0, (sizeof *starts << bits) * digits);
-    for (int64_t i = 0; i < count; i++) {
-        Item key = list->items[i] >> 32;
-#pragma GCC unroll 4
-        for (int d = 0; d < digits; d++)
-            starts[(d << bits) + (key >> bits * d & mask)]++;
+    const Item *items = list->items, *end = items + list->count;
+    Item *to = list->spare;
+    memset(starts, 0, sizeof *starts << bits);
+    for (const Item *item = items; item != end; item++)
+        starts[*item >> shift & mask]++;
+    for (uint32_t digit = 0; digit <= mask; digit++) {
+        uint32_t here = starts[digit];
+        starts[digit] = total;
+        total += here;
     }
-    for (int shift = 32; shift < 64; shift += bits, starts += mask + 1) {
-        const Item *from = list->items;
-        if (starts[from[0] >> shift & mask] == count)
+    for (const Item *item = items; item != end; item++)
+        to[starts[*item >> shift & mask]++] = *item;
+    list_exchange(list);
+}
+
+static void list_sort(ItemList *list);
+
+/* Finishes a list that is sorted by its bits from `shift` up. */
+static void list_sort_ties(const ItemList *list, int shift)
+{
+    Item *items = list->items;
+    for (int64_t i = 1, count = list->count; i < count; i++) {
+        if (items[i - 1] >> 32 <= items[i] >> 32)
             continue;
-        uint32_t total = 0;
-        for (uint32_t digit = 0; digit <= mask; digit++) {
-            uint32_t here = starts[digit];
-            starts[digit] = total;
-            total += here;
-        }
-        for (Item *to = list->spare; from != list->items + count; from++)
-            to[starts[*from >> shift & mask]++] = *from;
-        list_exchange(list);
+        int64_t first = i - 1, end = i + 1;
+        while (first > 0 && (items[first - 1] ^ items[i]) >> shift == 0)
+            first--;
+        while (end < count && (items[end] ^ items[i]) >> shift == 0)
+            end++;
+        ItemList tie = {items + first, list->spare, end - first};
+        list_sort(&tie);
+        if (tie.items != items + first)
+            memcpy(items + first, tie.items, tie.count * sizeof *items);
+        i = end;
     }
 }
 
+/* Digits cover only the leading bits in which keys differ, which as a rule leaves few ties. */
 static void list_sort(ItemList *list)
 {
-    uint32_t starts[3 << 11];
-    if (list->count >= WIDE_DIGITS_FROM) {
-        list_sort_digits(list, 11, 3, starts);
-    } else if (list->count >= RADIX_FROM) {
-        list_sort_digits(list, 8, 4, starts);
-    } else {
+    if (list->count < RADIX_FROM) {
         list_sort_runs(list);
         list_merge(list, RANKED_RUN, item_key_less, NULL);
+        return;
     }
+    Item varying = 0;
+    for (const Item *item = list->items, *end = item + list->count; item != end; item++)
+        varying |= *item ^ list->items[0];
+    if (varying >> 32 == 0)
+        return;
+    int top = 64 - __builtin_clzll(varying), count_bits = 64 - __builtin_clzll(list->count - 1);
+    int low = (int)rt_max(32, top - count_bits - SPARE_BITS);
+    int digits = (int)rt_pieces(top - low, rt_min(DIGIT_BITS, count_bits + 2));
+    for (int shift = low, bits; digits > 0; shift += bits, digits--) {
+        bits = (top - shift) / digits;
+        list_sort_digit(list, shift, bits);
+    }
+    if (low > 32)
+        list_sort_ties(list, low);
 }
 
 /* One row of one array. */
@@ -160,12 +186,38 @@ static inline uint64_t key_rank(RtKey key, uint64_t bits)
     return key.descending ? bits ^ all : bits;
 }
 
-static void list_sort_by_key(ItemList *list, RtKey key, Row row)
+/* The same for four elements of 32 bits, less 2^31, since signed lanes compare faster. */
+static inline KeyLanes key_rank_lanes(RtKey key, const char *elements)
+{
+    KeyLanes bits;
+    memcpy(&bits, elements, sizeof bits);
+    KeyLanes magnitude = bits & INT32_MAX, negative = bits >> 31;
+    if (key.order == RT_FLOAT_CANONICAL) {
+        KeyLanes nan = magnitude > (int32_t)key.infinity;
+        bits = (((magnitude ^ negative) - negative) & ~nan) | (nan & INT32_MAX);
+    } else if (key.order == RT_FLOAT_TOTAL) {
+        bits ^= negative & INT32_MAX;
+    } else if (key.order == RT_UNSIGNED) {
+        bits ^= INT32_MIN;
+    }
+    return bits ^ -key.descending;
+}
+
+/* If `fresh`, the list is yet to be filled, with the positions from 0. */
+static void list_sort_by_key(ItemList *list, RtKey key, Row row, bool fresh)
 {
     for (int shift = 0; shift < key.bits; shift += 32) {
-        for (Item *item = list->items, *end = item + list->count; item != end; item++) {
-            uint32_t position = (uint32_t)*item;
-            *item = key_rank(key, row_bits(row, position)) >> shift << 32 | position;
+        Item *items = list->items;
+        int64_t i = 0, count = list->count;
+        for (; fresh && key.bits == 32 && row.step == 4 && i + 4 <= count; i += 4) {
+            KeyLanes ranks = key_rank_lanes(key, row.first + 4 * i) ^ INT32_MIN;
+#pragma GCC unroll 4
+            for (int lane = 0; lane < 4; lane++)
+                items[i + lane] = (Item)(uint32_t)ranks[lane] << 32 | (i + lane);
+        }
+        for (; i < count; i++) {
+            uint32_t position = fresh && !shift ? (uint32_t)i : (uint32_t)items[i];
+            items[i] = key_rank(key, row_bits(row, position)) >> shift << 32 | position;
         }
         list_sort(list);
     }
@@ -174,15 +226,15 @@ static void list_sort_by_key(ItemList *list, RtKey key, Row row)
 /* Copies the elements at the items' positions, which `mask` extracts, to a row of the same step. */
 static void row_gather(Row from, ItemList list, Item mask, char *to)
 {
-    for (int64_t i = 0; i < list.count; i++, to += from.step) {
-        const char *element = from.first + (int64_t)(list.items[i] & mask) * from.step;
-        if (from.bytes == 4)
-            memcpy(to, element, 4);
-        else if (from.bytes == 8)
-            memcpy(to, element, 8);
+    const Item *item = list.items, *end = item + list.count;
+    if (from.step == 4 && from.bytes == 4)
+        for (; item != end; item++, to += 4)
+            memcpy(to, from.first + 4 * (*item & mask), 4);
+    for (; item != end; item++, to += from.step)
+        if (from.bytes == 8)
+            memcpy(to, from.first + (*item & mask) * from.step, 8);
         else
-            memcpy(to, element, from.bytes);
-    }
+            memcpy(to, from.first + (*item & mask) * from.step, from.bytes);
 }
 
 typedef struct {
@@ -214,12 +266,14 @@ static void sort_task(Runtime *rt, void *env, int64_t begin, int64_t end)
     for (int64_t row = begin; row < end; row++) {
         job.origin = row / s->inner * s->length * s->inner + row % s->inner;
         ItemList list = list_for_row(rt, job.scratch, row, s->length);
-        for (int64_t i = 0; i < list.count; i++)
-            list.items[i] = i;
-        if (s->key_count == 0)
+        if (s->key_count == 0) {
+            for (int64_t i = 0; i < list.count; i++)
+                list.items[i] = i;
             list_merge(&list, 1, sorting_less, &job);
+        }
         for (int k = s->key_count - 1; k >= 0; k--)
-            list_sort_by_key(&list, s->keys[k], sorting_row(&job, s->keys[k].operand));
+            list_sort_by_key(&list, s->keys[k], sorting_row(&job, s->keys[k].operand),
+                             k == s->key_count - 1);
         for (int i = 0; i < s->operand_count; i++)
             if (job.results[i])
                 row_gather(sorting_row(&job, i), list, s->key_count ? UINT32_MAX : UINT64_MAX,
@@ -235,22 +289,17 @@ void sort_rows(Runtime *rt, const RtSort *s, void *const *operands, void *const 
         rt->parallel(rt, sort_task, &job, s->outer * s->inner, rt_grain(20 * s->length));
 }
 
+enum { SCAN_GROUP = 16 };
+
 /* Passes over whole groups of 32-bit elements of which none ranks below `limit`. */
-static int64_t row_skip(Row row, int64_t position, int64_t length, RtKey key, uint64_t limit)
+static inline int64_t row_skip(Row row, int64_t position, int64_t length, RtKey key, uint64_t limit)
 {
-    enum { GROUP = 16 };
-    if (key.bits != 32 || key.order == RT_FLOAT_CANONICAL)
-        return position;
-    /* As key_rank, but signed. */
-    int32_t flip = (int32_t)key_rank(key, 0) ^ INT32_MIN, bound = (int32_t)limit ^ INT32_MIN;
-    int32_t flip_negative = key.order == RT_FLOAT_TOTAL ? INT32_MAX : 0;
-    for (; position + GROUP <= length; position += GROUP) {
-        KeyLanes below = {0}, bits;
+    for (; position + SCAN_GROUP <= length; position += SCAN_GROUP) {
+        KeyLanes below = {0};
 #pragma GCC unroll 4
-        for (int i = 0; i < GROUP; i += 4) {
-            memcpy(&bits, row.first + 4 * (position + i), sizeof bits);
-            below |= (bits ^ flip ^ (bits >> 31 & flip_negative)) < bound;
-        }
+        for (int i = 0; i < SCAN_GROUP; i += 4)
+            below |=
+                key_rank_lanes(key, row.first + 4 * (position + i)) < ((int32_t)limit ^ INT32_MIN);
         uint64_t halves[2];
         memcpy(halves, &below, sizeof halves);
         if (halves[0] | halves[1])
@@ -259,28 +308,41 @@ static int64_t row_skip(Row row, int64_t position, int64_t length, RtKey key, ui
     return position;
 }
 
+/* Fills the list up with positions from `position` on that rank before its last. Returns the next.
+ */
+static inline __attribute__((always_inline)) int64_t
+list_add_candidates(ItemList *list, const RtTopK *t, RtKey key, Row row, int64_t position)
+{
+    Item *items = list->items;
+    const int64_t length = t->length, capacity = top_k_capacity(t);
+    int64_t count = list->count;
+    uint64_t limit = key_rank(key, row_bits(row, (uint32_t)items[count - 1]));
+    while (position < length && count < capacity) {
+        if (key.bits == 32)
+            position = row_skip(row, position, length, key, limit);
+        int64_t end = rt_min(position + rt_min(SCAN_GROUP, capacity - count), length);
+        for (; position < end; position++) {
+            items[count] = position;
+            count += key_rank(key, row_bits(row, position)) < limit;
+        }
+    }
+    list->count = count;
+    return position;
+}
+
 /* Leaves the first k of the row in the list. After the first sort, only what beats the kth so far
  * is a candidate, which in a row in no special order is little. */
 static void list_select(ItemList *list, const RtTopK *t, Row row)
 {
-    const int64_t capacity = list->count;
-    int64_t position = 0;
-    for (; position < capacity; position++)
-        list->items[position] = position;
-    while (list->count > t->k || position == capacity) {
-        list_sort_by_key(list, t->key, row);
-        list->count = t->k;
-        if (position == t->length)
-            return;
-        uint64_t limit = key_rank(t->key, row_bits(row, (uint32_t)list->items[t->k - 1]));
-        while (position < t->length && list->count < capacity) {
-            position = row_skip(row, position, t->length, t->key, limit);
-            for (int64_t end = rt_min(position + 16, t->length);
-                 position < end && list->count < capacity; position++) {
-                list->items[list->count] = position;
-                list->count += key_rank(t->key, row_bits(row, position)) < limit;
-            }
-        }
+    static const RtKey largest_f32 = {.order = RT_FLOAT_TOTAL, .bits = 32, .descending = true};
+    bool usual = t->key.order == RT_FLOAT_TOTAL && t->key.bits == 32 && t->key.descending;
+    int64_t position = list->count;
+    list_sort_by_key(list, t->key, row, true);
+    for (list->count = t->k; position < t->length; list->count = t->k) {
+        position = usual
+                       ? list_add_candidates(list, t, largest_f32, (Row){row.first, 4, 4}, position)
+                       : list_add_candidates(list, t, t->key, row, position);
+        list_sort_by_key(list, t->key, row, false);
     }
 }
 
