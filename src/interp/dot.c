@@ -220,8 +220,6 @@ bool eval_convolution(Step *s)
         if (window.at[axis].reversed)
             view_slice(&kernel, axis, kernel.dims[axis] - 1, kernel.dims[axis], -1);
     Product p = {groups, result.dims[n + 1], kernel.dims[n + 1], result.dims[n + 2]};
-    if (input.dims[n + 2] != p.k)
-        return step_error(s, "cannot run a convolution whose operands are sparse");
     Tensor *sum = new_sums(s, s->operands[1]->count / (groups * p.n)), *lhs, *rhs;
     if (!sum || !(lhs = step_gather(s, &input, sum->type)) ||
         !(rhs = step_gather(s, &kernel, sum->type)))

@@ -234,7 +234,7 @@ Operation operation_of(const Instr *in)
 bool eval_elementwise(Step *s)
 {
     Operation op = operation_of(s->in);
-    if (!op.apply || !type_is(op.result_type, CLASS_ANY))
+    if (!op.apply)
         return step_error(s, "%s is not defined for %s", op_name(s->in->op), type_name(op.type));
     char *x[MAX_ELEMENT_OPERANDS] = {0};
     int steps[MAX_ELEMENT_OPERANDS] = {0}, count = s->in->operand_count;

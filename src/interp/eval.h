@@ -13,7 +13,7 @@ typedef struct Applier Applier;
 typedef struct {
     InterpOptions options;
     Diags *diags;
-    bool folding;         /* Nothing outside the operands may be read or changed. */
+    bool folding;         /* Only operands may be read, and a failure needs no error. */
     int64_t budget;       /* The work that is left. */
     RandomWord random[2]; /* The state that `rng` and `rng-get-and-update-state` share. */
     Frame *frame;         /* The innermost running computation. */

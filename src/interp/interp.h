@@ -1,5 +1,6 @@
-/* The reference interpreter, which defines what every opcode means. It takes verified modules in
- * today's forms (see the `upgrade` pass) and only reads them, so threads may share one. */
+/* The reference interpreter, which defines what every opcode means. It takes modules that pass
+ * VERIFY_RUNNABLE, in today's forms (see the `upgrade` pass), and only reads them, so threads may
+ * share one. */
 #pragma once
 
 #include "interp/tensor.h"
@@ -23,8 +24,9 @@ typedef struct {
 Tensor *interp_run(const Module *m, Tensor *const *arguments, InterpOptions options, Diags *diags);
 
 /* The value of one instruction, given a known literal for each operand, with the instruction's
- * shape and in its module's arena. The computations that it calls must have operands before users.
- * The work, counted in elements read, written or multiplied, is taken from `*budget`. Returns NULL
- * if that runs out, or if the value cannot be known now: it depends on a device, a random generator
- * or `{...}`, it has dynamic dimensions, or it is an error. */
+ * shape and in its module's arena. Any verified instruction will do; the computations that it calls
+ * must have operands before users. The work, counted in elements read, written or multiplied, is
+ * taken from `*budget`. Returns NULL if that runs out, or if the value cannot be known now: it
+ * depends on a device, a random generator or `{...}`, it has dynamic dimensions, or it is an error.
+ */
 const Literal *interp_fold(const Instr *in, const Literal *const *operands, int64_t *budget);

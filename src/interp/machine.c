@@ -66,7 +66,7 @@ static const Instr *next_to_evaluate(const Instr *in)
 static bool enter(Eval *e, const Computation *c, Tensor *const *arguments)
 {
     if (e->folding && e->budget-- <= 0)
-        return diag_error(e->diags, computation_place(c), "too much work");
+        return false;
     Frame *f = calloc(1, sizeof *f + c->id_limit * sizeof(Slot));
     if (!f)
         return eval_lacks_memory(e, c->root);
@@ -124,16 +124,12 @@ static bool enter_branch(Eval *e, const Instr *in, Tensor *const *operands)
 /* The operation runs when it starts. */
 static bool start_async(Eval *e, const Instr *in, Tensor *const *operands)
 {
-    const Computation *c = attr_computation(in, ATTR_CALLS);
-    if (in->operand_count != c->parameters.count)
-        return diag_error(e->diags, instr_place(in),
-                          "cannot run an operation that gets operands after it has started");
     Tensor *tuple = e->frame->held = tensor_new_tuple(in->operand_count);
     if (!tuple)
         return eval_lacks_memory(e, in);
     for (int i = 0; i < in->operand_count; i++)
         tuple->elements[i] = tensor_retain(operands[i]);
-    return enter(e, c, operands);
+    return enter(e, attr_computation(in, ATTR_CALLS), operands);
 }
 
 /* (operands, result, context...), from references to the first two. */

@@ -134,24 +134,15 @@ static View block_at(const Tensor *array, Tensor *const *starts, Ints sizes)
     return block;
 }
 
-/* Folding may meet the older form, which has all starts in one vector. */
-static bool has_scalar_starts(Step *s, int first)
-{
-    return s->in->operand_count == first || s->operands[first]->dims.count == 0 ||
-           step_error(s, "start indices must be scalars; run the 'upgrade' pass first");
-}
-
 bool eval_dynamic_slice(Step *s)
 {
-    if (!has_scalar_starts(s, 1))
-        return false;
     View from = block_at(s->operands[0], s->operands + 1, s->result->dims);
     return fill_from(s, &from);
 }
 
 bool eval_dynamic_update_slice(Step *s)
 {
-    if (!has_scalar_starts(s, 2) || !step_spend(s, s->operands[1]->count, 1) ||
+    if (!step_spend(s, s->operands[1]->count, 1) ||
         !(s->result = step_writable(s, 0, s->in->shape->type)))
         return false;
     View update = view_of(s->operands[1]);

@@ -82,8 +82,6 @@ bool eval_sort(Step *s)
 {
     int count = s->in->operand_count;
     const Computation *comparator = attr_computation(s->in, ATTR_TO_APPLY);
-    if (!comparator)
-        return step_error(s, "sort needs a comparator; run the 'upgrade' pass first");
     if (s->operands[0]->count == 0)
         return true;
     Sorter sorter = {.step = s,

@@ -1,4 +1,5 @@
 /* Evaluating one instruction: finding its rule, and the services that rules share. */
+#include "infer/infer.h"
 #include "interp/describe.h"
 #include "interp/eval.h"
 
@@ -34,7 +35,7 @@ bool step_spend(Step *s, int64_t count, int64_t each)
     if (!e->folding)
         return true;
     if (count < 0 || each < 0 || !checked_multiply(count, each, &work) || work > e->budget)
-        return step_error(s, "too much work");
+        return false;
     e->budget -= work;
     return true;
 }
@@ -117,13 +118,24 @@ static bool is_empty_array(const Tensor *t)
     return t->type != TYPE_TUPLE && t->count == 0;
 }
 
+/* Folding meets what a run never does: older forms, and instructions without a meaning. */
+static bool can_fold(const Instr *in)
+{
+    if (op_has(in->op, TRAIT_EFFECT) || op_is_exchange(in->op) || in->op == OP_CUSTOM_CALL)
+        return false;
+    int first_start = in->op == OP_DYNAMIC_SLICE ? 1 : in->op == OP_DYNAMIC_UPDATE_SLICE ? 2 : 0;
+    bool has_vector_start =
+        first_start && first_start < in->operand_count && in->operands[first_start]->shape->rank;
+    bool is_old = has_vector_start || (in->op == OP_SELECT && !shape_is_array(in->shape)) ||
+                  in->op == (attr_present(in, ATTR_TO_APPLY) ? OP_TOPK : OP_SORT);
+    return !is_old && infer_check_runnable(in, NULL);
+}
+
 static bool apply_rule(Step *s)
 {
-    const Instr *in = s->in;
-    Opcode op = op_has(in->op, TRAIT_ELEMENTWISE) ? OP_ADD : in->op;
-    bool is_outward = op_has(op, TRAIT_EFFECT) || op_is_exchange(op) || op == OP_CUSTOM_CALL;
-    if (s->eval->folding && is_outward)
-        return step_error(s, "the value of %s is not known until it runs", op_name(op));
+    Opcode op = op_has(s->in->op, TRAIT_ELEMENTWISE) ? OP_ADD : s->in->op;
+    if (s->eval->folding && !can_fold(s->in))
+        return false;
     Ints dims = NO_INTS;
     if (!step_spend(s, 1, 1) || (step_is_dynamic(s) && !step_fit(s, &dims)))
         return false;

@@ -1,8 +1,7 @@
 #include "run/run.h"
 
-#include "base/process.h"
 #include "cpu/cpu.h"
-#include "runtime/host.h"
+#include "infer/infer.h"
 
 #include <stdlib.h>
 
@@ -11,11 +10,6 @@
 #pragma weak cpu_free
 #pragma weak cpu_run
 #pragma weak cpu_print_profile
-
-__attribute__((weak)) int runtime_cpu_count(void)
-{
-    return processor_count();
-}
 
 struct Program {
     Arena arena;
@@ -28,22 +22,27 @@ struct Program {
 
 static bool upgrade(Module *m, Diags *diags)
 {
-    Diags ignored = {0};
-    Pipeline *pipeline = pipeline_from_names("upgrade", &ignored);
-    diags_free(&ignored);
-    bool ok = !pipeline || pipeline_run(pipeline, m, (PipelineOptions){0}, diags);
+    Pipeline *pipeline = pipeline_from_names("upgrade", diags);
+    bool ok = pipeline && pipeline_run(pipeline, m, (PipelineOptions){0}, diags);
     pipeline_free(pipeline);
     return ok;
 }
 
-static bool has_bounds(Program *p, Diags *diags)
+static bool is_runnable(Program *p, const Instr *in, Diags *diags)
+{
+    if (in->shape->has_dynamic && shape_bytes(in->shape) < 0)
+        return diag_error(diags, instr_place(in),
+                          "cannot run '%s': its shape %s has a dimension without a bound", in->name,
+                          shape_text(&p->arena, in->shape));
+    return infer_check_runnable(in, diags);
+}
+
+static bool all_runnable(Program *p, Diags *diags)
 {
     FOR_EACH_COMPUTATION(c, p->module)
         FOR_EACH_INSTR(in, c)
-            if (in->shape->has_dynamic && shape_bytes(in->shape) < 0)
-                return diag_error(diags, instr_place(in),
-                                  "cannot run '%s': its shape %s has a dimension without a bound",
-                                  in->name, shape_text(&p->arena, in->shape));
+            if (!is_runnable(p, in, diags))
+                return false;
     return true;
 }
 
@@ -67,7 +66,7 @@ Program *program_new(const Module *m, RunOptions options, Diags *diags)
     if (!p)
         out_of_memory();
     *p = (Program){.options = options, .module = module_clone(m)};
-    if (!upgrade(p->module, diags) || !has_bounds(p, diags) ||
+    if (!upgrade(p->module, diags) || !all_runnable(p, diags) ||
         (options.backend == BACKEND_CPU && !compile(p, diags))) {
         program_free(p);
         return NULL;

@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct Program Program;
 
-/* Upgrades a copy of a normal, verified module and, for the CPU backend, compiles it. The module
- * must outlive the program. Returns NULL after adding an error. */
+/* Upgrades a copy of a normal, verified module, checks that it can be run and, for the CPU backend,
+ * compiles it. The module must outlive the program. Returns NULL after adding an error. */
 Program *program_new(const Module *m, RunOptions options, Diags *diags);
 void program_free(Program *p); /* Accepts NULL. */
 
