@@ -39,12 +39,22 @@ ifeq ($(MPI),yes)
 PLUGINS := $(BUILD)/hlo-mpi.so
 endif
 
+PROTO ?= $(if $(shell pkg-config --exists libprotobuf-c 2>/dev/null && echo y),$(call has,protoc-c),no)
+CODEC_SOURCES := $(filter-out %/load.c %/absent.c,$(filter src/proto/%,$(FOUND)))
+ifeq ($(PROTO),yes)
+FOUND := $(filter-out src/proto/absent.c,$(FOUND))
+SCHEMA := $(BUILD)/gen/hlo.pb-c.c
+LIBS += -lprotobuf-c
+else
+FOUND := $(filter-out $(CODEC_SOURCES),$(FOUND))
+endif
+
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 TEST_SOURCES := $(filter %_test.c,$(FOUND))
 MAIN_SOURCES := $(filter tools/hlo-%.c,$(FOUND))
 CLI_SOURCES := $(filter-out $(MAIN_SOURCES) $(TEST_SOURCES),$(filter tools/%,$(FOUND)))
 LIB_SOURCES := $(filter-out $(TEST_SOURCES),$(filter src/%,$(FOUND)))
-GENERATED := $(if $(wildcard grammar/hlo.y),$(BUILD)/gen/hlo.tab.c $(BUILD)/gen/hlo.lex.c)
+GENERATED := $(BUILD)/gen/hlo.tab.c $(BUILD)/gen/hlo.lex.c $(SCHEMA)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(GENERATED:.c=.o)
 TOOLS := $(patsubst tools/%.c,$(BUILD)/%,$(MAIN_SOURCES))
 HAND_WRITTEN := $(sort $(shell find $(wildcard src tools docs testdata scripts) -name '*.[ch]'))
@@ -71,6 +81,12 @@ $(BUILD)/gen/%.tab.c $(BUILD)/gen/%.tab.h: grammar/%.y
 $(BUILD)/gen/%.lex.c: grammar/%.l
 	@mkdir -p $(@D)
 	flex -o $@ $<
+
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: src/proto/%.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(call objects,$(CODEC_SOURCES)): | $(BUILD)/gen/hlo.pb-c.h
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/hlo.tab.h
 	$(COMPILE) -Wno-missing-prototypes -MMD -MP -c $< -o $@

@@ -1,0 +1,96 @@
+/* Between the IR and messages: what the files of the codec share. */
+#pragma once
+
+#include "ir/module.h"
+#include "proto/message.h"
+
+/* The first error sticks. After one, decoding goes on with harmless values until the instruction's
+ * end, where the error is reported with the instruction's name. */
+typedef struct {
+    Module *m;
+    Arena *home, *scratch; /* The module's, and the messages'. */
+    Diags *diags;
+    const char *error;
+    Strs payloads;
+    Map computations; /* By id. */
+    const Instr *in;  /* Being read, with its shape and operands; NULL for the module. */
+} Decoder;
+
+typedef struct {
+    const Module *m;
+    Arena *arena;
+    Diags *diags;
+    const Instr *in;        /* Being written; NULL for the module. */
+    VEC(Module *) borrowed; /* Made on the way; the messages point into them. */
+} Encoder;
+
+/* Returns false. */
+bool decode_fail(Decoder *d, const char *format, ...) PRINTF_LIKE(2);
+
+/* For a Map. */
+static inline const void *id_key(int64_t id)
+{
+    return (const void *)((uintptr_t)id ^ (uintptr_t)1 << (8 * sizeof(uintptr_t) - 1));
+}
+
+/* decode.c and encode.c. The messages live in the arena. */
+Module *module_from_pb(Arena *arena, const char *path, const Pb *pb, Diags *diags);
+void module_to_pb(Encoder *e, const Module *m, Pb *pb);
+
+/* The name with '_' for each character that text cannot hold. */
+char *name_from_pb(Arena *arena, Str name);
+
+/* wire.c: whether the bytes are a whole message of that type, nested no deeper than shapes may be.
+ * Adds an error if not, and a warning for each kind of field that the schema lacks. */
+bool wire_check(const Source *file, Str bytes, const ProtobufCMessageDescriptor *type,
+                Diags *diags);
+bool wire_is_bare_module(Str bytes); /* Rather than an HloProto around one. */
+
+/* Copies of a list of strings, in the module. */
+Strs texts_from_pb(Decoder *d, const Pb *pb, const char *path);
+
+/* frames.c */
+void frames_from_pb(Decoder *d, const Pb *module);
+void frames_to_pb(Encoder *e, Pb *module);
+
+/* shapes.c */
+const Shape *shape_from_pb(Decoder *d, const Pb *pb);
+void shape_to_pb(Encoder *e, const Shape *s, Pb *pb);
+void signature_to_pb(Encoder *e, Signature s, const Computation *c, Pb *pb);
+
+/* attrs.c: all the attributes of a row. The owner is an instruction with that opcode, or with
+ * OP_COUNT, the module. */
+Attrs attrs_from_pb(Decoder *d, Attrs attrs, Opcode op, const AttrSlot *row, const Pb *owner);
+void attrs_to_pb(Encoder *e, Attrs attrs, Opcode op, const AttrSlot *row, Pb *owner);
+
+/* Where an attribute is, within an instruction or a module. */
+typedef struct Binding Binding;
+
+typedef struct {
+    bool (*read)(Decoder *d, const Binding *b, const Pb *owner,
+                 AttrValue *v); /* False if absent. */
+    void (*write)(Encoder *e, const Binding *b, AttrValue v, Pb *owner);
+} Converter;
+
+struct Binding {
+    AttrId id;
+    const char *path;
+    const Converter *converter; /* If it is not its kind's. */
+    const Record *record;       /* For convert_record and convert_records. */
+    Opcode only;                /* If not 0, the one opcode that this is for. */
+    int64_t shift;              /* Added to a number; a computation's place among the callees. */
+};
+
+/* values.c, shapes.c, notes.c and sharding.c */
+extern const Converter convert_number, convert_positive, convert_optional, convert_tristate,
+    convert_channel, convert_spelling, convert_real, convert_text, convert_config, convert_thread,
+    convert_ints, convert_enums, convert_source_targets, convert_slice_sizes, convert_record,
+    convert_records, convert_labels, convert_callee, convert_callees, convert_shape,
+    convert_constraints, convert_signature, convert_literal, convert_input_aliases, convert_pairs,
+    convert_accuracy, convert_statistics, convert_origin, convert_recoveries, convert_sharding,
+    convert_domain, convert_groups;
+extern const Record metadata_record;
+
+/* The value as the reader makes it from its text: checked, and in its simplest form. It must be
+ * safe to print. */
+AttrValue reread(Decoder *d, AttrId id, AttrValue v);
