@@ -7,10 +7,12 @@
 #include "analysis/liveness.h"
 #include "cpu/workspace.h"
 
+enum { SMALLEST_GUEST = 4096 }; /* Bytes worth putting in a result's memory. */
+
 typedef struct Slot Slot;
 struct Slot {
-    Location location; /* In the workspace, `at` comes last, from the tenant. */
-    Tenant tenant;
+    Tenant tenant;            /* First, so that a host leads to its slot. */
+    Location location;        /* In the workspace, the tenant has the last word. */
     const Computation *owner; /* The entry or applied computation whose slot it is. */
     Slot *merged;             /* The slot that it has become part of. */
 };
@@ -25,7 +27,7 @@ typedef struct {
     int64_t start, duration;
     Step *steps; /* By Instr.id. */
     /* Of an owner: */
-    Tenants tenants;
+    Tenants tenants, hosts;
     int64_t workspace_bytes;
 } Frame;
 
@@ -107,7 +109,7 @@ static void add_value(BufferPlan *plan, const Value *v)
     if (!slot->owner) {
         slot->owner = frame->owner;
         slot->location.kind = shape_is_token(v->shape) ? LOCATION_NONE : LOCATION_WORKSPACE;
-        slot->tenant = (Tenant){begin, end, aligned(v->bytes), 0};
+        slot->tenant = (Tenant){begin, end, aligned(v->bytes), .kind = v->shape->type};
     }
     slot->tenant.begin = min64(slot->tenant.begin, begin);
     slot->tenant.end = max64(slot->tenant.end, end);
@@ -155,6 +157,7 @@ static void reuse_operand(BufferPlan *plan, const Value *v)
         if (dying && dying->location.kind == LOCATION_WORKSPACE && dying->tenant.end == now &&
             value_may_overwrite(plan->flow, v, old)) {
             dying->location = slot->location;
+            dying->tenant.kind = slot->tenant.kind;
             dying->tenant.end = max64(slot->tenant.end, now + 1); /* So that it is taken once. */
             slot->merged = dying;
             return;
@@ -170,7 +173,7 @@ static void add_scratch(BufferPlan *plan, const Instr *in, int64_t bytes)
         return;
     step->scratch = NEW(plan->arena, Slot);
     step->scratch->location.kind = LOCATION_WORKSPACE;
-    step->scratch->tenant = (Tenant){step->enter, step->leave, aligned(bytes), 0};
+    step->scratch->tenant = (Tenant){step->enter, step->leave, aligned(bytes), .kind = TYPE_OPAQUE};
     VEC_PUSH(plan->arena, &frame_of(plan, owner)->tenants, &step->scratch->tenant);
 }
 
@@ -209,15 +212,29 @@ static bool make_slots(BufferPlan *plan, ComputationVec planned, Diags *diags)
     return true;
 }
 
+/* Until a result is computed, its memory can hold other arrays of its type. */
+static void enlist(BufferPlan *plan, Slot *slot, int64_t bytes)
+{
+    if (slot->merged || !slot->tenant.bytes)
+        return;
+    Frame *frame = frame_of(plan, slot->owner);
+    if (slot->location.kind == LOCATION_WORKSPACE) {
+        VEC_PUSH(plan->arena, &frame->tenants, &slot->tenant);
+        slot->tenant.kind = bytes < SMALLEST_GUEST ? TYPE_OPAQUE : slot->tenant.kind;
+    } else if (slot->location.kind == LOCATION_RESULT && bytes >= SMALLEST_GUEST) {
+        VEC_PUSH(plan->arena, &frame->hosts, &slot->tenant);
+        slot->tenant.bytes = bytes;
+    }
+}
+
 static bool pack_slots(BufferPlan *plan, ComputationVec planned, Diags *diags)
 {
-    for (Slot *slot = plan->slots; slot < plan->slots + plan->aliasing->buffers.count; slot++)
-        if (slot->location.kind == LOCATION_WORKSPACE && !slot->merged && slot->tenant.bytes)
-            VEC_PUSH(plan->arena, &frame_of(plan, slot->owner)->tenants, &slot->tenant);
+    FOR_EACH(buffer, plan->aliasing->buffers)
+        enlist(plan, &plan->slots[(*buffer)->id], (*buffer)->bytes);
     FOR_EACH(c, planned) {
         Frame *frame = frame_of(plan, *c);
-        if (frame->tenants.count)
-            frame->workspace_bytes = workspace_pack(plan->arena, frame->tenants);
+        frame->workspace_bytes =
+            workspace_pack(plan->arena, workspace_lodge(plan->arena, frame->tenants, frame->hosts));
         if (frame->workspace_bytes < 0)
             return diag_error(diags, computation_place(*c),
                               "'%s' needs more memory than 64 bits can address", (*c)->name);
@@ -244,6 +261,8 @@ const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scr
 
 static Location slot_location(const Slot *slot)
 {
+    if (slot->tenant.host)
+        return ((const Slot *)slot->tenant.host)->location;
     Location location = slot->location;
     if (location.kind == LOCATION_WORKSPACE)
         location.at = slot->tenant.offset;

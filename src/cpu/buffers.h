@@ -15,7 +15,7 @@ enum { BUFFER_ALIGNMENT = 64 }; /* Of every offset in the workspace. */
 typedef enum {
     LOCATION_NONE,      /* A token, or scratch that nobody asked for. */
     LOCATION_PARAMETER, /* Never written. */
-    LOCATION_RESULT,
+    LOCATION_RESULT,    /* Other arrays may be here before the result is. */
     LOCATION_CONSTANT,
     LOCATION_WORKSPACE, /* An empty array is here too, at offset 0. */
 } LocationKind;

@@ -19,7 +19,8 @@ TEST(tenants_that_meet_in_time_do_not_in_space)
     for (int i = 0; i < COUNT_OF(t); i++) {
         uint64_t random = hash_word(hash_word(1, i), 2);
         int64_t begin = random % 200;
-        t[i] = (Tenant){begin, begin + (random >> 16) % 30, 64 * (1 + (random >> 32) % 50), 0};
+        t[i] =
+            (Tenant){begin, begin + (random >> 16) % 30, .bytes = 64 * (1 + (random >> 32) % 50)};
     }
     int64_t bytes = pack(t, COUNT_OF(t)), clashes = 0;
     for (Tenant *a = t; a < t + COUNT_OF(t); a++) {
@@ -33,13 +34,30 @@ TEST(tenants_that_meet_in_time_do_not_in_space)
 
 TEST(the_memory_freed_last_is_taken_first)
 {
-    Tenant t[] = {{0, 1, 64, 0}, {0, 9, 64, 0}, {0, 2, 64, 0}, {0, 9, 64, 0}, {3, 4, 64, 0}};
+    Tenant t[] = {{0, 1, .bytes = 64},
+                  {0, 9, .bytes = 64},
+                  {0, 2, .bytes = 64},
+                  {0, 9, .bytes = 64},
+                  {3, 4, .bytes = 64}};
     ck_assert_int_eq(pack(t, COUNT_OF(t)), 256);
     ck_assert_int_eq(t[4].offset, t[2].offset);
 }
 
 TEST(a_workspace_past_64_bits_is_refused)
 {
-    Tenant t[] = {{0, 1, INT64_MAX / 2 + 1, 0}, {1, 2, INT64_MAX / 2 + 1, 0}};
+    Tenant t[] = {{0, 1, .bytes = INT64_MAX / 2 + 1}, {1, 2, .bytes = INT64_MAX / 2 + 1}};
     ck_assert_int_eq(pack(t, COUNT_OF(t)), -1);
+}
+
+TEST(a_host_takes_guests_that_fit_and_leave_before_it_begins)
+{
+    Arena arena = {0};
+    Tenant host = {5, 9, .bytes = 128};
+    Tenant t[] = {
+        {0, 5, .bytes = 128}, {0, 4, .bytes = 192}, {1, 4, .bytes = 128}, {2, 3, .bytes = 64}};
+    Tenants left = workspace_lodge(&arena, (Tenants){(Tenant *[]){t, t + 1, t + 2, t + 3}, 4, 4},
+                                   (Tenants){(Tenant *[]){&host}, 1, 1});
+    ck_assert_int_eq(left.count, 3);
+    ck_assert_ptr_eq(t[2].host, &host);
+    arena_free(&arena);
 }

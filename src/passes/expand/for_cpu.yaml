@@ -9,6 +9,7 @@ passes:
   - dce
   - bf16-mixed-precision-removal
   - dynamic_padder
+  - scalar-operand-expander
   - conditional-to-select
   - batchnorm_expander
   - cholesky_expander
