@@ -190,8 +190,7 @@ static void merge_subgroups(Arena *arena, Sharding *s)
 static bool is_one_group(const Sharding *s)
 {
     Ints dims = s->tiles.dims;
-    return s->subgroups.count == 1 && s->subgroups.at[0] != SHARDING_UNREDUCED &&
-           dims.at[dims.count - 1] == ints_product(dims);
+    return s->subgroups.count == 1 && dims.at[dims.count - 1] == ints_product(dims);
 }
 
 void tiling_simplify(Arena *arena, Sharding *tiled)

@@ -7,7 +7,7 @@
 Devices devices_simplify(Arena *arena, Devices devices);
 
 /* Orders and merges the subgroups, and sorts the devices that hold the same tile. The sharding may
- * turn out to be replicated or manual as a whole. */
+ * turn out to be replicated, manual or unreduced as a whole. */
 void tiling_simplify(Arena *arena, Sharding *tiled);
 
 /* Gives each leaf of a tuple shape the sharding, if that is not a tuple's already. */

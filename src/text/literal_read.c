@@ -59,6 +59,8 @@ static void read_float(Cursor *c, Type type, void *data, int64_t index)
     bool is_word = is_letter(start[*start == '-']);
     if (c->failed)
         return;
+    if (type == TYPE_F8E8M0FNU && value > 0 && value < 0x1.8p-127) /* Conversion rounds these up. */
+        value = 0x1p-127;
     element_set_real(type, data, index, isnan(value) ? copysign(NAN, value) : value);
     if (!is_word && !float_fits(type, value, element_real(type, data, index)))
         out_of_range(c, start, type);

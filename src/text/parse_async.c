@@ -111,15 +111,23 @@ static void spread_thread(Parser *p, Computation *wrapped, Str thread)
     }
 }
 
+/* What a step wraps may be a step in turn. */
+static void hand_down_attr(const Instr *step, const Attr *a)
+{
+    for (const Instr *start; async_is_step(step->op) && (start = async_start_of(step));) {
+        Instr *wrapped = attr_computation(start, ATTR_CALLS)->root;
+        if (attr_equal(a->id, a->value, attr(wrapped, a->id)))
+            return;
+        attr_set(wrapped, a->id, a->value);
+        step = wrapped;
+    }
+}
+
 void async_hand_down(Parser *p, const Instr *step)
 {
-    const Instr *start = async_start_of(step);
-    if (!start)
-        return;
-    Computation *wrapped = attr_computation(start, ATTR_CALLS);
-    if (step == start)
-        spread_thread(p, wrapped, attr(start, ATTR_ASYNC_THREAD).text);
+    if (step->op == OP_ASYNC_START)
+        spread_thread(p, attr_computation(step, ATTR_CALLS), attr(step, ATTR_ASYNC_THREAD).text);
     FOR_EACH(a, step->attrs)
         if (a->id != ATTR_SHARDING && attr_slot(common_attrs, a->id))
-            attr_set(wrapped->root, a->id, a->value);
+            hand_down_attr(step, a);
 }

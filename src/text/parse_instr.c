@@ -29,7 +29,7 @@ bool parse_opening(Parser *p, const Shape *shape, Span shape_span, Str opcode, S
     const Spelling *spelling = spelling_of_opcode(p, opcode, span);
     if (!spelling)
         return false;
-    if (p->drafts.count - p->scopes.count >= MAX_NESTING)
+    if (p->drafts.count - (p->scopes.count - 1) >= MAX_NESTING)
         return cursor_fail_at(&p->text, span, "operands nest deeper than the limit of %d",
                               MAX_NESTING);
     Draft *d = parser_push_draft(p, DRAFT_INSTR);

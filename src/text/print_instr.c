@@ -136,11 +136,21 @@ static void print_metadata(Printer *p, const Metadata *given)
     }
 }
 
+/* One sharding for a whole tuple, which the reader has given to each leaf. */
+static const Sharding *as_written(const Sharding *s)
+{
+    FOR_EACH(leaf, s->elements)
+        if (*leaf != s->elements.at[0])
+            return s;
+    return s->elements.count > 1 ? s->elements.at[0] : s;
+}
+
 static void print_common_attrs(Printer *p, const Instr *in)
 {
-    if (attr_present(in, ATTR_SHARDING)) {
+    const Sharding *s = attr(in, ATTR_SHARDING).sharding;
+    if (s) {
         start_attr(p, attr_table[ATTR_SHARDING].name);
-        sharding_print(p->out, attr(in, ATTR_SHARDING).sharding, shows_metadata(p));
+        sharding_print(p->out, printer_is(p, STYLE_2018) ? as_written(s) : s, shows_metadata(p));
     }
     print_if_present(p, in, ATTR_FRONTEND_ATTRIBUTES);
     if (in->control)

@@ -1,0 +1,25 @@
+- {name: unknown option, run: [hlo-opt, --pases=dce], status: 2, stderr: unknown_option.err}
+- {name: no abbreviations, run: "hlo-opt --fast small.hlo 2>&1 | grep -F \"unknown option '--fast'\" >/dev/null", status: 2}
+- {name: bad choice, run: [hlo-opt, --style=long], status: 2, stderr: bad_choice.err}
+- {name: other XLA flags, input: small.hlo, run: [hlo-opt, --xla_gpu_level=3, --passes, dce], stdout: small.out, stderr: xla_flag.err}
+- {name: missing file, run: [hlo-opt, absent.hlo], error: cannot read absent.hlo}
+
+- name: a failed run leaves the output file alone
+  run: |
+    echo old > "$tmp/out"
+    if echo broken | hlo-opt -o "$tmp/out" 2>/dev/null; then exit 1; fi
+    test "$(ls -A "$tmp")" = out -a "$(cat "$tmp/out")" = old
+
+- name: output keeps a link and its target's permissions
+  run: |
+    touch "$tmp/target"; chmod 640 "$tmp/target"; ln -s target "$tmp/link"
+    hlo-opt --passes=dce small.hlo -o "$tmp/link"
+    test -L "$tmp/link" -a "$(stat -c %a "$tmp/target")" = 640
+    cmp "$tmp/target" small.out
+
+- name: a wrong operand shape is an error
+  run: sed 's/negate(f32\[2\]/negate(f32[3]/' small.hlo | hlo-opt
+  error: the shape written here is f32[3], but the operand's is f32[2]
+- name: but only a warning without the verifier
+  run: sed 's/negate(f32\[2\]/negate(f32[3]/' small.hlo | hlo-opt --verify=false --passes=dce 2>/dev/null
+  stdout: small.out

@@ -1,0 +1,18 @@
+# The .out, .short and .canonical files of the first four modules are byte for byte what XLA prints.
+- {input: [attributes.hlo, shardings.hlo, literals.hlo, structure.hlo, logged.hlo], run: [hlo-opt], stdout: $name.out}
+- {name: short style, input: structure.hlo, run: [hlo-opt, --style=short], stdout: structure.short}
+- {name: canonical style, input: structure.hlo, run: [hlo-opt, --style=canonical], stdout: structure.canonical}
+- {name: 2018 style, input: exchange_2018.hlo, run: [hlo-opt, --style=2018], stdout: exchange_2018.hlo}
+- {input: kept.hlo, run: [hlo-opt], stdout: kept.out}
+- {name: elided constants, input: kept.hlo, run: [hlo-opt, --xla_dump_large_constants=false], stdout: kept.elided}
+- {input: old_spellings.hlo, run: [hlo-opt, --verify=false], stdout: old_spellings.out, stderr: old_spellings.err}
+- {input: misspelt.hlo, run: [hlo-opt], status: 1, stderr: misspelt.err}
+
+- {name: several modules, input: graphs.txt, run: [hlo-opt, --split-input-file], stdout: graphs.out}
+- {name: several modules read back, input: graphs.out, run: [hlo-opt, --split-input-file], stdout: graphs.out}
+- {name: several modules need the flag, input: graphs.txt, run: [hlo-opt], error: --split-input-file}
+
+- name: CRLF and a byte-order mark
+  run: (printf '\357\273\277'; sed 's/$/\r/' attributes.hlo) | hlo-opt
+  stdout: attributes.out
+- {name: gzip, run: gzip -c literals.hlo | hlo-opt, error: "UTF-16, a gzip file or a binary proto"}

@@ -1,0 +1,3 @@
+- {input: "*.hlo", passes: upgrade, stdout: $name.out}
+- {name: a second upgrade changes nothing, input: structures.hlo, run: 'hlo-opt --passes=upgrade,upgrade "$input"', stdout: structures.out}
+- {name: old structures run, input: structures.hlo, run: [hlo-run, --backend=interpreter], stdout: structures.result}
