@@ -53,7 +53,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 TEST_SOURCES := $(filter %_test.c,$(FOUND))
 MAIN_SOURCES := $(filter tools/hlo-%.c,$(FOUND))
 CLI_SOURCES := $(filter-out $(MAIN_SOURCES) $(TEST_SOURCES),$(filter tools/%,$(FOUND)))
-LIB_SOURCES := $(filter-out $(TEST_SOURCES),$(filter src/%,$(FOUND)))
+LIB_SOURCES := $(filter-out $(TEST_SOURCES) %_fuzz.c,$(filter src/%,$(FOUND)))
 GENERATED := $(BUILD)/gen/hlo.tab.c $(BUILD)/gen/hlo.lex.c $(SCHEMA)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(GENERATED:.c=.o)
 TOOLS := $(patsubst tools/%.c,$(BUILD)/%,$(MAIN_SOURCES))
@@ -61,7 +61,7 @@ HAND_WRITTEN := $(sort $(shell find $(wildcard src tools docs testdata scripts) 
 
 LIBRARIES := $(BUILD)/libhlo.a $(BUILD)/libhlo.so
 
-.PHONY: all lib setup demo test run-tests lint format clean
+.PHONY: all lib setup demo test run-tests fuzz bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SUFFIXES:
@@ -135,6 +135,12 @@ run-tests: export HLO_CACHE_DIR := $(abspath $(BUILD))/cache
 run-tests: all lib $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 	$(BUILD)/hlo-test $(sort $(shell find testdata -name manifest.yaml))
+
+fuzz: $(GENERATED)
+	BUILD=$(BUILD) scripts/fuzz
+
+bench: all
+	BUILD=$(BUILD) scripts/bench
 
 lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(FOUND))
 	clang-format --dry-run -Werror $(HAND_WRITTEN)

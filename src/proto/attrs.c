@@ -113,21 +113,26 @@ Attrs attrs_from_pb(Decoder *d, Attrs attrs, Opcode op, const AttrSlot *row, con
     return attrs;
 }
 
-/* An absent number is written all the same where a proto's zero would mean something else. */
+/* An absent attribute is written all the same where XLA insists on its message, or where a proto's
+ * zero would mean something else. */
+static bool is_always_written(const Binding *b, AttrSlot slot, Opcode op)
+{
+    const Converter *converter = converter_of(b);
+    return slot.mode == MODE_SHOWN || converter == &convert_number ||
+           (converter == &convert_positive && op != OP_COUNT) ||
+           (b->id == ATTR_WINDOW && slot.mode != MODE_KEPT);
+}
+
 void attrs_to_pb(Encoder *e, Attrs attrs, Opcode op, const AttrSlot *row, Pb *owner)
 {
     for (; row->id != ATTR_NONE; row++) {
         const Binding *b = binding_of(op, row->id);
         bool is_given = attrs_find(attrs, row->id);
         if (!b && is_given)
-            diag_warning(
-                e->diags, e->in ? attr_place(e->in, row->id) : module_attr_place(e->m, row->id),
-                "a proto has no place for %s, which is dropped", attr_table[row->id].name.at);
-        if (!b || !b->path)
-            continue;
-        const Converter *converter = converter_of(b);
-        if (is_given || converter == &convert_number || converter == &convert_groups ||
-            (converter == &convert_positive && e->in))
-            converter->write(e, b, attrs_get(attrs, row->id), owner);
+            diag_warning(e->diags, module_attr_place(e->m, row->id),
+                         "a proto has no place for %s, which is dropped",
+                         attr_table[row->id].name.at);
+        if (b && b->path && (is_given || is_always_written(b, *row, op)))
+            converter_of(b)->write(e, b, attrs_get(attrs, row->id), owner);
     }
 }

@@ -117,7 +117,10 @@ static void instr_from_pb(Decoder *d, Computation *c, Map *by_id, Pb *pb, const 
     if (d->error)
         return;
     Instr *in = instr_new(c, NULL, op, shape, operands);
+    void **namesake = map_str_slot(&d->names, str_of(name));
     in->name = name;
+    in->provisional = *namesake;
+    *namesake = in;
     d->in = in;
     map_put(by_id, key, in);
     FOR_EACH(first, before)
@@ -159,6 +162,17 @@ static bool computation_from_pb(Decoder *d, const Pb *pb, const Map *sequences)
     return report(d, "computation", c->name);
 }
 
+/* XLA starts from the order of the ids, which is the order in which they were made. */
+static void sort_computations(Decoder *d, Pbs computations)
+{
+    IntVec ids = {0};
+    FOR_EACH(c, computations)
+        VEC_PUSH(d->scratch, &ids, pb_int(*c, "id"));
+    Ints sorted = ints_sorted(d->scratch, ints_of(ids));
+    FOR_EACH(id, sorted)
+        computation_move_to_end(map_get(&d->computations, id_key(*id)));
+}
+
 static bool fill_module(Decoder *d, const Pb *pb)
 {
     Module *m = d->m;
@@ -171,6 +185,7 @@ static bool fill_module(Decoder *d, const Pb *pb)
     FOR_EACH(c, computations)
         if (!computation_from_pb(d, *c, &sequences))
             return false;
+    sort_computations(d, computations);
     d->in = NULL;
     m->attrs = attrs_from_pb(d, (Attrs){0}, OP_COUNT, module_attrs, pb);
     module_set_attr(m, ATTR_IS_SCHEDULED, (AttrValue){.number = pb_has(pb, "schedule")});
@@ -187,7 +202,7 @@ Module *module_from_pb(Arena *arena, const char *path, const Pb *pb, Diags *diag
     Source *source = NEW(&m->arena, Source);
     source->path = str_copy(&m->arena, str_of(path));
     m->source = source;
-    Decoder d = {m, &m->arena, arena, diags, .computations.arena = arena};
+    Decoder d = {m, &m->arena, arena, diags, .computations.arena = arena, .names.arena = arena};
     if (!fill_module(&d, pb)) {
         module_free(m);
         return NULL;

@@ -13,10 +13,18 @@ static Ints ids_of(Encoder *e, Instrs instrs, int64_t first_id)
     return (Ints){ids, instrs.count};
 }
 
+static bool is_in_older_form(const Instr *in)
+{
+    if (op_has(in->op, TRAIT_TRANSFER))
+        return instr_transfer_form(in) != FORM_TODAY;
+    return (in->op == OP_SORT && !attr_present(in, ATTR_TO_APPLY)) ||
+           (in->op == OP_SELECT && shape_is_tuple(in->shape));
+}
+
 static void instr_to_pb(Encoder *e, const Instr *in, int64_t first_id, Pb *pb)
 {
     e->in = in;
-    if (op_has(in->op, TRAIT_TRANSFER) && instr_transfer_form(in) != FORM_TODAY)
+    if (is_in_older_form(in))
         diag_error(e->diags, instr_place(in),
                    "a proto cannot hold this older form of %s; add --passes=upgrade",
                    op_name(in->op));

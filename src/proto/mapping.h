@@ -12,6 +12,7 @@ typedef struct {
     Diags *diags;
     const char *error;
     Strs payloads;
+    Map names;        /* Of instructions. */
     Map computations; /* By id. */
     const Instr *in;  /* Being read, with its shape and operands; NULL for the module. */
 } Decoder;

@@ -156,17 +156,25 @@ static void write_origin(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
     }
 }
 
-/* A recovery's module is text in the IR, and a message in a proto. */
+/* A recovery's module is a message in a proto, and in the IR its text, indented as XLA does. */
 
 static Str module_text_from_pb(Decoder *d, const Pb *pb)
 {
     Module *inner = pb ? module_from_pb(d->scratch, d->m->source->path, pb, d->diags) : NULL;
     if (pb && !inner)
         decode_fail(d, "a module in its origin_recovery_table is damaged");
-    Buf text = {0};
-    if (inner)
-        module_print(&text, inner, (PrintOptions){0});
+    if (!inner)
+        return STR("");
+    Buf plain = {0}, text = {0};
+    module_print(&plain, inner, (PrintOptions){0});
     module_free(inner);
+    buf_char(&text, '\n');
+    FOR_EACH(c, plain) {
+        buf_repeat(&text, ' ', VEC_LAST(&text) == '\n' && *c != '\n' ? 4 : 0);
+        buf_char(&text, *c);
+    }
+    buf_text(&text, "  ");
+    buf_free(&plain);
     int64_t size = text.count;
     return (Str){buf_finish(&text, d->home), size};
 }

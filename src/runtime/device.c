@@ -42,12 +42,14 @@ int endpoint_exchange(Device *device, const Exchange *x, const void *const *inpu
                       void *const *outputs)
 {
     Endpoint *e = (Endpoint *)device;
-    e->current = x;
     for (const Forward *f = x->forwards; f < x->forwards + x->forward_count; f++) {
         if (f->input < 0)
             memset(outputs[f->output], 0, f->bytes);
         else if (f->bytes && outputs[f->output] != inputs[f->input])
             memcpy(outputs[f->output], inputs[f->input], f->bytes);
     }
-    return !handlers[x->kind] || handlers[x->kind](e, x, inputs, outputs + x->first_output);
+    e->current = x;
+    bool ok = !handlers[x->kind] || handlers[x->kind](e, x, inputs, outputs + x->first_output);
+    e->current = NULL;
+    return ok;
 }

@@ -296,7 +296,6 @@ static bool is_failing(const Endpoint *e)
 
 bool endpoint_settle(Endpoint *e, const char *text, int64_t size)
 {
-    e->current = NULL;
     announce(e, text, size);
     /* A thread ends when it is told to, but nothing reaches a process that is busy. */
     bool remote = e->transport->trade, done = true;
