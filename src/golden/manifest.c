@@ -7,7 +7,8 @@
 #include <glob.h>
 
 static const char case_keys[] = "name input run passes pipeline stdin timeout needs skip-on "
-                                "status error stdout stderr check";
+                                "status error stdout stderr check golden ignore budgets "
+                                "arguments results atol rtol";
 
 typedef struct {
     Suite *suite;
@@ -132,10 +133,49 @@ static bool read_expectations(Reader *r, const Yaml *node, Case *test)
            yaml_get_text(node, "check", &test->check_path, diags);
 }
 
+static bool check_companion(Reader *r, const Yaml *node, const char *key, const char *needed)
+{
+    const Yaml *value = yaml_get(node, key);
+    return !value || yaml_get(node, needed) ||
+           diag_error(r->diags, value->place, "%s has no effect without %s", key, needed);
+}
+
+static bool read_module_checks(Reader *r, const Yaml *node, Case *test)
+{
+    YamlList ignored = {0}, budgets = {0};
+    test->atol = test->rtol = -1;
+    bool ok = yaml_get_text(node, "golden", &test->golden_path, r->diags) &&
+              yaml_get_scalars(r->arena, node, "ignore", &ignored, r->diags) &&
+              yaml_get_scalars(r->arena, node, "budgets", &budgets, r->diags) &&
+              read_words(r, node, "arguments", &test->arguments) &&
+              read_words(r, node, "results", &test->results) &&
+              yaml_get_real(node, "atol", 0, &test->atol, r->diags) &&
+              yaml_get_real(node, "rtol", 0, &test->rtol, r->diags) &&
+              check_companion(r, node, "ignore", "golden") &&
+              check_companion(r, node, "arguments", "results") &&
+              check_companion(r, node, "atol", "results") &&
+              check_companion(r, node, "rtol", "results");
+    FOR_EACH(names, ignored)
+        ok = ok && blindness_add(&test->blind, (*names)->text, (*names)->place, r->diags);
+    FOR_EACH(rule, budgets) {
+        VEC_PUSH(r->arena, &test->budgets, {0});
+        ok = ok && budget_parse(&VEC_LAST(&test->budgets), (*rule)->text, (*rule)->place, r->diags);
+    }
+    return ok;
+}
+
 static const char *expand(Reader *r, const Case *test, const char *text)
 {
     return case_expand(r->arena, case_expand(r->arena, text, "name", test->stem), "input",
                        test->input);
+}
+
+static WordVec expand_all(Reader *r, const Case *test, WordVec words)
+{
+    WordVec expanded = {0};
+    FOR_EACH(word, words)
+        VEC_PUSH(r->arena, &expanded, expand(r, test, *word));
+    return expanded;
 }
 
 static const char *stem_of(Arena *arena, const char *path)
@@ -150,18 +190,17 @@ static void bind_input(Reader *r, Case *test, const char *input)
     test->stem = stem_of(r->arena, input);
     test->input = input[0] == '-' && input[1] ? arena_printf(r->arena, "./%s", input) : input;
     const char **paths[] = {&test->stdin_path, &test->stdout_path, &test->stderr_path,
-                            &test->check_path};
+                            &test->check_path, &test->golden_path};
     for (int i = 0; i < COUNT_OF(paths); i++)
         *paths[i] = expand(r, test, *paths[i]);
-    WordVec command = {0};
-    bool placed = false;
-    FOR_EACH(word, test->command) {
+    bool placed = !test->command.count;
+    FOR_EACH(word, test->command)
         placed |= strcmp(*word, "$input") == 0 || str_ends_with(str_of(*word), "=$input");
-        VEC_PUSH(r->arena, &command, expand(r, test, *word));
-    }
-    if (command.count && !placed)
-        VEC_PUSH(r->arena, &command, test->input);
-    test->command = command;
+    test->command = expand_all(r, test, test->command);
+    test->arguments = expand_all(r, test, test->arguments);
+    test->results = expand_all(r, test, test->results);
+    if (!placed)
+        VEC_PUSH(r->arena, &test->command, test->input);
 }
 
 /* A case without a name is known by its command. */
@@ -191,7 +230,8 @@ static bool read_case(Reader *r, const Yaml *node)
         !yaml_get_text(node, "skip-on", &test.skip_on, r->diags) ||
         !yaml_get_real(node, "timeout", 0.001, &test.seconds, r->diags) ||
         !read_words(r, node, "needs", &test.needs) || !read_command(r, node, &test) ||
-        !read_expectations(r, node, &test) || !read_globs(r, node, "input", &inputs))
+        !read_expectations(r, node, &test) || !read_module_checks(r, node, &test) ||
+        !read_globs(r, node, "input", &inputs))
         return false;
     if (!inputs.count)
         add_case(r, test, false);

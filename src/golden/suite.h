@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "base/process.h"
 #include "golden/filecheck.h"
+#include "inspect/budget.h"
+#include "inspect/fingerprint.h"
 
 typedef VEC(const char *) WordVec;
 
@@ -33,6 +35,13 @@ typedef struct {
     int64_t status;
     const char *error;
     const char *stdout_path, *stderr_path, *check_path;
+
+    /* And of the module that it prints. */
+    const char *golden_path;
+    Blindness blind;
+    Budgets budgets;
+    WordVec arguments, results; /* For hlo-run; literals or .npy files. */
+    double atol, rtol;          /* Negative if not given. */
 } Case;
 
 /* `Suite suite = {0}` is empty. */

@@ -244,6 +244,7 @@ static void check_output(Trial *t)
         trial_compare(t, test->stderr_path, "standard error", err, same_text);
     if (test->check_path)
         check_patterns(t, out);
+    trial_check_module(t);
 }
 
 void trial_run(Trial *t)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "golden/suite.h"
+#include "interp/tensor.h"
 
 #include <pthread.h>
 
@@ -22,10 +23,15 @@ typedef struct {
     double deadline;
     const char *scratch; /* $tmp */
     Process process;     /* The case's command. */
+    Module *module;      /* What it printed, while that is checked. */
+    Tensor *result;      /* Likewise one array that this computed. */
 } Trial;
 
 /* Runs the command and checks what it did. */
 void trial_run(Trial *t);
+
+/* The part of that which reads the command's output as a module. */
+void trial_check_module(Trial *t);
 
 /* Runs a program in the case's folder, in the time that is left. */
 bool trial_spawn(Trial *t, Process *p);

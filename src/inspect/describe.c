@@ -1,8 +1,31 @@
 #include "inspect/describe.h"
 
+#include "base/suggest.h"
 #include "text/printer.h"
 
 enum { LONGEST_PART = 60 };
+
+Instr *module_find(const Module *m, const char *name, const Computation **named, Diags *diags)
+{
+    name += name[0] == '%';
+    FOR_EACH_COMPUTATION(c, m) {
+        FOR_EACH_INSTR(in, c)
+            if (strcmp(in->name, name) == 0)
+                return in;
+        if (named && strcmp(c->name, name) == 0)
+            return (*named = c)->root;
+    }
+    Suggestion near = {.word = str_of(name)};
+    FOR_EACH_COMPUTATION(c, m) {
+        FOR_EACH_INSTR(in, c)
+            suggest_consider(&near, in->name);
+        if (named)
+            suggest_consider(&near, c->name);
+    }
+    diag_error(diags, NOWHERE, "no instruction %snamed '%s'%s", named ? "or computation " : "",
+               name, suggest_text(&near));
+    return NULL;
+}
 
 void describe_cut(Buf *out, int64_t start, int64_t limit)
 {

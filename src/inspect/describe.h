@@ -3,6 +3,10 @@
 
 #include "ir/module.h"
 
+/* The instruction that a user named, with or without its %; NULL after adding an error. If `named`
+ * is given, the name may be a computation's too: that is stored there, and its root returned. */
+Instr *module_find(const Module *m, const char *name, const Computation **named, Diags *diags);
+
 /* Cuts what was appended since `start` to about `limit` bytes, and marks the cut. */
 void describe_cut(Buf *out, int64_t start, int64_t limit);
 
