@@ -13,6 +13,31 @@ Value *value_updated(const Dataflow *flow, const Value *v)
     return old && old->bytes == v->bytes && shape_is_array(old->shape) ? old : NULL;
 }
 
+/* `origins` has the first ancestor of each value in the callees. */
+static Value *find_handed_back(const Value *result, const Value *const *origins)
+{
+    FOR_EACH(root, result->sources) {
+        const Value *origin = origins[(*root)->id];
+        if (origin->instr->op == OP_PARAMETER && origin->sources.count == 1)
+            return origin->sources.at[0];
+    }
+    return NULL;
+}
+
+Value *const *aliasing_ancestors(Arena *arena, const Dataflow *flow)
+{
+    Value **ancestors = NEW_ARRAY(arena, Value *, flow->values.count);
+    const Value **origins = NEW_ARRAY(arena, const Value *, flow->values.count);
+    for (int id = 0; id < flow->values.count; id++) {
+        const Value *v = flow->values.at[id];
+        bool is_returned = v->instr->op == OP_CONDITIONAL || v->instr->op == OP_CALL;
+        if (v->bytes)
+            ancestors[id] = is_returned ? find_handed_back(v, origins) : value_updated(flow, v);
+        origins[id] = ancestors[id] ? origins[ancestors[id]->id] : v;
+    }
+    return ancestors;
+}
+
 bool value_is_writable(const Value *v)
 {
     if (v->instr->op == OP_CONSTANT || v->escapes || !v->bytes)

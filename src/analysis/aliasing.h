@@ -22,6 +22,11 @@ const Aliasing *aliasing_analyze(Arena *arena, const Dataflow *flow);
  * place, or a loop's initial state. NULL if it has storage of its own. */
 Value *value_updated(const Dataflow *flow, const Value *v);
 
+/* By Value.id, the value whose storage each would do best to take over, or NULL. That is the one
+ * that it updates; or for a conditional or call, an argument that a callee hands back, updated in
+ * place or not at all. Values without storage have none. */
+Value *const *aliasing_ancestors(Arena *arena, const Dataflow *flow);
+
 /* Whether its computation may destroy it once it has been read: it has storage, and is neither a
  * constant, a result, nor a parameter other than loop state. */
 bool value_is_writable(const Value *v);

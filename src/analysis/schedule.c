@@ -59,6 +59,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Dataflow *flow;
+    Value *const *ancestors;
     Computation *computation;
     ValueVec values;
     Node *nodes;        /* By Instr.id. */
@@ -116,6 +117,13 @@ static void add_edges(Scheduler *s)
     }
 }
 
+/* Whether a branch may change a parameter is for copy-insertion to say, so assume that it may. */
+static bool may_be_writable(const Value *v)
+{
+    return value_is_writable(v) ||
+           (v->instr->op == OP_PARAMETER && v->sources.count && !v->escapes);
+}
+
 static void add_hazard(Scheduler *s, const Instr *writer, const Value *old)
 {
     Node *node = node_of(s, writer);
@@ -126,8 +134,8 @@ static void add_hazard(Scheduler *s, const Instr *writer, const Value *old)
 static void add_values(Scheduler *s)
 {
     FOR_EACH(v, s->values) {
-        const Value *old = value_updated(s->flow, *v);
-        bool in_place = old && value_is_writable(old);
+        const Value *old = s->ancestors[(*v)->id];
+        bool in_place = old && may_be_writable(old);
         state_of(s, *v)->origin = in_place ? state_of(s, old)->origin : *v;
         if (in_place)
             add_hazard(s, (*v)->instr, old);
@@ -329,11 +337,13 @@ static InstrVec attempt(Scheduler *s, Strategy strategy)
     return order;
 }
 
-static void schedule_computation(Arena *arena, const Dataflow *flow, Computation *c)
+static void schedule_computation(Arena *arena, const Dataflow *flow, Value *const *ancestors,
+                                 Computation *c)
 {
     ValueVec values = flow->locals[c->id];
     Scheduler s = {.arena = arena,
                    .flow = flow,
+                   .ancestors = ancestors,
                    .computation = c,
                    .values = values,
                    .nodes = NEW_ARRAY(arena, Node, c->id_limit),
@@ -361,9 +371,10 @@ void module_schedule(Module *m)
 {
     Arena arena = {0};
     const Dataflow *flow = dataflow_analyze(&arena, m);
+    Value *const *ancestors = aliasing_ancestors(&arena, flow);
     FOR_EACH_COMPUTATION(c, m)
         if (call_node(flow->calls, c)->has_buffers)
-            schedule_computation(&arena, flow, c);
+            schedule_computation(&arena, flow, ancestors, c);
     module_set_attr(m, ATTR_IS_SCHEDULED, (AttrValue){.number = true});
     module_normalize(m);
     arena_free(&arena);

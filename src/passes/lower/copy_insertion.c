@@ -1,9 +1,10 @@
 /* Adds the copies that make it safe for values to share storage as analysis/aliasing.h says.
  *
- * Each computation is handled alone, in the order of its schedule. Updates in place form chains of
- * values that live one after another in one buffer. A copy starts a new chain where an update would
- * destroy something that is still needed, or that is not the computation's to change; and where a
- * result would otherwise be in a buffer that is taken. Tokens and empty arrays are never copied. */
+ * Each computation is handled alone, callers first, in the order of its schedule. Updates in place
+ * form chains of values that live one after another in one buffer. A copy starts a new chain where
+ * an update would destroy something that is still needed, or that is not the computation's to
+ * change; and where a result would otherwise be in the wrong buffer. Tokens and empty arrays are
+ * never copied. */
 #include "analysis/aliasing.h"
 #include "analysis/in_place.h"
 #include "analysis/liveness.h"
@@ -16,6 +17,16 @@ typedef struct {
     bool is_result; /* It has its place in the computation's result. */
 } Chain;
 
+typedef struct {
+    Chain *chain;
+    /* Of a parameter that its computation may change: what the caller finds there afterwards. */
+    const Value *becomes;
+    /* At the instruction in hand: */
+    int reads_left;
+    const Value *wanted_by;
+    const Computation *passed_to;
+} Facts;
+
 /* A new operand, or without a user a new root. Edits wait until the analysis has been read. */
 typedef struct {
     Instr *user;
@@ -24,16 +35,26 @@ typedef struct {
 } Edit;
 
 typedef struct {
-    PassContext *cx;
+    Arena *arena;
     const Dataflow *flow;
-    Chain **chain_of; /* By Value.id. */
-    int *reads_left;  /* By Value.id: how often the instruction at hand still reads it. */
+    Value *const *ancestors; /* By Value.id, like the facts. */
+    Facts *facts;
     VEC(Edit) edits;
 } Inserter;
 
+static Facts *facts_of(const Inserter *s, const Value *v)
+{
+    return &s->facts[v->id];
+}
+
+static ValueVec leaves_of(const Inserter *s, const Instr *in)
+{
+    return value_leaves(s->arena, dataflow_value(s->flow, in));
+}
+
 static void defer(Inserter *s, Instr *user, int operand, Instr *value)
 {
-    VEC_PUSH(s->cx->scratch, &s->edits, (Edit){user, operand, value});
+    VEC_PUSH(s->arena, &s->edits, (Edit){user, operand, value});
 }
 
 static Instr *keep_sharding(Instr *in, const Instr *like)
@@ -53,57 +74,48 @@ static Instr *rejoin(Builder *b, Instr *whole, InstrVec leaves)
     return keep_sharding(build_from_leaves(b, whole->shape, leaves), whole);
 }
 
-static ValueVec leaves_of(const Inserter *s, const Instr *in)
+static bool is_spent_at(const Inserter *s, const Value *v, const Instr *in)
 {
-    return value_leaves(s->cx->scratch, dataflow_value(s->flow, in));
+    return (value_is_writable(v) || facts_of(s, v)->becomes) && value_live_range(v).end == in->id;
+}
+
+static void continue_chain(Inserter *s, const Value *v, const Value *old)
+{
+    Chain *chain = facts_of(s, v)->chain = facts_of(s, old)->chain;
+    chain->last = v;
 }
 
 static void count_reads(Inserter *s, const Instr *in)
 {
-    for (int step = 0; step <= 1; step++) {
-        for (int i = 0; i < in->operand_count; i++) {
-            ValueVec leaves = leaves_of(s, in->operands[i]);
-            FOR_EACH(v, leaves)
-                s->reads_left[(*v)->id] = step * (s->reads_left[(*v)->id] + 1);
+    ValueVec read = {0};
+    for (int i = 0; i < in->operand_count; i++) {
+        ValueVec leaves = leaves_of(s, in->operands[i]);
+        FOR_EACH(v, leaves) {
+            facts_of(s, *v)->reads_left = 0;
+            VEC_PUSH(s->arena, &read, *v);
         }
     }
+    FOR_EACH(v, read)
+        facts_of(s, *v)->reads_left++;
 }
 
-/* Whether `in` may destroy the value. If not, it is about to read a copy instead. */
-static bool take_over(Inserter *s, const Instr *in, const Value *old)
-{
-    return s->reads_left[old->id]-- == 1 && value_is_writable(old) &&
-           value_live_range(old).end == in->id;
-}
-
-static void start_chain(Inserter *s, const Value *v)
-{
-    Chain *chain = s->chain_of[v->id] = NEW(s->cx->scratch, Chain);
-    chain->first = chain->last = v;
-}
-
-/* Protects what one instruction, which defines `values`, updates. */
+/* Gives `in`, which defines `values`, a copy of each operand that it updates but cannot have. Where
+ * it reads a value several times, only the last of those can be the value itself. */
 static void guard_updates(Inserter *s, Instr *in, ValueVec values)
 {
-    Builder b = builder_before(in, s->cx->scratch);
+    Builder b = builder_before(in, s->arena);
     InstrVec state = {0};
-    bool counted = false;
+    count_reads(s, in);
     FOR_EACH(v, values) {
-        const Value *old = (*v)->bytes ? value_updated(s->flow, *v) : NULL;
-        if (old && !counted)
-            count_reads(s, in);
-        counted |= old != NULL;
-        if (old && take_over(s, in, old)) {
-            s->chain_of[(*v)->id] = s->chain_of[old->id];
-            s->chain_of[(*v)->id]->last = *v;
+        const Value *old = s->ancestors[(*v)->id];
+        if (!old)
             continue;
-        }
-        start_chain(s, *v);
-        if (old && in->op == OP_WHILE) {
-            if (!state.count)
-                state = build_leaves(&b, in->operands[0]);
+        if (facts_of(s, old)->reads_left-- == 1 && is_spent_at(s, old, in)) {
+            continue_chain(s, *v, old);
+        } else if (in->op == OP_WHILE) {
+            state = state.count ? state : build_leaves(&b, in->operands[0]);
             state.at[(*v)->leaf] = build_copy(&b, state.at[(*v)->leaf]);
-        } else if (old) {
+        } else {
             int operand = instr_updated_operand(in, (*v)->leaf);
             defer(s, in, operand, build_copy(&b, in->operands[operand]));
         }
@@ -112,96 +124,142 @@ static void guard_updates(Inserter *s, Instr *in, ValueVec values)
         defer(s, in, 0, rejoin(&b, in->operands[0], state));
 }
 
-static bool is_fresh(const Chain *chain)
+static ValueVec parameters_of_callees(const Inserter *s, const Instr *in)
 {
-    Opcode op = chain->first->instr->op;
-    return op != OP_PARAMETER && op != OP_CONSTANT && !chain->is_result;
-}
-
-/* Each result needs a buffer to itself, which the caller supplies. */
-static void guard_results(Inserter *s, Computation *c)
-{
-    Builder b = builder_at_end(c, s->cx->scratch);
-    ValueVec values = leaves_of(s, c->root);
-    InstrVec results = {0};
-    for (int64_t i = 0; i < values.count; i++) {
-        Chain *chain = s->chain_of[values.at[i]->id];
-        if (values.at[i]->bytes && !is_fresh(chain)) {
-            if (!results.count)
-                results = build_leaves(&b, c->root);
-            results.at[i] = build_copy(&b, results.at[i]);
+    ValueVec all = {0};
+    for (int i = 0, count = instr_callee_count(in); i < count; i++) {
+        FOR_EACH(parameter, instr_callee(in, i)->parameters) {
+            ValueVec leaves = leaves_of(s, *parameter);
+            FOR_EACH(v, leaves)
+                VEC_PUSH(s->arena, &all, *v);
         }
-        chain->is_result = true;
     }
-    if (results.count)
-        defer(s, NULL, 0, rejoin(&b, c->root, results));
+    return all;
 }
 
-/* Whether the next value of some loop state can be computed straight into the old one's buffer. */
-static bool can_follow(const Inserter *s, const Chain *next, const Chain *old)
+/* A conditional or call gets to keep an argument that it would hand back, if the caller is done
+ * with it and no callee sees it twice. */
+static void donate_arguments(Inserter *s, const Instr *in, ValueVec values)
 {
-    int begin = next->first->instr->id, end = value_live_range(old->last).end;
-    return is_fresh(next) &&
-           (end < begin || (end == begin && value_may_overwrite(s->flow, next->first, old->last)));
+    ValueVec parameters = parameters_of_callees(s, in);
+    FOR_EACH(v, values) {
+        const Value *old = s->ancestors[(*v)->id];
+        if (old && is_spent_at(s, old, in))
+            facts_of(s, old)->wanted_by = *v;
+    }
+    FOR_EACH(parameter, parameters) {
+        Facts *argument = facts_of(s, (*parameter)->sources.at[0]);
+        if (argument->passed_to == (*parameter)->instr->parent)
+            argument->wanted_by = NULL;
+        argument->passed_to = (*parameter)->instr->parent;
+    }
+    FOR_EACH(parameter, parameters) {
+        const Value *argument = (*parameter)->sources.at[0];
+        const Value *result = facts_of(s, *parameter)->becomes = facts_of(s, argument)->wanted_by;
+        if (result)
+            continue_chain(s, result, argument);
+    }
 }
 
-/* A copy into one leaf of the loop state, at the end of the body. */
+static void guard_instr(Inserter *s, Instr *in, ValueVec values)
+{
+    bool inherits = false;
+    FOR_EACH(v, values) {
+        Chain *chain = facts_of(s, *v)->chain = NEW(s->arena, Chain);
+        chain->first = chain->last = *v;
+        inherits |= s->ancestors[(*v)->id] != NULL;
+    }
+    if (inherits && (in->op == OP_CONDITIONAL || in->op == OP_CALL))
+        donate_arguments(s, in, values);
+    else if (inherits)
+        guard_updates(s, in, values);
+}
+
+/* The leaf of the result that will be where this parameter is, or -1. */
+static int64_t result_leaf_of(const Inserter *s, const Value *v)
+{
+    if (v->instr->op != OP_PARAMETER || shape_is_tuple(v->shape))
+        return -1;
+    if (computation_is_loop_body(v->instr->parent))
+        return v->leaf;
+    return facts_of(s, v)->becomes ? facts_of(s, v)->becomes->leaf : -1;
+}
+
+/* The buffer of one leaf of the result. */
 typedef struct {
-    bool pending;
-    int64_t from;   /* The leaf in whose buffer its source is, or -1. */
-    int64_t needed; /* How many pending moves have their source in this leaf's buffer. */
-} Move;
+    const Chain *occupant; /* A parameter's, which is there first; or NULL. */
+    bool needs_move;       /* The result has to be copied in, at the end. */
+    int64_t from;          /* The leaf in whose buffer that finds it, or -1. */
+    int64_t moves_from;    /* How many moves that are still to be made read this buffer. */
+} Berth;
+
+/* Whether the chain can be computed straight into the buffer. */
+static bool can_berth(const Inserter *s, const Chain *chain, const Chain *occupant)
+{
+    const Instr *writer = chain->first->instr;
+    if (chain == occupant)
+        return true;
+    if (writer->op == OP_PARAMETER || writer->op == OP_CONSTANT || chain->is_result)
+        return false;
+    int end = occupant ? value_live_range(occupant->last).end : -1;
+    return end < writer->id ||
+           (end == writer->id && value_may_overwrite(s->flow, chain->first, occupant->last));
+}
 
 /* Makes this move if its buffer is free, and then the move that it was holding up, and so on. */
-static void make_moves(Builder *b, Move *moves, InstrVec state, int64_t i)
+static void make_moves(Builder *b, Berth *berths, InstrVec results, int64_t i)
 {
-    while (i >= 0 && moves[i].pending && !moves[i].needed) {
-        state.at[i] = build_copy(b, state.at[i]);
-        moves[i].pending = false;
-        i = moves[i].from;
+    while (i >= 0 && berths[i].needs_move && !berths[i].moves_from) {
+        results.at[i] = build_copy(b, results.at[i]);
+        berths[i].needs_move = false;
+        i = berths[i].from;
         if (i >= 0)
-            moves[i].needed--;
+            berths[i].moves_from--;
     }
 }
 
 /* The moves happen as if at once. Those that form a cycle need one temporary. */
-static void sequence_moves(Builder *b, Move *moves, InstrVec state)
+static void sequence_moves(Builder *b, Berth *berths, InstrVec results)
 {
-    for (int64_t i = 0; i < state.count; i++)
-        make_moves(b, moves, state, i);
-    for (int64_t i = 0; i < state.count; i++) {
-        if (!moves[i].pending)
+    for (int64_t i = 0; i < results.count; i++)
+        make_moves(b, berths, results, i);
+    for (int64_t i = 0; i < results.count; i++) {
+        if (!berths[i].needs_move)
             continue;
-        int64_t from = moves[i].from;
-        state.at[i] = build_copy(b, state.at[i]);
-        moves[i].from = -1;
-        moves[from].needed--;
-        make_moves(b, moves, state, from);
+        int64_t from = berths[i].from;
+        results.at[i] = build_copy(b, results.at[i]);
+        berths[i].from = -1;
+        berths[from].moves_from--;
+        make_moves(b, berths, results, from);
     }
 }
 
-static void guard_next_state(Inserter *s, Computation *body)
+static void guard_results(Inserter *s, Computation *c)
 {
-    ValueVec old = leaves_of(s, body->parameters.at[0]), next = leaves_of(s, body->root);
-    Move *moves = NEW_ARRAY(s->cx->scratch, Move, old.count);
-    bool any = false;
-    for (int64_t i = 0; i < old.count; i++) {
-        Chain *chain = s->chain_of[next.at[i]->id], *place = s->chain_of[old.at[i]->id];
-        if (!old.at[i]->bytes || chain == place || can_follow(s, chain, place)) {
+    ValueVec values = leaves_of(s, c->root);
+    Berth *berths = NEW_ARRAY(s->arena, Berth, values.count);
+    bool moves = false;
+    FOR_EACH(v, s->flow->locals[c->id])
+        if (result_leaf_of(s, *v) >= 0)
+            berths[result_leaf_of(s, *v)].occupant = facts_of(s, *v)->chain;
+    for (int64_t i = 0; i < values.count; i++) {
+        Chain *chain = facts_of(s, values.at[i])->chain;
+        if (!values.at[i]->bytes || can_berth(s, chain, berths[i].occupant)) {
             chain->is_result = true;
             continue;
         }
-        any = moves[i].pending = true;
-        moves[i].from = chain->first->instr->op == OP_PARAMETER ? chain->first->leaf : -1;
-        if (moves[i].from >= 0)
-            moves[moves[i].from].needed++;
+        moves = berths[i].needs_move = true;
+        berths[i].from = result_leaf_of(s, chain->first);
+        if (berths[i].from >= 0)
+            berths[berths[i].from].moves_from++;
     }
-    if (!any)
+    if (!moves)
         return;
-    Builder b = builder_at_end(body, s->cx->scratch);
-    InstrVec state = build_leaves(&b, body->root);
-    sequence_moves(&b, moves, state);
-    defer(s, NULL, 0, rejoin(&b, body->root, state));
+    Builder b = builder_at_end(c, s->arena);
+    b.origin = c->root;
+    InstrVec results = build_leaves(&b, c->root);
+    sequence_moves(&b, berths, results);
+    defer(s, NULL, 0, rejoin(&b, c->root, results));
 }
 
 static void guard_computation(Inserter *s, Computation *c)
@@ -211,11 +269,10 @@ static void guard_computation(Inserter *s, Computation *c)
         Instr *in = values.at[first]->instr;
         while (end < values.count && values.at[end]->instr == in)
             end++;
-        guard_updates(s, in, (ValueVec){values.at + first, end - first, 0});
+        guard_instr(s, in, (ValueVec){values.at + first, end - first, 0});
     }
-    if (computation_is_loop_body(c))
-        guard_next_state(s, c);
-    else if (!c->caller || c->caller->op != OP_WHILE)
+    bool is_condition = c->caller && c->caller->op == OP_WHILE && !computation_is_loop_body(c);
+    if (!is_condition)
         guard_results(s, c);
 }
 
@@ -231,21 +288,21 @@ static void apply_edit(PassContext *cx, Edit edit)
 
 bool pass_copy_insertion(PassContext *cx, Module *m)
 {
-    bool was_scheduled = module_is_scheduled(m);
-    if (!was_scheduled)
-        module_schedule(m);
-    const Dataflow *flow = dataflow_analyze(cx->scratch, m);
-    const Computation *shared = call_graph_find_shared(flow->calls, m);
+    const Computation *shared = call_graph_find_shared(call_graph_build(cx->scratch, m), m);
     if (shared)
         return diag_error(
             cx->diags, computation_place(shared),
             "copy-insertion needs '%s' to have one caller: run flatten-call-graph first",
             shared->name);
-    Inserter s = {.cx = cx,
+    bool was_scheduled = module_is_scheduled(m);
+    if (!was_scheduled)
+        module_schedule(m);
+    const Dataflow *flow = dataflow_analyze(cx->scratch, m);
+    Inserter s = {.arena = cx->scratch,
                   .flow = flow,
-                  .chain_of = NEW_ARRAY(cx->scratch, Chain *, flow->values.count),
-                  .reads_left = NEW_ARRAY(cx->scratch, int, flow->values.count)};
-    FOR_EACH_COMPUTATION(c, m)
+                  .ancestors = aliasing_ancestors(cx->scratch, flow),
+                  .facts = NEW_ARRAY(cx->scratch, Facts, flow->values.count)};
+    for (Computation *c = m->last; c; c = c->previous)
         if (call_node(flow->calls, c)->has_buffers)
             guard_computation(&s, c);
     FOR_EACH(edit, s.edits)
