@@ -68,6 +68,63 @@ static Instr *build_dot_as_sum(Builder *b, const Instr *in, Instr *lhs, Instr *r
     return build_sum(b, products, ints_range(b->arena, in->shape->rank, dims.count));
 }
 
+/* Into how many slices to cut a dot's depth, to be summed afterwards. Threads can then share a deep
+ * product with a small result, and each reads whole rows of a matrix that a vector multiplies. */
+static int64_t dot_slice_count(const Instr *in)
+{
+    enum {
+        MOST = 16,
+        LEAST_DEPTH = 64,
+        LARGE_MATRIX = 1 << 18,
+        SMALL_RESULT = 1 << 12,
+        DEEP = 1 << 12
+    };
+    DotSizes s = dot_sizes(in);
+    Ints lhs = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS),
+         rhs = attr_ints(in, ATTR_RHS_CONTRACTING_DIMS);
+    if (s.batch > 1 || lhs.count != 1 ||
+        in->operands[0]->shape->rank + in->operands[1]->shape->rank >= MAX_RANK)
+        return 1;
+    const Shape *matrix = in->operands[s.rows == 1]->shape;
+    bool down_columns = (s.rows == 1 ? rhs : lhs).at[0] != matrix->rank - 1;
+    bool wanted = s.rows == 1 || s.columns == 1
+                      ? down_columns && matrix->element_count >= LARGE_MATRIX &&
+                            in->shape->element_count <= 4 * SMALL_RESULT
+                      : s.rows * s.columns <= SMALL_RESULT && s.depth >= DEEP;
+    int64_t count = wanted ? MOST : 1;
+    while (count > 1 && (s.depth % count || s.depth / count < LEAST_DEPTH))
+        count /= 2;
+    return count;
+}
+
+/* Cuts the one contracted axis in two, and makes the outer part the first batch axis. */
+static Instr *slice_depth(Builder *b, Instr *x, int64_t count, Ints *batch, Ints *contracted)
+{
+    if (!x)
+        return NULL;
+    Arena *a = b->arena;
+    Ints dims = x->shape->dims;
+    int64_t axis = contracted->at[0], *axes = NEW_ARRAY(a, int64_t, batch->count + 1);
+    axes[0] = axis;
+    for (int64_t i = 0; i < batch->count; i++)
+        axes[i + 1] = batch->at[i] + (batch->at[i] > axis);
+    *batch = (Ints){axes, batch->count + 1};
+    *contracted = ints_copy(a, INTS(axis + 1));
+    Ints leading = ints_concat(a, (Ints){dims.at, axis}, INTS(count, dims.at[axis] / count));
+    return build_reshape(
+        b, x, ints_concat(a, leading, (Ints){dims.at + axis + 1, dims.count - axis - 1}));
+}
+
+static Instr *build_dot_in_slices(Builder *b, const Instr *in, Instr *lhs, Instr *rhs,
+                                  int64_t count)
+{
+    DotSpec spec = {attr_ints(in, ATTR_LHS_BATCH_DIMS), attr_ints(in, ATTR_LHS_CONTRACTING_DIMS),
+                    attr_ints(in, ATTR_RHS_BATCH_DIMS), attr_ints(in, ATTR_RHS_CONTRACTING_DIMS)};
+    lhs = slice_depth(b, lhs, count, &spec.lhs_batch, &spec.lhs_contracting);
+    rhs = slice_depth(b, rhs, count, &spec.rhs_batch, &spec.rhs_contracting);
+    return build_sum(b, build_dot(b, lhs, rhs, spec), INTS(0));
+}
+
 /* Pads a convolution's input so that no window reaches past it, and returns the window for that. */
 static Window pad_input(Builder *b, const Instr *in, Instr **input)
 {
@@ -101,6 +158,8 @@ static Instr *build_real_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs)
 {
     if (in->op == OP_DOT && dot_is_simple(in))
         return build_dot_as_sum(b, in, lhs, rhs);
+    if (in->op == OP_DOT && dot_slice_count(in) > 1)
+        return build_dot_in_slices(b, in, lhs, rhs, dot_slice_count(in));
     Window window = in->op == OP_CONVOLUTION ? pad_input(b, in, &lhs) : (Window){0};
     if (!lhs || !rhs)
         return NULL;

@@ -57,6 +57,8 @@ VECTOR_INLINE void TYPED(tile_multiply)(const TYPED(Tile) * t, int rows, int vec
         UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = (Lanes){0};
     }
     const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step;
+    /* Further down a panel; or in a wide rhs, in the tile after the next. */
+    const int64_t ahead = (rhs_step > TILE_COLUMNS ? 2 : 8) * TILE_COLUMNS;
 #pragma GCC unroll 2
     do {
         Lanes right[TILE_VECTORS];
@@ -67,6 +69,7 @@ VECTOR_INLINE void TYPED(tile_multiply)(const TYPED(Tile) * t, int rows, int vec
             UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] =
                 TYPED(multiply_add)(left, right[j], sums[i][j]);
         }
+        __builtin_prefetch(rhs + ahead);
         rhs += rhs_step;
     } while (++step != end);
 
@@ -282,7 +285,10 @@ static void TYPED(gemm)(Runtime *rt, const Product *p)
     g.pack_lhs = down.lhs > 32 && axes_innermost(c->rows).lhs == 1 && p->columns > TILE_COLUMNS &&
                  p->depth > 16;
 
-    int64_t deepest = g.pack_rhs || rhs_is_compact ? GEMM_DEPTH * 4 / (int64_t)sizeof(Element) : 32;
+    /* A wide rhs that is read in place is streamed a few rows at a time; fewer if from memory. */
+    int64_t deepest = GEMM_DEPTH * 4 / (int64_t)sizeof(Element);
+    if (!g.pack_rhs && !rhs_is_compact)
+        deepest = p->depth * p->columns * (int64_t)sizeof(Element) <= 1 << 20 ? 128 : 32;
     g.block_depth = rt_round_up(rt_pieces(p->depth, rt_pieces(p->depth, deepest)), 16);
     g.block_columns =
         rt_min(GEMM_COLUMNS, GEMM_PANEL_BYTES / (int64_t)sizeof(Element) / g.block_depth) & -64;
