@@ -203,7 +203,8 @@ static void pair_and_settle(Matcher *m, const Instr *old, const Instr *new)
     settle(m);
 }
 
-typedef enum { BY_DEEP_HASH, BY_LABEL, BY_NUMBER } Key;
+/* Names only break ties between instructions that are alike in every other way. */
+typedef enum { BY_DEEP_HASH_AND_NAME, BY_DEEP_HASH, BY_LABEL, BY_NUMBER } Key;
 
 static void key_free_instrs(Matcher *m, Key by)
 {
@@ -212,7 +213,8 @@ static void key_free_instrs(Matcher *m, Key by)
             const Fingerprint *p = print_of(m, side, in);
             if (partner(m, side, in) || (by == BY_NUMBER && in->op != OP_PARAMETER))
                 continue;
-            uint64_t keys[] = {p->deep, p->label, attr_int(in, ATTR_NUMBER)};
+            uint64_t keys[] = {hash_bytes(p->deep, in->name, strlen(in->name)), p->deep, p->label,
+                               attr_int(in, ATTR_NUMBER)};
             VEC_PUSH(m->arena, &m->keyed, {keys[by], side, in});
         }
     }
@@ -231,7 +233,7 @@ Matching computations_match(Arena *arena, const Computation *const c[SIDES],
     settle(&m);
 
     /* What is left is cut off by edits on every side. */
-    for (Key by = BY_DEEP_HASH; by <= BY_NUMBER; by++) {
+    for (Key by = BY_DEEP_HASH_AND_NAME; by <= BY_NUMBER; by++) {
         key_free_instrs(&m, by);
         for_equal_keys(&m, by != BY_DEEP_HASH, pair_and_settle);
     }
