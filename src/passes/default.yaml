@@ -7,9 +7,10 @@ passes:
       - dce
       - tuple-simplifier
       - algsimp
+      - reshape-mover
       - constant_folding
       - computation-deduplicator
       - cse
       - simplify-sorts
-      - simplify-conditional
+      - {pass: simplify-conditional, options: {max-elements: 1024}}
       - simplify-while-loops

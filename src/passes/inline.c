@@ -4,11 +4,10 @@
 Instr *build_copy_of(Builder *b, const Instr *in, Instrs operands)
 {
     Computation *c = b->computation;
-    if (in->op == OP_BITCAST && operands.at[0]->shape != in->operands[0]->shape) {
-        Instr *relaid = instr_new(c, b->before, OP_COPY, in->operands[0]->shape, operands);
-        return instr_clone(c, b->before, in, INSTRS(relaid));
-    }
     Instr *copy = instr_clone(c, b->before, in, operands);
+    if (op_reads_layout(in->op) && operands.at[0]->shape != in->operands[0]->shape)
+        instr_set_operand(
+            copy, 0, instr_new(c, copy, OP_COPY, in->operands[0]->shape, INSTRS(operands.at[0])));
     if (attr_present(in, ATTR_CALLS)) {
         Computation *own = computation_clone(attr_computation(in, ATTR_CALLS));
         own->caller = copy;

@@ -76,7 +76,13 @@ int *pass_count_callers(Arena *arena, const Module *m);
 /* Removes the computations that the entry does not reach. Returns whether there were any. */
 bool pass_remove_uncalled(Module *m);
 
-/* Whether it must keep its layout: a bitcast reads it, or the module is scheduled and so final. */
+/* Whether the layout of the first operand decides the result, or the result's layout. */
+static inline bool op_reads_layout(Opcode op)
+{
+    return op == OP_BITCAST || op == OP_SEND || op == OP_ADD_DEPENDENCY;
+}
+
+/* Whether it must keep its layout: a user reads that, or the module is scheduled and so final. */
 bool pass_layout_matters(const Instr *in);
 
 /* Whether an existing instruction with the same value may stand in for `in`: their shapes agree
@@ -87,12 +93,15 @@ bool pass_can_replace(const Instr *in, const Instr *replacement);
 /* Moves the uses of `in` to `replacement`, which must not depend on it, and removes `in`, side
  * effect or not, with whatever only it needed. A replacement that is new and so far unused takes
  * over its layout, metadata, sharding, frontend attributes and control edges; for any other, ask
- * pass_can_replace first. A bitcast among the users keeps the layout that it reads. */
+ * pass_can_replace first. A user that reads the layout gets a copy in the old one. */
 void pass_replace(PassContext *cx, Instr *in, Instr *replacement);
 
 /* The same for what a builder made. If the builder failed, adds its error at `in` and returns
  * false. */
 bool pass_replace_built(PassContext *cx, Builder *b, Instr *in, Instr *replacement);
+
+/* Like build_like, with some attributes changed. */
+Instr *build_with(Builder *b, const Instr *in, const Shape *shape, Instrs operands, Attrs changes);
 
 /* Builds an instruction of any computation again, with its name and all its attributes, on
  * operands that differ from its own at most in layout. */

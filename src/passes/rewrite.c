@@ -134,7 +134,7 @@ bool pass_remove_uncalled(Module *m)
 bool pass_layout_matters(const Instr *in)
 {
     FOR_EACH_USE(use, in)
-        if (use->user->op == OP_BITCAST)
+        if (op_reads_layout(use->user->op))
             return true;
     return module_is_scheduled(in->parent->module);
 }
@@ -162,6 +162,20 @@ static bool can_take_layout(const Instr *in)
            !op_has(in->op, TRAIT_FORWARDS | TRAIT_CONTROL_FLOW | TRAIT_FINISHES);
 }
 
+/* A constant's value has its shape too, and the reader would drop its packing. */
+static void set_layout(Instr *in, const Shape *shape)
+{
+    const LayoutDetails *details = shape->layout.details;
+    in->shape = shape;
+    if (in->op != OP_CONSTANT)
+        return;
+    if (details && details->element_bits)
+        in->shape = shape_with_layout(shape, (Layout){shape->layout.minor_to_major, NULL});
+    Literal *value = COPY_ARRAY(&in->parent->module->arena, attr(in, ATTR_VALUE).literal, 1);
+    value->shape = in->shape;
+    attr_set(in, ATTR_VALUE, (AttrValue){.literal = value});
+}
+
 static void take_over(Instr *heir, const Instr *in)
 {
     inherit(heir, in, ATTR_METADATA);
@@ -170,24 +184,15 @@ static void take_over(Instr *heir, const Instr *in)
     if (!shape_same(heir->shape, in->shape))
         return;
     inherit(heir, in, ATTR_ORIGIN);
-    if (heir->shape == in->shape || !can_take_layout(heir))
-        return;
-    heir->shape = in->shape;
-    if (heir->op == OP_CONSTANT) {
-        Literal *literal =
-            COPY_ARRAY(&in->parent->module->arena, attr(heir, ATTR_VALUE).literal, 1);
-        literal->shape = in->shape;
-        attr_set(heir, ATTR_VALUE, (AttrValue){.literal = literal});
-    }
+    if (can_take_layout(heir))
+        set_layout(heir, in->shape);
 }
 
-/* What a bitcast yields depends on the layout of its operand, so those that read `in` get one copy
- * of the replacement in the old layout. */
-static void keep_layout_for_bitcasts(Instr *in, Instr *replacement)
+static void keep_layout_for_readers(Instr *in, Instr *replacement)
 {
     Instr *copy = NULL;
     FOR_EACH_USE(use, in) {
-        if (use->user->op != OP_BITCAST)
+        if (!op_reads_layout(use->user->op))
             continue;
         if (!copy) {
             copy = instr_new(in->parent, in, OP_COPY, in->shape, INSTRS(replacement));
@@ -204,7 +209,7 @@ void pass_replace(PassContext *cx, Instr *in, Instr *replacement)
     if (shape_same(in->shape, replacement->shape))
         inherit(replacement, in, ATTR_SHARDING);
     if (in->shape != replacement->shape)
-        keep_layout_for_bitcasts(in, replacement);
+        keep_layout_for_readers(in, replacement);
     /* The replacement outlives this call even if nothing uses it. */
     replacement->use_count++;
     instr_replace_uses(in, replacement);
@@ -219,4 +224,12 @@ bool pass_replace_built(PassContext *cx, Builder *b, Instr *in, Instr *replaceme
                           in->name, b->error);
     pass_replace(cx, in, replacement);
     return true;
+}
+
+Instr *build_with(Builder *b, const Instr *in, const Shape *shape, Instrs operands, Attrs changes)
+{
+    Instr changed = *in;
+    FOR_EACH(change, changes)
+        changed.attrs = attrs_with(b->arena, changed.attrs, *change);
+    return build_like(b, &changed, shape, operands);
 }

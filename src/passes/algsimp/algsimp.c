@@ -1,8 +1,9 @@
 /* The algebraic simplifier's driver: applies the rules until none fits. */
 #include "passes/algsimp/rule.h"
+#include "passes/simplify/fold.h"
 
 enum {
-    FOLDING_BUDGET = 1 << 25,
+
     /* Bounds on the work in one computation, whatever the rules do. */
     REWRITES_PER_INSTR = 32,
     MOST_SWEEPS = 16,

@@ -26,15 +26,14 @@ static Instr *empty_array(Site *s)
                                                                  : NULL;
 }
 
-/* f(c, d) is a constant, for scalars. Larger arrays are left to constant_folding. */
-static Instr *scalar_of_constants(Site *s)
+/* f(c, d) is a constant. Larger arrays and loops are left to constant_folding. */
+static Instr *small_constants(Site *s)
 {
-    if (s->in->shape->rank > 0)
+    if (!s->x || s->x->shape->element_count > SMALL_ARRAY || !shape_is_array(s->in->shape) ||
+        s->in->shape->element_count > SMALL_ARRAY || op_has(s->in->op, TRAIT_CONTROL_FLOW))
         return NULL;
-    for (int i = 0; i < s->in->operand_count; i++)
-        if (!splat_element(s->in->operands[i]))
-            return NULL;
-    return build_folded(s, s->in);
+    const Literal *value = fold_if_worthwhile(s->cx, s->in, SMALL_ARRAY, s->budget);
+    return value ? build_constant(s->b, value) : NULL;
 }
 
 static Instr *build_first_element(Builder *b, const Literal *literal)
@@ -54,8 +53,8 @@ static Instr *repeated_constant(Site *s)
     return build_broadcast_scalar(s->b, build_first_element(s->b, literal), s->in->shape);
 }
 
-/* reshape({c}) = c, and likewise for a broadcast. */
-static Instr *rearranged_element(Site *s)
+/* broadcast({c}) = broadcast(c), or {c} if that is all. */
+static Instr *broadcast_element(Site *s)
 {
     if (!is(s->x, OP_CONSTANT) || !splat_element(s->x))
         return NULL;
@@ -109,12 +108,10 @@ static Instr *static_size(Site *s)
 
 const Rule constant_rules[] = {
     RULE(ANY, empty_array),
-    RULE(ANY_ELEMENTWISE, scalar_of_constants),
-    RULE(BITCAST_CONVERT, scalar_of_constants),
+    RULE(ANY, small_constants),
     RULE(CONSTANT, repeated_constant),
     RULE_FOR(CONSTANT, counting_constant, CLASS_INTEGER | CLASS_FLOAT),
-    RULE(RESHAPE, rearranged_element),
-    RULE(BROADCAST, rearranged_element),
+    RULE(BROADCAST, broadcast_element),
     RULE(GET_TUPLE_ELEMENT, element_of_constant),
     RULE(IOTA, short_iota),
     RULE(GET_DIMENSION_SIZE, static_size),

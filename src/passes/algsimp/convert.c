@@ -36,6 +36,31 @@ static Instr *convert_twice(Site *s)
     return is_lossless(first, middle) && !saturates ? build_convert(s->b, lhs(s->x), last) : NULL;
 }
 
+static Instr *widened_from(const Instr *in, Type type)
+{
+    return is(in, OP_CONVERT) && lhs(in)->shape->type == type && is_lossless(type, in->shape->type)
+               ? lhs(in)
+               : NULL;
+}
+
+/* convert(convert(a) + convert(b)) = a + b: low bits do not depend on high ones. A float is then
+ * rounded once instead of twice. */
+static Instr *needless_widening(Site *s)
+{
+    static const bool can_narrow[OP_COUNT] = {
+        [OP_ADD] = true,     [OP_SUBTRACT] = true, [OP_MULTIPLY] = true, [OP_MAXIMUM] = true,
+        [OP_MINIMUM] = true, [OP_AND] = true,      [OP_OR] = true,       [OP_XOR] = true};
+    Type type = s->in->shape->type;
+    Opcode op = s->x->op;
+    bool is_alike =
+        has_class(s->in, CLASS_FLOAT) ? type_bits(type) >= 16 : has_class(s->x, CLASS_INTEGER);
+    if (!is_alike || !(can_narrow[op] || (op == OP_DIVIDE && has_class(s->in, CLASS_FLOAT))) ||
+        !is_sole(s->x, op))
+        return NULL;
+    Instr *a = widened_from(lhs(s->x), type), *b = widened_from(rhs(s->x), type);
+    return a && b ? build_binary(s->b, op, a, b) : NULL;
+}
+
 /* convert(iota) = iota, where both types hold its values. */
 static Instr *convert_iota(Site *s)
 {
@@ -112,6 +137,7 @@ static Instr *precision_kept(Site *s)
 const Rule convert_rules[] = {
     RULE(CONVERT, same_type),
     RULE(CONVERT, convert_twice),
+    RULE_FOR(CONVERT, needless_widening, CLASS_INTEGER | CLASS_FLOAT),
     RULE_FOR(CONVERT, convert_iota, CLASS_INTEGER | CLASS_FLOAT),
     RULE(BITCAST_CONVERT, same_type),
     RULE(BITCAST_CONVERT, bitcast_convert_twice),

@@ -165,25 +165,6 @@ static Instr *write_into_uniform(Site *s)
     return build_pad(s->b, s->y, uniform_value(s->x), (Padding){pads, s->in->shape->rank});
 }
 
-/* A scatter of no updates leaves its operands. */
-static Instr *scatter_nothing(Site *s)
-{
-    int count = s->in->operand_count / 2;
-    if (!is_empty(s->in->operands[count + 1]))
-        return NULL;
-    return shape_is_tuple(s->in->shape) ? build_tuple(s->b, (Instrs){s->in->operands, count})
-                                        : s->x;
-}
-
-/* x + scatter(0, i, u) = scatter(x, i, u), for a scatter that adds. */
-static Instr *add_scattered(Site *s)
-{
-    if (!is_sole(s->y, OP_SCATTER) || !is_value(lhs(s->y), 0) ||
-        reducer_op(attr_computation(s->y, ATTR_TO_APPLY)) != OP_ADD)
-        return NULL;
-    return build_like(s->b, s->y, NULL, INSTRS(s->x, rhs(s->y), s->y->operands[2]));
-}
-
 const Rule dynamic_slice_rules[] = {
     RULE(DYNAMIC_SLICE, whole_window),
     RULE(DYNAMIC_SLICE, read_update),
@@ -195,7 +176,6 @@ const Rule dynamic_slice_rules[] = {
     RULE(DYNAMIC_UPDATE_SLICE, write_twice),
     RULE(DYNAMIC_UPDATE_SLICE, write_through_window),
     RULE(DYNAMIC_UPDATE_SLICE, write_into_uniform),
-    RULE(SCATTER, scatter_nothing),
-    EXACT_OR_FAST_RULE(ADD, add_scattered),
+
     {0},
 };

@@ -9,7 +9,7 @@ static Instr *product_of_empty(Site *s)
     return has_no_terms ? build_zeros(s->b, s->in->shape) : NULL;
 }
 
-/* dot(x, 0) = 0, for integers only: inf * 0 is NaN. */
+/* dot(x, 0) = 0, but inf * 0 is NaN. */
 static Instr *product_with_zeros(Site *s)
 {
     return is_value(s->x, 0) || is_value(s->y, 0) ? build_zeros(s->b, s->in->shape) : NULL;
@@ -73,6 +73,28 @@ static Instr *transpose_of_dot(Site *s)
                        WITH(OPERAND_PRECISION, .ints = precision)));
 }
 
+/* Summing a dot over batch axes contracts them. */
+static Instr *sum_of_dot(Site *s)
+{
+    if (!is_sole(s->x, OP_DOT) || !is_value(s->y, 0) || s->in->operand_count != 2 ||
+        reducer_op(attr_computation(s->in, ATTR_TO_APPLY)) != OP_ADD)
+        return NULL;
+    Arena *arena = s->b->arena;
+    Ints axes = axes_of(s->in);
+    Ints left = attr_ints(s->x, ATTR_LHS_BATCH_DIMS), right = attr_ints(s->x, ATTR_RHS_BATCH_DIMS);
+    if (!ints_are_axes(axes, left.count))
+        return NULL;
+    Ints left_summed = ints_concat(arena, ints_select(arena, left, axes),
+                                   attr_ints(s->x, ATTR_LHS_CONTRACTING_DIMS));
+    Ints right_summed = ints_concat(arena, ints_select(arena, right, axes),
+                                    attr_ints(s->x, ATTR_RHS_CONTRACTING_DIMS));
+    return build_with(s->b, s->x, s->in->shape, instr_operands(s->x),
+                      ATTRS(WITH(LHS_BATCH_DIMS, .ints = ints_without(arena, left, axes)),
+                            WITH(RHS_BATCH_DIMS, .ints = ints_without(arena, right, axes)),
+                            WITH(LHS_CONTRACTING_DIMS, .ints = left_summed),
+                            WITH(RHS_CONTRACTING_DIMS, .ints = right_summed)));
+}
+
 /* The padding of zeros along an operand's spatial axes, if it has no other; otherwise NULL. */
 static const PadDim *spatial_zeros(const Instr *in, const ConvAxes *axes)
 {
@@ -99,7 +121,7 @@ static Instr *convolve_padded_input(Site *s)
     for (int64_t i = 0; window && i < labels->spatial_count; i++)
         if (!window_absorb_padding(&window[i], pads[labels->input.spatial[i]]))
             return NULL;
-    return window ? build_with(s->b, s->in, INSTRS(lhs(s->x), s->y),
+    return window ? build_with(s->b, s->in, s->in->shape, INSTRS(lhs(s->x), s->y),
                                ATTRS(WITH(WINDOW, .window = {window, labels->spatial_count})))
                   : NULL;
 }
@@ -118,17 +140,18 @@ static Instr *convolve_padded_kernel(Site *s)
             return NULL;
         window[i].size = dim(lhs(s->y), labels->kernel.spatial[i]);
     }
-    return window ? build_with(s->b, s->in, INSTRS(s->x, lhs(s->y)),
+    return window ? build_with(s->b, s->in, s->in->shape, INSTRS(s->x, lhs(s->y)),
                                ATTRS(WITH(WINDOW, .window = {window, labels->spatial_count})))
                   : NULL;
 }
 
 const Rule product_rules[] = {
     RULE(DOT, product_of_empty),
-    RULE_FOR(DOT, product_with_zeros, CLASS_INTEGER),
+    EXACT_OR_FAST_RULE(DOT, product_with_zeros),
     RULE(DOT, dot_of_transpose),
     RULE_FOR(DOT, dot_of_pairs, CLASS_INTEGER | CLASS_FLOAT),
     RULE(TRANSPOSE, transpose_of_dot),
+    RULE(REDUCE, sum_of_dot),
     RULE(CONVOLUTION, product_of_empty),
     EXACT_OR_FAST_RULE(CONVOLUTION, convolve_padded_input),
     EXACT_OR_FAST_RULE(CONVOLUTION, convolve_padded_kernel),

@@ -66,6 +66,11 @@ static Range ideal_range(const Instr *in, int depth, Range unknown)
     }
     if (depth == 0 || !is(in, in->op))
         return unknown;
+    if (in->op == OP_PARTITION_ID || in->op == OP_REPLICA_ID) {
+        AttrId id = in->op == OP_REPLICA_ID ? ATTR_REPLICA_COUNT : ATTR_NUM_PARTITIONS;
+        int64_t count = module_attr(in->parent->module, id).number;
+        return count > 1 ? (Range){0, count - 1} : unknown; /* 1 may mean that it was not said. */
+    }
     if (in->op == OP_IOTA)
         return (Range){0, max64(dim(in, attr_int(in, ATTR_IOTA_DIMENSION)) - 1, 0)};
     if (only_moves_elements(in->op) || (in->op == OP_CONVERT && has_class(lhs(in), CLASS_BITS)))

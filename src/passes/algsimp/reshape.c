@@ -255,6 +255,24 @@ static Instr *reverse_across_reshape(Site *s)
     return build_reverse(s->b, build_reverse(s->b, reshaped, axes), axes_of(s->in));
 }
 
+/* reverse(f(reverse(a), c)) = f(a, c) */
+static Instr *reverse_across_elementwise(Site *s)
+{
+    Instr *operands[3];
+    if (!op_has(s->x->op, TRAIT_ELEMENTWISE) || !is_sole(s->x, s->x->op))
+        return NULL;
+    for (int i = 0; i < s->x->operand_count; i++) {
+        Instr *operand = s->x->operands[i];
+        if (uniform_value(operand))
+            operands[i] = operand;
+        else if (is(operand, OP_REVERSE) && ints_equal(axes_of(operand), axes_of(s->in)))
+            operands[i] = lhs(operand);
+        else
+            return NULL;
+    }
+    return build_like(s->b, s->x, s->x->shape, (Instrs){operands, s->x->operand_count});
+}
+
 const Rule reshape_rules[] = {
     RULE(RESHAPE, same_array),
     RULE(COPY, same_array),
@@ -264,5 +282,6 @@ const Rule reshape_rules[] = {
     RULE(BITCAST, shorten_chain),
     RULE(REVERSE, fewer_reversals),
     RULE(REVERSE, reverse_across_reshape),
+    RULE(REVERSE, reverse_across_elementwise),
     {0},
 };

@@ -1,6 +1,5 @@
 /* reduce-window. */
 #include "passes/algsimp/rule.h"
-#include "passes/simplify/transposes.h"
 
 static Window window_of(const Instr *in)
 {
@@ -55,7 +54,8 @@ static Instr *window_over_pad(Site *s)
         if (!window_absorb_padding(&window[i], attr(pad, ATTR_PADDING).padding.at[i]))
             return NULL;
     Instr *a = build_convert(s->b, lhs(pad), s->x->shape->type);
-    return build_with(s->b, s->in, INSTRS(a, s->y), ATTRS(WITH(WINDOW, .window = {window, rank})));
+    return build_with(s->b, s->in, s->in->shape, INSTRS(a, s->y),
+                      ATTRS(WITH(WINDOW, .window = {window, rank})));
 }
 
 /* A window of one element pads, strides and applies the reducer once. */

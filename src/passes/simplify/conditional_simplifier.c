@@ -34,20 +34,27 @@ static bool is_small(const Shape *shape, int64_t limit)
     FOR_EACH(element, shape->elements)
         if (!is_small(*element, limit))
             return false;
-    return shape_is_tuple(shape) ||
+    return shape_is_tuple(shape) || shape_is_token(shape) ||
            (shape_is_array(shape) && !shape->has_dynamic && shape->element_count <= limit);
 }
 
 static bool is_cheap(const Computation *branch, int64_t limit)
 {
-    static const bool moves_data[OP_COUNT] = {
-        [OP_BROADCAST] = true, [OP_CONCATENATE] = true,   [OP_CONSTANT] = true,
-        [OP_COPY] = true,      [OP_DYNAMIC_SLICE] = true, [OP_DYNAMIC_UPDATE_SLICE] = true,
-        [OP_PAD] = true,       [OP_RESHAPE] = true,       [OP_SLICE] = true};
+    static const bool moves_data[OP_COUNT] = {[OP_AFTER_ALL] = true,
+                                              [OP_BROADCAST] = true,
+                                              [OP_CONCATENATE] = true,
+                                              [OP_CONSTANT] = true,
+                                              [OP_COPY] = true,
+                                              [OP_DYNAMIC_SLICE] = true,
+                                              [OP_DYNAMIC_UPDATE_SLICE] = true,
+                                              [OP_PAD] = true,
+                                              [OP_RESHAPE] = true,
+                                              [OP_SLICE] = true};
     FOR_EACH_INSTR(in, branch) {
         bool is_free =
             in->op == OP_PARAMETER || in->op == OP_TUPLE || in->op == OP_GET_TUPLE_ELEMENT;
-        bool is_quick = op_has(in->op, TRAIT_ELEMENTWISE) || moves_data[in->op];
+        bool is_quick = op_has(in->op, TRAIT_ELEMENTWISE) || moves_data[in->op] ||
+                        (in->op == OP_REDUCE && is_small(in->operands[0]->shape, limit));
         if (!is_free && !(is_quick && is_small(in->shape, limit)))
             return false;
     }
@@ -58,6 +65,8 @@ static Instr *build_choice(Builder *b, Instr *p, Instr *if_true, Instr *if_false
 {
     if (!if_true || !if_false || if_true == if_false)
         return if_true;
+    if (shape_is_token(if_true->shape))
+        return build_after_all(b, INSTRS(if_true, if_false));
     if (!shape_is_tuple(if_true->shape))
         return build_select(b, build_broadcast_scalar(b, p, if_true->shape), if_true, if_false);
     int64_t count = if_true->shape->elements.count;
@@ -109,37 +118,6 @@ static bool remove_unread_arguments(PassContext *cx, Instr *in, int branch)
     return true;
 }
 
-static bool yields_alike(const Instr *in, int64_t i, int64_t k)
-{
-    Computations branches = branches_of(in);
-    FOR_EACH(branch, branches)
-        if ((*branch)->root->op != OP_TUPLE ||
-            (*branch)->root->operands[i] != (*branch)->root->operands[k])
-            return false;
-    return in->shape->elements.at[i] == in->shape->elements.at[k];
-}
-
-/* Where every branch yields one value twice, reads of the second become reads of the first. */
-static bool merge_equal_results(PassContext *cx, Instr *in)
-{
-    const Instr *root = branches_of(in).at[0]->root;
-    Map first_place = {.arena = cx->scratch};
-    bool changed = false;
-    if (root->op != OP_TUPLE || attr_present(in, ATTR_SHARDING))
-        return false;
-    for (int i = root->operand_count - 1; i >= 0; i--)
-        map_put(&first_place, root->operands[i], &root->operands[i]);
-    FOR_EACH_USE(use, in) {
-        int64_t index = attr_int(use->user, ATTR_INDEX);
-        int64_t first = (Instr **)map_get(&first_place, root->operands[index]) - root->operands;
-        if (first != index && yields_alike(in, first, index)) {
-            attr_set_int(use->user, ATTR_INDEX, first);
-            changed = true;
-        }
-    }
-    return changed;
-}
-
 static bool remove_unread_results(PassContext *cx, Instr *in)
 {
     Computations branches = branches_of(in);
@@ -166,7 +144,7 @@ static bool simplify_conditional(PassContext *cx, Instr *in, bool owns_callees)
         return take_branch(cx, in, branch);
     bool changed = false;
     if (owns_callees && tuple_is_only_read(in)) {
-        changed |= merge_equal_results(cx, in);
+        changed |= tuple_merge_equal_results(cx, in);
         changed |= remove_unread_results(cx, in);
     }
     if (select_between(cx, in))

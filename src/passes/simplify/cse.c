@@ -1,6 +1,6 @@
 /* Common subexpression elimination: merges instructions that compute the same value. */
-#include "passes/pass.h"
 #include "passes/simplify/equal.h"
+#include "passes/simplify/tuples.h"
 
 typedef struct {
     Classes *classes;
@@ -57,6 +57,7 @@ bool pass_cse(PassContext *cx, Computation *c)
     Map values = {.arena = cx->scratch};
     bool changed = false;
     FOR_EACH_INSTR(in, c) {
+        changed |= in->op == OP_FUSION && tuple_merge_equal_results(cx, in);
         if (!is_mergeable(cx, in))
             continue;
         void **slot =

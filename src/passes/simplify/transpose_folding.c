@@ -1,14 +1,6 @@
 /* Folds transposes into the dots and convolutions that read them. */
 #include "passes/simplify/transposes.h"
 
-Instr *build_with(Builder *b, const Instr *in, Instrs operands, Attrs changes)
-{
-    Attrs attrs = in->attrs;
-    FOR_EACH(change, changes)
-        attrs = attrs_with(b->arena, attrs, *change);
-    return build(b, in->op, in->shape, operands, attrs);
-}
-
 Instr *build_dot_through_transpose(Builder *b, const Instr *dot, int side)
 {
     AttrId batch_id = side ? ATTR_RHS_BATCH_DIMS : ATTR_LHS_BATCH_DIMS;
@@ -19,7 +11,7 @@ Instr *build_dot_through_transpose(Builder *b, const Instr *dot, int side)
         return NULL;
     Instr *operands[] = {dot->operands[0], dot->operands[1]};
     operands[side] = operands[side]->operands[0];
-    return build_with(b, dot, (Instrs){operands, 2},
+    return build_with(b, dot, dot->shape, (Instrs){operands, 2},
                       ATTRS({batch_id, .value.ints = ints_select(b->arena, source, batch)},
                             {summed_id, .value.ints = ints_select(b->arena, source, summed)}));
 }
@@ -35,7 +27,8 @@ static Instr *build_convolution_through_transpose(Builder *b, const Instr *in, i
         axes->spatial[i] = source.at[axes->spatial[i]];
     Instr *operands[] = {in->operands[0], in->operands[1]};
     operands[side] = operands[side]->operands[0];
-    return build_with(b, in, (Instrs){operands, 2}, ATTRS(WITH(DIM_LABELS, .labels = &labels)));
+    return build_with(b, in, in->shape, (Instrs){operands, 2},
+                      ATTRS(WITH(DIM_LABELS, .labels = &labels)));
 }
 
 /* Returns the new instruction, or NULL. */

@@ -3,9 +3,6 @@
 
 #include "passes/pass.h"
 
-/* The same operation with the same shape, on other operands and with some attributes changed. */
-Instr *build_with(Builder *b, const Instr *in, Instrs operands, Attrs changes);
-
 /* The same dot on the operand of the transpose that is its operand `side`; NULL if that would
  * reorder the result's axes. */
 Instr *build_dot_through_transpose(Builder *b, const Instr *dot, int side);

@@ -110,6 +110,39 @@ Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept)
     return part;
 }
 
+static bool yields_alike(const Instr *in, int64_t i, int64_t k)
+{
+    for (int n = 0, count = instr_callee_count(in); n < count; n++) {
+        const Instr *root = instr_callee(in, n)->root;
+        if (root->op != OP_TUPLE || root->operands[i] != root->operands[k])
+            return false;
+    }
+    return in->shape->elements.at[i] == in->shape->elements.at[k];
+}
+
+bool tuple_merge_equal_results(PassContext *cx, Instr *in)
+{
+    const Instr *root = instr_callee(in, 0)->root;
+    Map first_place = {.arena = cx->scratch};
+    bool changed = false;
+    if (root->op != OP_TUPLE || attr_present(in, ATTR_SHARDING) ||
+        attr_present(in, ATTR_OUTPUT_ALIASING))
+        return false;
+    for (int i = root->operand_count - 1; i >= 0; i--)
+        map_put(&first_place, root->operands[i], &root->operands[i]);
+    FOR_EACH_USE(use, in) {
+        if (use->user->op != OP_GET_TUPLE_ELEMENT)
+            continue;
+        int64_t index = attr_int(use->user, ATTR_INDEX);
+        int64_t first = (Instr **)map_get(&first_place, root->operands[index]) - root->operands;
+        if (first != index && yields_alike(in, first, index)) {
+            attr_set_int(use->user, ATTR_INDEX, first);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
 bool tuple_reads_wait(const Instr *tuple)
 {
     FOR_EACH_USE(use, tuple)

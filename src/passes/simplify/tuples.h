@@ -26,6 +26,10 @@ Instr *build_element(Builder *b, Instr *tuple, int64_t index);
 /* Builds a `tuple` of the `kept` elements of a value. */
 Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept);
 
+/* Where each computation of a fusion or a conditional yields one value twice, makes reads of the
+ * second read the first. Returns whether there were any. */
+bool tuple_merge_equal_results(PassContext *cx, Instr *in);
+
 /* Whether a user has control predecessors. */
 bool tuple_reads_wait(const Instr *tuple);
 

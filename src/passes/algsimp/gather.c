@@ -1,0 +1,81 @@
+/* Gathers and scatters. */
+#include "infer/infer.h"
+#include "passes/algsimp/rule.h"
+
+/* The result axis that runs along a whole operand axis, whatever the indices are; otherwise -1.
+ * `*index_axis` gets the axis of the indices that does so too, or -1. */
+static int64_t result_axis_along(Arena *arena, const Instr *gather, int64_t axis,
+                                 int64_t *index_axis)
+{
+    Ints offsets = attr_ints(gather, ATTR_OFFSET_DIMS);
+    Ints batching = attr_ints(gather, ATTR_OPERAND_BATCHING_DIMS);
+    Ints dropped = ints_concat(arena, attr_ints(gather, ATTR_COLLAPSED_SLICE_DIMS), batching);
+    int64_t place = ints_find(batching, axis);
+    *index_axis = place < 0 ? -1 : attr_ints(gather, ATTR_START_BATCHING_DIMS).at[place];
+    if (place >= 0) {
+        bool is_after_vector = *index_axis > attr_int(gather, ATTR_INDEX_VECTOR_DIM);
+        return ints_complement(arena, offsets, gather->shape->rank)
+            .at[*index_axis - is_after_vector];
+    }
+    place = ints_find(ints_complement(arena, dropped, lhs(gather)->shape->rank), axis);
+    return place >= 0 && dim(gather, offsets.at[place]) == dim(lhs(gather), axis)
+               ? offsets.at[place]
+               : -1;
+}
+
+/* gather(pad(a, c), i) = pad(gather(a, i), c), if no index runs along a padded axis. */
+static Instr *gather_of_pad(Site *s)
+{
+    if (!is_sole(s->x, OP_PAD) || is_empty(s->in) || is_empty(lhs(s->x)) ||
+        !infer_check_runnable(s->in, NULL))
+        return NULL;
+    Arena *arena = s->b->arena;
+    Instr *a = lhs(s->x), *indices = s->y;
+    PadDim *pads = NEW_ARRAY(arena, PadDim, s->in->shape->rank);
+    int64_t *sizes = COPY_ARRAY(arena, attr_ints(s->in, ATTR_SLICE_SIZES).at, a->shape->rank);
+    int64_t *dims = COPY_ARRAY(arena, s->in->shape->dims.at, s->in->shape->rank);
+    for (int64_t axis = 0, index_axis; axis < a->shape->rank; axis++) {
+        PadDim pad = attr(s->x, ATTR_PADDING).padding.at[axis];
+        if (!pad.low && !pad.high && !pad.interior)
+            continue;
+        int64_t result_axis = result_axis_along(arena, s->in, axis, &index_axis);
+        if (result_axis < 0 || pad.low < 0 || pad.high < 0 || pad.interior)
+            return NULL;
+        pads[result_axis] = pad;
+        dims[result_axis] = dim(a, axis);
+        if (index_axis >= 0)
+            indices = build_slice_axis(s->b, indices, index_axis, pad.low, pad.low + dim(a, axis));
+        else
+            sizes[axis] = dim(a, axis);
+    }
+    const Shape *shape = shape_with_dims(s->in->shape, (Ints){dims, s->in->shape->rank});
+    Instr *inner = build_with(s->b, s->in, shape, INSTRS(a, indices),
+                              ATTRS(WITH(SLICE_SIZES, .ints = {sizes, a->shape->rank})));
+    return build_pad(s->b, inner, rhs(s->x), (Padding){pads, s->in->shape->rank});
+}
+
+/* A scatter of no updates leaves its operands. */
+static Instr *scatter_nothing(Site *s)
+{
+    int count = s->in->operand_count / 2;
+    if (!is_empty(s->in->operands[count + 1]))
+        return NULL;
+    return shape_is_tuple(s->in->shape) ? build_tuple(s->b, (Instrs){s->in->operands, count})
+                                        : s->x;
+}
+
+/* x + scatter(0, i, u) = scatter(x, i, u), for a scatter that adds. */
+static Instr *add_scattered(Site *s)
+{
+    if (!is_sole(s->y, OP_SCATTER) || !is_value(lhs(s->y), 0) ||
+        reducer_op(attr_computation(s->y, ATTR_TO_APPLY)) != OP_ADD)
+        return NULL;
+    return build_like(s->b, s->y, NULL, INSTRS(s->x, rhs(s->y), s->y->operands[2]));
+}
+
+const Rule gather_rules[] = {
+    RULE(GATHER, gather_of_pad),
+    RULE(SCATTER, scatter_nothing),
+    EXACT_OR_FAST_RULE(ADD, add_scattered),
+    {0},
+};
