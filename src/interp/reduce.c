@@ -135,15 +135,52 @@ int64_t window_position(Window window, const Index *output, const Index *tap, In
     return position;
 }
 
+/* The axis along which each window is the whole line up to its own index, as in a cumulative sum;
+ * or -1. */
+static int64_t cumulative_axis(Window window, Ints dims)
+{
+    int64_t found = -1;
+    for (int64_t axis = 0; axis < window.count; axis++) {
+        WindowDim w = window.at[axis];
+        if (w.stride != 1 || w.base_dilation != 1 || w.window_dilation != 1 || w.pad_high != 0 ||
+            w.pad_low != w.size - 1 || (w.size > 1 && (found >= 0 || w.size < dims.at[axis])))
+            return -1;
+        found = w.size > 1 ? axis : found;
+    }
+    return found;
+}
+
+/* Each such window goes on from the one before, so a line takes linear time. */
+static bool accumulate_lines(Step *s, Reducer *f, int64_t axis)
+{
+    View lines = view_of(s->operands[0]);
+    int64_t length = lines.dims[axis];
+    view_slice(&lines, axis, 0, 1, 1);
+    FOR_EACH_INDEX(line, view_dims(&lines))
+    {
+        reducer_load(f, 0, s->operands + f->count, 0);
+        for (int64_t i = 0, at = view_position(&lines, line.at); i < length;
+             i++, at += lines.strides[axis]) {
+            if (!reducer_add(s, f, s->operands, at))
+                return false;
+            reducer_store(s, f, at);
+        }
+    }
+    return true;
+}
+
 /* Padding takes no part: it is as if the initial value were an identity, which it should be. */
 bool eval_reduce_window(Step *s)
 {
     int count = s->in->operand_count / 2;
     Window window = attr(s->in, ATTR_WINDOW).window;
     Ints taps = window_sizes(&s->arena, window);
+    Reducer f = reducer_begin(s, ATTR_TO_APPLY, count);
+    int64_t axis = cumulative_axis(window, s->operands[0]->dims);
+    if (axis >= 0 && s->operands[0]->count > 0)
+        return accumulate_lines(s, &f, axis);
     if (!step_spend(s, step_output(s, 0)->count, ints_product(taps)))
         return false;
-    Reducer f = reducer_begin(s, ATTR_TO_APPLY, count);
     FOR_EACH_INDEX(i, step_output(s, 0)->dims)
     {
         reducer_load(&f, 0, s->operands + count, 0);
