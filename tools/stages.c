@@ -16,6 +16,16 @@ static bool print_proto(Buf *out, const Module *m, UNUSED const StageOptions *op
     return module_serialize(out, m, diags);
 }
 
+static bool print_dot(Buf *out, const Module *m, const StageOptions *options, Diags *diags)
+{
+    return picture_print_dot(out, m, options->picture, diags);
+}
+
+static bool print_html(Buf *out, const Module *m, const StageOptions *options, Diags *diags)
+{
+    return picture_print_html(out, m, options->picture, diags);
+}
+
 #define ANALYSIS(name)                                                                             \
     static bool print_##name(Buf *out, const Module *m, UNUSED const StageOptions *options,        \
                              UNUSED Diags *diags)                                                  \
@@ -37,6 +47,8 @@ static const Stage stages[] = {
     {"points-to", print_points_to, .needs_valid = true},
     {"liveness", print_liveness, .needs_valid = true},
     {"alias", print_aliasing, .needs_valid = true},
+{"dot", print_dot, .needs_valid = true},
+{"html", print_html, .needs_valid = true},
 };
 
 const Stage *stage_named(const char *name)

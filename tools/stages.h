@@ -1,11 +1,13 @@
 /* What hlo-opt can print of a module. */
 #pragma once
 
+#include "inspect/picture.h"
 #include "passes/pipeline.h"
 #include "text/printer.h"
 
 typedef struct {
     PrintOptions print;
+PictureOptions picture;
 } StageOptions;
 
 typedef struct {
