@@ -7,7 +7,10 @@
 #include "analysis/liveness.h"
 #include "cpu/workspace.h"
 
-enum { SMALLEST_GUEST = 4096 }; /* Bytes worth putting in a result's memory. */
+enum {
+    SMALLEST_GUEST = 4096, /* Bytes worth putting in a result's memory. */
+    MOST_PAIRS = 1024,     /* Of results and operands, to try for sharing in one instruction. */
+};
 
 typedef struct Slot Slot;
 struct Slot {
@@ -151,6 +154,8 @@ static void reuse_operand(BufferPlan *plan, const Value *v)
     const Instr *in = v->instr;
     int64_t now = step_of(plan, in)->enter;
     Slot *slot = slot_of(plan, v);
+    if (in->shape->leaf_count * in->operand_count > MOST_PAIRS)
+        return;
     for (int i = 0; i < in->operand_count && slot->tenant.begin == now; i++) {
         const Value *old = dataflow_value(plan->flow, in->operands[i]);
         Slot *dying = old->bytes ? slot_of(plan, old) : NULL;
