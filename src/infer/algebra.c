@@ -169,8 +169,8 @@ static bool dense_sizes(Infer *cx, int operand, const DimLabels *labels, Dims *d
         return false;
     if (x->rank != labels->spatial_count + 2)
         return operand_error(cx, operand,
-                             "dim_labels gives operand %d %" PRId64 " axes, but it is %s", operand,
-                             labels->spatial_count + 2, show(cx, x));
+                             "by dim_labels operand %d must have rank %" PRId64 ", but is %s",
+                             operand, labels->spatial_count + 2, show(cx, x));
     *dims = dims_of(x);
     if (!sparse)
         return true;

@@ -130,10 +130,8 @@ static bool expect_scalar_or_like(Infer *cx, int operand, int other)
     return shape_is_scalar(operand_shape(cx->in, operand)) || expect_same_dims(cx, operand, other);
 }
 
-const Shape *infer_select(Infer *cx, const Instr *in)
+const Shape *infer_select(Infer *cx, UNUSED const Instr *in)
 {
-    if (shape_is_tuple(operand_shape(in, 1)))
-        return infer_tuple_select(cx, in);
     const Shape *x = expect_array(cx, 0, CLASS_PRED) ? common_shape(cx, 1, CLASS_ANY) : NULL;
     return x && expect_scalar_or_like(cx, 0, 1) ? x : NULL;
 }

@@ -141,7 +141,8 @@ const Shape *infer_reduce_window(Infer *cx, const Instr *in)
         return NULL;
     ShapeList all = operand_shapes(cx, in->operand_count),
               starts = {all.at + all.count / 2, all.count / 2};
-    return reduced_shape(cx, result_one_or_tuple(cx, starts), &dims);
+    return reduced_shape(
+        cx, shape_is_tuple(accumulators) ? shape_tuple(cx->shapes, starts) : starts.at[0], &dims);
 }
 
 /* The computation takes two elements of each of the first `count` operands, and yields a pred. */

@@ -18,7 +18,6 @@ typedef const Shape *ShapeRule(Infer *cx, const Instr *in);
 #define OP(id, text, arity, traits, rule, ...) ShapeRule infer_##rule;
 #include "ir/op.def"
 #undef OP
-ShapeRule infer_tuple_select;
 
 /* Errors at the instruction, an operand or an attribute. Each returns NULL, which is also false. */
 void *infer_error(Infer *cx, const char *format, ...) PRINTF_LIKE(2);

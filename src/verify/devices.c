@@ -163,7 +163,7 @@ static bool check_tiles(Verifier *v, const Instr *in, const Sharding *sharding, 
         return true;
     if (shape_is_array(s) && rank != s->rank)
         return instr_error(v->diags, in, place,
-                           "the sharding tiles %" PRId64 " axes, but %s has %d", rank,
+                           "the sharding is for rank %" PRId64 ", but %s has rank %d", rank,
                            verifier_show(v, s), s->rank);
     if (count == 1 && !sharding->named)
         return instr_error(v->diags, in, place,

@@ -1,0 +1,201 @@
+/* Comparing results. A pass or a backend may round differently, and a comparison or a conversion
+ * can make anything of that. So where results differ, the original is run again with noise on every
+ * floating-point value, and only the elements that the noise leaves alone are held against it. */
+#include "run/property/trial.h"
+#include "run/solo.h"
+#include "text/printer.h"
+
+#include <math.h>
+
+enum { NOISY_RUNS = 40, NOISE_ULPS = 4, MAX_ARRAYS = 1024 };
+
+typedef struct {
+    Tensor *at[MAX_ARRAYS];
+    int64_t count;
+} Arrays;
+
+/* An input depends on its shape and its place, so cutting the module down leaves the others. */
+static void make_inputs(const Module *m, uint64_t seed, Arrays *inputs)
+{
+    FOR_EACH(parameter, m->entry->parameters) {
+        const Shape *s = (*parameter)->shape;
+        Tensor *t = tensor_new(s->type, s->dims);
+        Random random = {hash_bytes(seed, (*parameter)->name, strlen((*parameter)->name))};
+        random_fill(&random, t->type, t->data, t->count);
+        inputs->at[inputs->count++] = t;
+    }
+}
+
+void inputs_print(Buf *out, const Module *m, uint64_t seed)
+{
+    Arrays inputs = {0};
+    make_inputs(m, seed, &inputs);
+    for (int64_t i = 0; i < inputs.count; i++) {
+        Literal literal = tensor_as_literal(m->shapes, inputs.at[i]);
+        buf_text(out, " --input='");
+        literal_print(out, &literal);
+        buf_char(out, '\'');
+    }
+    tensors_release(inputs.at, inputs.count);
+}
+
+static bool run(const Module *m, RunOptions options, const Arrays *inputs, Arrays *outputs,
+                Diags *diags)
+{
+    Solo *solo = solo_new(m, options, diags);
+    outputs->count = solo ? program_outputs(solo_program(solo)).count : 0;
+    bool ok = solo && solo_run(solo, inputs->at, outputs->at, diags);
+    solo_free(solo);
+    return ok;
+}
+
+static Instr *uniform(Builder *b, const Shape *s, double low, double high)
+{
+    Instr *bounds[] = {build_scalar(b, TYPE_F64, low), build_scalar(b, TYPE_F64, high)};
+    Instr *numbers = build(b, OP_RNG, shape_with_type(s, TYPE_F64), (Instrs){bounds, 2},
+                           ATTRS(WITH(DISTRIBUTION, .number = RNG_UNIFORM)));
+    return build_convert(b, numbers, s->type);
+}
+
+/* Moves each number by up to `ulps` units in its last place, and gives zeros and NaNs any sign,
+ * often all the same one. */
+static Instr *noisy(Builder *b, Instr *x, int ulps)
+{
+    const Shape *s = x->shape;
+    if (type_is(s->type, CLASS_COMPLEX))
+        return build_binary(b, OP_COMPLEX, noisy(b, build_unary(b, OP_REAL, x), ulps),
+                            noisy(b, build_unary(b, OP_IMAG, x), ulps));
+    double spread = ldexp(ulps, -type_table[s->type].format.mantissa_bits);
+    Instr *zeros = build_zeros(b, s), *plus = build_unary(b, OP_ABS, x);
+    Instr *bias = build_broadcast_scalar(b, uniform(b, shape_with_dims(s, NO_INTS), -3, 3), s);
+    Instr *signed_anyhow = build_select(b, build_compare(b, COMPARE_LT, uniform(b, s, -1, 1), bias),
+                                        build_unary(b, OP_NEGATE, plus), plus);
+    Instr *moved = build_binary(b, OP_MULTIPLY, x, uniform(b, s, 1 - spread, 1 + spread));
+    Instr *has_sign = build_compare(b, COMPARE_GT, plus, zeros);
+    return build_select(b, has_sign, moved, signed_anyhow);
+}
+
+static void add_noise(Instr *in, int ulps, Arena *scratch)
+{
+    if (!type_is(in->shape->type, CLASS_INEXACT) || in->shape->has_dynamic)
+        return;
+    Builder b = builder_at_end(in->parent, scratch);
+    Instr *stand_in = build_zeros(&b, in->shape);
+    instr_replace_uses(in, stand_in);
+    Instr *result = noisy(&b, in, ulps);
+    result->shape = in->shape; /* A bitcast reads its layout. */
+    instr_replace_uses(stand_in, result);
+}
+
+/* A comparator must remain an order, and what an async-start wraps one instruction. */
+static Module *noisy_copy(const Module *original, int ulps)
+{
+    Arena scratch = {0};
+    Module *m = module_clone(original);
+    FOR_EACH_COMPUTATION(c, m) {
+        if (c->caller && (c->caller->op == OP_SORT || c->caller->op == OP_ASYNC_START))
+            continue;
+        FOR_EACH_INSTR_REVERSE(in, c)
+            add_noise(in, ulps, &scratch);
+        computation_sweep(c);
+    }
+    module_normalize(m);
+    arena_free(&scratch);
+    return m;
+}
+
+/* `slack` widens the tolerance, which is a few dozen units in the last place. */
+static bool elements_agree(const Tensor *got, const Tensor *want, int64_t i, double slack)
+{
+    Type part = type_real_part(want->type);
+    if (!type_is(part, CLASS_FLOAT))
+        return element_bits(part, got->data, i) == element_bits(part, want->data, i);
+    int64_t parts = type_bytes(want->type) / type_bytes(part);
+    double tolerance = slack * fmin(ldexp(64, -type_table[part].format.mantissa_bits), 0.04);
+    for (int64_t at = i * parts; at < (i + 1) * parts; at++) {
+        double a = element_real(part, got->data, at), b = element_real(part, want->data, at);
+        bool near = isfinite(b) && fabs(a - b) <= tolerance * (fabs(b) + 1e-30);
+        if (a != b && !(isnan(a) && isnan(b)) && !near)
+            return false;
+    }
+    return true;
+}
+
+/* An element in which the results differ. */
+typedef struct {
+    int64_t output, position;
+} Suspect;
+typedef VEC(Suspect) Suspects;
+
+/* Drops the suspects that noise sways. */
+static bool acquit(const Module *original, int ulps, const Arrays *inputs, const Arrays *want,
+                   Suspects *suspects, Diags *diags)
+{
+    Module *m = noisy_copy(original, ulps);
+    Arrays swayed = {0};
+    bool ok = true;
+    for (int i = 0; i < NOISY_RUNS && ok && suspects->count; i++) {
+        ok = run(m, (RunOptions){BACKEND_INTERPRETER, .seed = i}, inputs, &swayed, diags);
+        int64_t left = 0;
+        FOR_EACH(s, *suspects)
+            if (ok && elements_agree(swayed.at[s->output], want->at[s->output], s->position, 1))
+                suspects->at[left++] = *s;
+        suspects->count = left;
+    }
+    tensors_release(swayed.at, swayed.count);
+    module_free(m);
+    return ok;
+}
+
+static bool report_suspect(Suspect s, const Tensor *got, const Tensor *want, Diags *diags)
+{
+    Buf text = {0};
+    element_print(&text, got->type, got->data, s.position);
+    buf_text(&text, ", not ");
+    element_print(&text, want->type, want->data, s.position);
+    diag_error(diags, NOWHERE, "element %d of output %d is %s", (int)s.position, (int)s.output,
+               buf_view(&text).at);
+    buf_free(&text);
+    return false;
+}
+
+static bool find_suspects(Arena *arena, const Arrays *got, const Arrays *want, Suspects *suspects,
+                          Diags *diags)
+{
+    enum { SLACK = 4 };
+    if (got->count != want->count)
+        return diag_error(diags, NOWHERE, "the number of outputs changed");
+    for (int64_t i = 0; i < want->count; i++) {
+        const Tensor *a = got->at[i], *b = want->at[i];
+        if (a->type != b->type || !ints_equal(a->dims, b->dims))
+            return diag_error(diags, NOWHERE, "output %d changed its shape", (int)i);
+        for (int64_t at = 0; at < b->count; at++)
+            if (!elements_agree(a, b, at, SLACK))
+                VEC_PUSH(arena, suspects, (Suspect){i, at});
+    }
+    return true;
+}
+
+bool results_agree(const Module *original, const Module *changed, RunOptions options, uint64_t seed,
+                   Diags *diags)
+{
+    Arena scratch = {0};
+    Arrays inputs = {0}, want = {0}, got = {0};
+    Suspects suspects = {0};
+    make_inputs(original, seed, &inputs);
+    bool ok = run(original, (RunOptions){.backend = BACKEND_INTERPRETER}, &inputs, &want, diags) &&
+              run(changed, options, &inputs, &got, diags) &&
+              find_suspects(&scratch, &got, &want, &suspects, diags);
+    /* First on signs alone: moving every number can hide an effect as well as show one. */
+    for (int ulps = 0; ok && suspects.count && ulps <= NOISE_ULPS; ulps += NOISE_ULPS)
+        ok = acquit(original, ulps, &inputs, &want, &suspects, diags);
+    if (ok && suspects.count) {
+        Suspect first = suspects.at[0];
+        ok = report_suspect(first, got.at[first.output], want.at[first.output], diags);
+    }
+    tensors_release(inputs.at, inputs.count);
+    tensors_release(want.at, want.count);
+    tensors_release(got.at, got.count);
+    arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,21 @@
+# The program of docs/library.md, against each library. The libraries are beside the tools.
+- name: documented program
+  run: |
+    build=$(dirname "$(command -v hlo-opt)")
+    block() { awk -v open='```'"$1" '$0 == open { on = 1; next } on && /^```/ { exit } on' ../../docs/library.md; }
+    block c > "$tmp/exchange.c"
+    block text > "$tmp/expected"
+    compile="${CC:-cc} -std=c99 -Wall -Wextra -Wpedantic -Werror -I../../src $tmp/exchange.c"
+    if nm "$build/libhlo.a" | grep __asan_ > /dev/null; then compile+=" -fsanitize=address,undefined"; fi
+    $compile -L"$build" -lhlo -Wl,-rpath,"$build" -o "$tmp/shared"
+    $compile "$build/libhlo.a" $(readelf -d "$build/libhlo.so" | sed -n 's/.*NEEDED.*\[\(.*\)\]/-l:\1/p') -o "$tmp/static"
+    "$tmp/shared" interpreter | diff "$tmp/expected" -
+    "$tmp/static" interpreter | diff "$tmp/expected" -
+
+- name: exactly the functions of hlo.h are exported
+  run: |
+    build=$(dirname "$(command -v hlo-opt)")
+    grep -o '\bhlo_[a-z_]*(' ../../src/hlo.h | tr -d '(' | sort -u > "$tmp/declared"
+    exported() { nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 !~ /asan/ { print $3 }' | sort; }
+    exported --dynamic "$build/libhlo.so" | diff "$tmp/declared" -
+    exported "$build/libhlo.a" | diff "$tmp/declared" -
