@@ -1,15 +1,27 @@
 # hlo-tools. Everything built goes to $(BUILD). Sources, tools and tests are found by their names.
 #
-#   make          the tools             make test     set up, then run every test
-#   make demo     a model, end to end   make lint     format, clang-tidy, warnings, layers
-#   make format   reformat the code     make clean
+#   make          the tools and libhlo      make install   under $(DESTDIR)$(PREFIX); also uninstall
+#   make demo     a model, end to end       make dist      a source tarball
+#   make test     run every test            make deb       a Debian package
+#   make lint     format, warnings, layers  make bench     speed beside XLA
+#   make format   reformat the code         make fuzz      fuzz the reader
+#   make clean
+#
+# Only demo, test and deb install the packages that they lack.
 
 VERSION := 0.1.0
 SONAME := libhlo.so.0
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+MPICC ?= mpicc
 # For example: make BUILD=build/asan SANITIZE=address,undefined
 SANITIZE ?=
+
+# An optional feature is on where its packages are found. PROTO=no or MPI=no leaves one out.
+works = $(shell { $(1); } >/dev/null 2>&1 && echo yes || echo no)
+PROTO := $(call works,command -v protoc-c && pkg-config --exists libprotobuf-c)
+MPI := $(call works,$(MPICC) -E -include mpi.h -x c /dev/null)
 
 override CPPFLAGS += -D_GNU_SOURCE -DHLO_TOOLS_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/gen
 LANGUAGE := -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -20,53 +32,58 @@ LINK = $(CC) -pthread $(INSTRUMENT) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 LIBS := -lyaml -lm -ldl
 
 # *_avx2.c and *_avx512.c are variants for x86-64, chosen at run time.
-FOUND := $(sort $(shell find src tools -name '*.c'))
-ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
-FOUND := $(filter-out %_avx2.c %_avx512.c,$(FOUND))
-endif
 %_avx2.o %_avx2.tidy: FILE_FLAGS := -mavx2 -mfma -mf16c
 %_avx512.o %_avx512.tidy: FILE_FLAGS := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+%/collective_fold.o: FILE_FLAGS := -ftree-vectorize
+%/transport_mpi.o %/transport_mpi.tidy: FILE_FLAGS = \
+    $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
-%/collective_fold.o: FILE_FLAGS := -O3
+# What is built.
 
-# Optional features are on where their packages are found. PROTO=no or MPI=no leaves one out.
-MPICC ?= mpicc
-has = $(if $(shell command -v $(1)),yes,no)
-MPI ?= $(call has,$(MPICC))
-MPI_SOURCE := src/runtime/transport_mpi.c
-FOUND := $(filter-out $(MPI_SOURCE),$(FOUND))
-ifeq ($(MPI),yes)
-PLUGINS := $(BUILD)/hlo-mpi.so
+SOURCES := $(sort $(shell find src tools -name '*.c'))
+MANIFESTS := $(sort $(shell find testdata -name manifest.yaml))
+ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
 
-PROTO ?= $(if $(shell pkg-config --exists libprotobuf-c 2>/dev/null && echo y),$(call has,protoc-c),no)
-CODEC_SOURCES := $(filter-out %/load.c %/absent.c,$(filter src/proto/%,$(FOUND)))
+CODEC_SOURCES := $(filter-out %/load.c %/absent.c,$(filter src/proto/%,$(SOURCES)))
 ifeq ($(PROTO),yes)
-FOUND := $(filter-out src/proto/absent.c,$(FOUND))
 SCHEMA := $(BUILD)/gen/hlo.pb-c.c
 LIBS += -lprotobuf-c
+UNUSED := src/proto/absent.c
 else
-FOUND := $(filter-out $(CODEC_SOURCES),$(FOUND))
+SOURCES := $(filter-out $(CODEC_SOURCES),$(SOURCES))
+SKIPPED += proto
+endif
+
+MPI_SOURCE := src/runtime/transport_mpi.c
+ifeq ($(MPI),yes)
+PLUGINS := $(BUILD)/hlo-mpi.so
+else
+SOURCES := $(filter-out $(MPI_SOURCE),$(SOURCES))
+SKIPPED += mpi
 endif
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-TEST_SOURCES := $(filter %_test.c,$(FOUND))
-MAIN_SOURCES := $(filter tools/hlo-%.c,$(FOUND))
-CLI_SOURCES := $(filter-out $(MAIN_SOURCES) $(TEST_SOURCES),$(filter tools/%,$(FOUND)))
-LIB_SOURCES := $(filter-out $(TEST_SOURCES) %_fuzz.c,$(filter src/%,$(FOUND)))
+TEST_SOURCES := $(filter %_test.c,$(SOURCES))
+MAIN_SOURCES := $(filter tools/hlo-%.c,$(SOURCES))
+PARTS := $(filter-out $(TEST_SOURCES) $(MAIN_SOURCES) $(MPI_SOURCE) $(UNUSED) %_fuzz.c,$(SOURCES))
 GENERATED := $(BUILD)/gen/hlo.tab.c $(BUILD)/gen/hlo.lex.c $(SCHEMA)
-LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(GENERATED:.c=.o)
-TOOLS := $(patsubst tools/%.c,$(BUILD)/%,$(MAIN_SOURCES))
-HAND_WRITTEN := $(sort $(shell find $(wildcard src tools docs testdata scripts) -name '*.[ch]'))
+LIB_OBJECTS := $(call objects,$(filter src/%,$(PARTS))) $(GENERATED:.c=.o)
+CLI_OBJECTS := $(call objects,$(filter tools/%,$(PARTS)))
+TOOL_NAMES := $(patsubst tools/%.c,%,$(MAIN_SOURCES))
+TOOLS := $(addprefix $(BUILD)/,$(TOOL_NAMES))
+HAND_WRITTEN := $(sort $(shell find src tools docs testdata scripts -name '*.[ch]'))
 
-LIBRARIES := $(BUILD)/libhlo.a $(BUILD)/libhlo.so
-
-.PHONY: all lib setup demo test run-tests fuzz bench lint format clean
+.PHONY: all lib setup demo test run-tests fuzz bench lint format install uninstall dist deb clean FORCE
 .DELETE_ON_ERROR:
-.SECONDARY:
+.SECONDARY: $(GENERATED) $(GENERATED:.c=.h) $(call objects,$(SOURCES))
 .SUFFIXES:
 
+# Building.
+
 all: $(TOOLS) $(PLUGINS)
+lib: $(BUILD)/libhlo.a $(BUILD)/libhlo.so
 
 # Besides its headers, an object depends on the files that it builds in with EMBED.
 $(BUILD)/obj/%.o: %.c
@@ -91,11 +108,17 @@ $(call objects,$(CODEC_SOURCES)): | $(BUILD)/gen/hlo.pb-c.h
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/hlo.tab.h
 	$(COMPILE) -Wno-missing-prototypes -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/internal.a: $(LIB_OBJECTS)
-$(BUILD)/obj/cli.a: $(call objects,$(CLI_SOURCES))
+# This changes when a source or a feature comes or goes, and all is then linked again.
+MEMBERS := $(BUILD)/obj/members
+$(MEMBERS): FORCE
+	@mkdir -p $(@D)
+	@echo $(PARTS) | cmp -s - $@ || echo $(PARTS) > $@
+
+$(BUILD)/obj/internal.a: $(LIB_OBJECTS) $(MEMBERS)
+$(BUILD)/obj/cli.a: $(CLI_OBJECTS) $(MEMBERS)
 $(BUILD)/obj/%.a:
 	@rm -f $@
-	@$(AR) rcsT $@ $^
+	@$(AR) rcsT $@ $(filter %.o,$^)
 
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/tools/%.o $(BUILD)/obj/cli.a $(BUILD)/obj/internal.a
 	$(LINK) $^ $(LIBS) -o $@
@@ -105,20 +128,23 @@ $(BUILD)/hlo-mpi.so: $(MPI_SOURCE) $(addprefix src/runtime/,transport.h exchange
 	$(MPICC) $(CPPFLAGS) $(LANGUAGE) $(CFLAGS) $(LDFLAGS) -fPIC -shared $< -o $@
 
 # Both libraries export the functions of src/hlo.h and nothing else.
-lib: $(LIBRARIES)
-
-$(BUILD)/libhlo.a: $(LIB_OBJECTS)
-	@$(LD) -r $^ -o $(BUILD)/obj/libhlo.o
+$(BUILD)/libhlo.a: $(LIB_OBJECTS) $(MEMBERS)
+	@$(LD) -r $(LIB_OBJECTS) -o $(BUILD)/obj/libhlo.o
 	objcopy --localize-hidden $(BUILD)/obj/libhlo.o
 	@rm -f $@
 	$(AR) rcs $@ $(BUILD)/obj/libhlo.o
 
-$(BUILD)/libhlo.so: $(LIB_OBJECTS)
-	@$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(LIBS) -o $(BUILD)/$(SONAME)
+$(BUILD)/libhlo.so: $(LIB_OBJECTS) $(MEMBERS)
+	@$(LINK) -shared -Wl,-soname,$(SONAME) $(LIB_OBJECTS) $(LIBS) -o $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/obj/internal.a
 	@$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+# Trying and testing. What follows setup is in a new make, which sees the new packages.
 
 setup:
 	@scripts/install-packages
@@ -134,7 +160,9 @@ run-tests: export PATH := $(abspath $(BUILD)):$(PATH)
 run-tests: export HLO_CACHE_DIR := $(abspath $(BUILD))/cache
 run-tests: all lib $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
-	$(BUILD)/hlo-test $(sort $(shell find testdata -name manifest.yaml))
+	@for group in $(SKIPPED); do \
+	    echo "Skipping testdata/$$group, which needs: scripts/install-packages $$group"; done
+	$(BUILD)/hlo-test $(filter-out $(SKIPPED:%=testdata/%/manifest.yaml),$(MANIFESTS))
 
 fuzz: $(GENERATED)
 	BUILD=$(BUILD) scripts/fuzz
@@ -142,7 +170,7 @@ fuzz: $(GENERATED)
 bench: all
 	BUILD=$(BUILD) scripts/bench
 
-lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(FOUND))
+lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(SOURCES))
 	clang-format --dry-run -Werror $(HAND_WRITTEN)
 	scripts/check-layers
 
@@ -154,7 +182,45 @@ $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
 format:
 	clang-format -i $(HAND_WRITTEN)
 
-clean:
-	rm -rf $(BUILD)
+# Installing and packaging.
 
--include $(patsubst %.o,%.d,$(call objects,$(FOUND)) $(GENERATED:.c=.o))
+ROOT = $(DESTDIR)$(PREFIX)
+COMPLETIONS := share/bash-completion/completions
+INSTALLED := $(foreach tool,$(TOOL_NAMES),bin/$(tool) share/man/man1/$(tool).1 $(COMPLETIONS)/$(tool)) \
+             include/hlo.h $(addprefix lib/,libhlo.a libhlo.so $(SONAME) pkgconfig/hlo.pc)
+
+install: all lib
+	install -D -t "$(ROOT)/bin" $(TOOLS)
+	$(if $(PLUGINS),install -D -m 644 -t "$(ROOT)/lib/hlo-tools" $(PLUGINS))
+	install -D -m 644 -t "$(ROOT)/include" src/hlo.h
+	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/libhlo.a $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) "$(ROOT)/lib/libhlo.so"
+	install -D -m 644 -t "$(ROOT)/share/doc/hlo-tools" README.md LICENSE
+	install -D -m 644 -t "$(ROOT)/share/doc/hlo-tools/docs" docs/*.md
+	install -d "$(ROOT)/lib/pkgconfig" "$(ROOT)/share/man/man1" "$(ROOT)/$(COMPLETIONS)"
+	@umask 022 && printf '%s\n' 'prefix=$(PREFIX)' 'Name: hlo' 'Version: $(VERSION)' \
+	    'Description: Reads, builds, optimizes and runs HLO modules' \
+	    'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib -lhlo' \
+	    'Libs.private: $(LIBS) -pthread' > "$(ROOT)/lib/pkgconfig/hlo.pc"
+	@umask 022 && for tool in $(TOOL_NAMES); do \
+	    scripts/man-page $(BUILD)/$$tool $(TOOL_NAMES) > "$(ROOT)/share/man/man1/$$tool.1" && \
+	    install -m 644 scripts/completion.bash "$(ROOT)/$(COMPLETIONS)/$$tool" || exit; done
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/sbin" ldconfig; fi
+
+uninstall:
+	rm -f $(foreach file,$(INSTALLED),"$(ROOT)/$(file)")
+	rm -rf "$(ROOT)/lib/hlo-tools" "$(ROOT)/share/doc/hlo-tools"
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/hlo-tools-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+	    --transform='s|^|hlo-tools-$(VERSION)/|S' Makefile README.md LICENSE .clang-format \
+	    .clang-tidy .gitignore docs grammar scripts src testdata tools
+
+deb:
+	@scripts/install-packages deb
+	rm -rf $(BUILD)/deb
+	@$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR="$(abspath $(BUILD))/deb"
+	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES)) $(GENERATED:.c=.o))

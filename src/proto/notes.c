@@ -173,7 +173,7 @@ static Str module_text_from_pb(Decoder *d, const Pb *pb)
         buf_repeat(&text, ' ', VEC_LAST(&text) == '\n' && *c != '\n' ? 4 : 0);
         buf_char(&text, *c);
     }
-    buf_text(&text, "  ");
+    buf_text(&text, "\n  ");
     buf_free(&plain);
     int64_t size = text.count;
     return (Str){buf_finish(&text, d->home), size};
