@@ -102,15 +102,17 @@ static Instr *expand_ragged_dot(Builder *b, Instr *in)
     return loop_end(b, &loop)[0];
 }
 
-/* Each scale multiplies a block of the operand. A single bf16 beside a bf16 operand is no scale. */
+/* Each scale multiplies a block of the operand. */
 static Instr *build_scaled(Builder *b, Instr *x, Instr *scale, Type type)
 {
     const Shape *blocks = scale->shape, *whole = x->shape;
     x = build_as(b, x, type);
-    if (whole->element_count == 0 ||
-        (whole->type == TYPE_BF16 && blocks->type == TYPE_BF16 && blocks->element_count == 1))
+    if (whole->element_count == 0)
         return x;
     scale = build_as(b, scale, type);
+    if (blocks->element_count == 1)
+        return build_binary(b, OP_MULTIPLY, x,
+                            build_broadcast_scalar(b, build_with_dims(b, scale, NO_INTS), whole));
     for (int axis = 0; axis < blocks->rank; axis++)
         scale = build_repeated(b, scale, axis, whole->dims.at[axis] / blocks->dims.at[axis]);
     return build_binary(b, OP_MULTIPLY, x, scale);

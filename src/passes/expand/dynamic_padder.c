@@ -110,20 +110,26 @@ static void fit_callee(Padder *p, Builder *b, Instr *in, int index, ShapeList gi
         instr_set_callee(in, index, callee);
 }
 
+static ShapeList operand_shapes(const Padder *p, Arena *arena, const Instr *in)
+{
+    const Shape **shapes = NEW_ARRAY(arena, const Shape *, in->operand_count);
+    for (int i = 0; i < in->operand_count; i++)
+        shapes[i] = old_shape(p, in->operands[i]);
+    return (ShapeList){shapes, in->operand_count};
+}
+
 static void fit_callees(Padder *p, Builder *b, Instr *in)
 {
-    const Shape **given = NEW_ARRAY(b->arena, const Shape *, in->operand_count);
-    for (int i = 0; i < in->operand_count; i++)
-        given[i] = old_shape(p, in->operands[i]);
+    ShapeList given = operand_shapes(p, b->arena, in);
     if (in->op == OP_WHILE) {
         fit_operand(p, b, in, 0, in->shape);
         fit_callee(p, b, in, 0, SHAPES(in->shape), instr_callee(in, 0)->root->shape);
         fit_callee(p, b, in, 1, SHAPES(in->shape), in->shape);
     } else if (in->op == OP_CONDITIONAL) {
         for (int i = 1; i < in->operand_count; i++)
-            fit_callee(p, b, in, i - 1, SHAPES(given[i]), in->shape);
+            fit_callee(p, b, in, i - 1, SHAPES(given.at[i]), in->shape);
     } else {
-        fit_callee(p, b, in, 0, (ShapeList){given, in->operand_count}, in->shape);
+        fit_callee(p, b, in, 0, given, in->shape);
     }
 }
 
@@ -134,8 +140,7 @@ static const Shape *pass_through(Padder *p, Builder *b, Instr *in)
     if (in->op == OP_WHILE || in->op == OP_CONDITIONAL || in->op == OP_CALL) {
         fit_callees(p, b, in);
     } else if (in->op == OP_TUPLE) {
-        for (int i = 0; i < in->operand_count; i++)
-            fit_operand(p, b, in, i, in->shape->elements.at[i]);
+        return shape_tuple(builder_shapes(b), operand_shapes(p, b->arena, in));
     } else if (in->op == OP_GET_TUPLE_ELEMENT) {
         return old_shape(p, in->operands[0])->elements.at[attr_int(in, ATTR_INDEX)];
     } else if (op_has(in->op, TRAIT_FORWARDS) || (in->op == OP_COPY && shape_is_tuple(in->shape))) {
@@ -146,6 +151,15 @@ static const Shape *pass_through(Padder *p, Builder *b, Instr *in)
     return in->shape;
 }
 
+/* Older text declares a static shape for what set-dimension-size makes, and all that follows. */
+static const Shape *actual_shape(const Shape *declared, Instr **sizes)
+{
+    uint64_t dynamic = declared->dynamic;
+    for (int axis = 0; axis < declared->rank; axis++)
+        dynamic |= (uint64_t)(sizes[axis] != NULL) << axis;
+    return dynamic ? shape_with_dynamic(declared, dynamic) : declared;
+}
+
 static Instr *build_packed(Padder *p, Builder *b, const Instr *in)
 {
     Padded *operands = NEW_ARRAY(b->arena, Padded, in->operand_count);
@@ -153,9 +167,13 @@ static Instr *build_packed(Padder *p, Builder *b, const Instr *in)
         operands[i] = unpack(b, in->operands[i], old_shape(p, in->operands[i]));
     Instr **sizes = NEW_ARRAY(b->arena, Instr *, MAX_RANK);
     Instr *data = padded_compute(b, in, static_shape(b->arena, in->shape, false), operands, sizes);
-    Instr *packed = pack(b, data, sizes, in->shape);
+    const Shape *shape = actual_shape(in->shape, sizes);
+    Instr *packed = pack(b, data, sizes, shape);
     /* The replacement must be new, to take the control edges. */
-    return packed && packed->use_count ? build_unary(b, OP_COPY, packed) : packed;
+    packed = packed && packed->use_count ? build_unary(b, OP_COPY, packed) : packed;
+    if (packed)
+        map_put(&p->old_shapes, packed, (void *)shape);
+    return packed;
 }
 
 static bool is_affected(const Padder *p, const Instr *in)
@@ -189,10 +207,17 @@ static bool pad_instr(Padder *p, Instr *in)
         in->shape = static_shape(b.arena, shape, true);
         return true;
     }
-    Instr *packed = build_packed(p, &b, in);
-    if (packed)
-        map_put(&p->old_shapes, packed, (void *)in->shape);
-    return pass_replace_built(p->cx, &b, in, packed);
+    return pass_replace_built(p->cx, &b, in, build_packed(p, &b, in));
+}
+
+/* The result is dynamic just where it was declared to be. */
+static void restate_entry(Padder *p, Module *m, const Shape *declared)
+{
+    Builder b = builder_at_end(m->entry, p->cx->scratch);
+    Instr *root = m->entry->root;
+    computation_set_root(m->entry, repack(&b, root, old_shape(p, root), declared));
+    module_set_attr(m, ATTR_ENTRY_LAYOUT,
+                    (AttrValue){.signature = computation_signature(m->entry)});
 }
 
 bool pass_dynamic_padder(PassContext *cx, Module *m)
@@ -200,6 +225,7 @@ bool pass_dynamic_padder(PassContext *cx, Module *m)
     Padder p = {cx, {.arena = cx->scratch}};
     bool changed = false;
     int known = m->id_limit;
+    const Shape *result = m->entry->root->shape;
     FOR_EACH_COMPUTATION(c, m) {
         if (c->id >= known)
             break;
@@ -212,7 +238,6 @@ bool pass_dynamic_padder(PassContext *cx, Module *m)
         }
     }
     if (changed)
-        module_set_attr(m, ATTR_ENTRY_LAYOUT,
-                        (AttrValue){.signature = computation_signature(m->entry)});
+        restate_entry(&p, m, result);
     return changed;
 }
