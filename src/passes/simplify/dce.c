@@ -11,8 +11,8 @@ static bool remove_dead_instrs(PassContext *cx, Computation *c)
 
 static bool remove_unread_outputs(PassContext *cx, Instr *fusion, Computation *c)
 {
-    if (c->root->op != OP_TUPLE || c->root->use_count || instr_has_control_edges(c->root) ||
-        !fusion->use_count || !tuple_is_only_read(fusion))
+    if (c->root->op != OP_TUPLE || c->root->use_count || !fusion->use_count ||
+        !tuple_is_only_read(fusion))
         return false;
     bool *is_read = NEW_ARRAY(cx->scratch, bool, c->root->operand_count);
     tuple_mark_reads(fusion, is_read);
@@ -34,8 +34,7 @@ static bool remove_unused_inputs(PassContext *cx, Instr *fusion, Computation *c)
     Instrs before = instr_operands(fusion);
     for (int i = 0; i < before.count; i++) {
         Instr *parameter = c->parameters.at[i];
-        if (parameter->use_count || instr_is_root(parameter) ||
-            instr_has_control_edges(parameter) || before.at[i]->shape->has_token)
+        if (parameter->use_count || instr_is_root(parameter))
             VEC_PUSH(cx->scratch, &kept, before.at[i]);
         else
             instr_remove(parameter);
@@ -50,7 +49,7 @@ static bool remove_unused_inputs(PassContext *cx, Instr *fusion, Computation *c)
 }
 
 /* The fusion whose inputs and outputs may change along with the computation's, or NULL. */
-static Instr *adjustable_fusion(const Computation *c, const int *callers)
+static Instr *adjustable_fusion(PassContext *cx, const Computation *c, const int *callers)
 {
     Instr *fusion = c->caller;
     if (!computation_is_fused(c) || callers[c->id] != 1 || fusion->removed)
@@ -60,6 +59,8 @@ static Instr *adjustable_fusion(const Computation *c, const int *callers)
                      attr_present(fusion, ATTR_OUTPUT_ALIASING) ||
                      fusion->operand_count != c->parameters.count ||
                      (outer && outer->op == OP_ASYNC_START);
+    FOR_EACH_INSTR(in, c)
+        is_pinned |= instr_has_control_edges(in) || pass_has_effect(cx, in);
     return is_pinned ? NULL : fusion;
 }
 
@@ -71,7 +72,7 @@ bool pass_dce(PassContext *cx, Module *m)
     for (Computation *c = m->last; c; c = c->previous) {
         if (!callers && computation_is_fused(c))
             callers = pass_count_callers(cx->scratch, m);
-        Instr *fusion = adjustable_fusion(c, callers);
+        Instr *fusion = adjustable_fusion(cx, c, callers);
         changed |= fusion && remove_unread_outputs(cx, fusion, c);
         changed |= remove_dead_instrs(cx, c);
         changed |= fusion && remove_unused_inputs(cx, fusion, c);

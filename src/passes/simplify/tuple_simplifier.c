@@ -28,12 +28,9 @@ static Instr *tuple_rebuilt(Instr *in)
 bool pass_tuple_simplifier(PassContext *cx, Computation *c)
 {
     bool changed = false;
-    if (c->caller && c->caller->op == OP_ASYNC_START)
-        return false;
+
     FOR_EACH_INSTR(in, c) {
-        /* A fusion's outputs are the operands of its root. */
-        bool is_fixed = instr_is_root(in) && computation_is_fused(c);
-        Instr *same = in->op == OP_TUPLE && !is_fixed ? tuple_rebuilt(in) : element_read(in);
+        Instr *same = in->op == OP_TUPLE ? tuple_rebuilt(in) : element_read(in);
         if (same == in || !pass_can_replace(in, same))
             continue;
         pass_replace(cx, in, same);
