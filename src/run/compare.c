@@ -8,8 +8,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#pragma weak cpu_prepare
-
 typedef struct {
     int device;
     int64_t number;

@@ -5,12 +5,6 @@
 
 #include <stdlib.h>
 
-#pragma weak cpu_prepare
-#pragma weak cpu_compile
-#pragma weak cpu_free
-#pragma weak cpu_run
-#pragma weak cpu_print_profile
-
 struct Program {
     Arena arena;
     RunOptions options;
@@ -52,9 +46,6 @@ static bool compile(Program *p, Diags *diags)
                           .threads = p->options.threads,
                           .seed = p->options.seed,
                           .progress = p->options.progress};
-    if (!cpu_compile)
-        return diag_error(diags, NOWHERE,
-                          "the CPU backend is not built in; use --backend=interpreter");
     p->prepared = module_clone(p->module);
     return cpu_prepare(p->prepared, (PipelineOptions){0}, diags) &&
            (p->executable = cpu_compile(p->prepared, options, diags));

@@ -1,0 +1,7 @@
+# The second half of the CPU backend's passes: kernels, their order, and the copies between them.
+passes:
+  - dce
+  - flatten-call-graph
+  - fusion
+  - memory-scheduler
+  - copy-insertion

@@ -1,0 +1,198 @@
+/* Chooses vector and shared loops, by rough counts of cycles. Any loop can run in vectors, inner or
+ * outer; the count mostly weighs which of them reads memory in order. */
+#include "cpu/loops.h"
+#include "cpu/spell.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    TASK_CYCLES = 8000, /* Less is not worth handing to another thread. */
+    MAX_TASKS = 256,
+    ENOUGH_TASKS = 16,
+    CACHE_LINE = 64,
+    MISS_CYCLES = 3,
+    MAX_KEPT_VECTORS = 128,
+};
+
+static double access_cycles(const Kernel *k, const Node *n, const Loop *loop, const Loop *vector)
+{
+    int64_t bytes = type_bytes(n->type), stride;
+    double cycles = 1, lines = 1;
+    if (vector && !(index_stride(n->index, vector->counter->depth, &stride) && stride == 1)) {
+        bool regular = index_stride(n->index, vector->counter->depth, &stride);
+        cycles = k->lanes * (regular ? 1 : 3);
+        if (regular && llabs(stride) * bytes >= CACHE_LINE)
+            lines = k->lanes;
+    }
+    bool jumps = loop->counter && index_stride(n->index, loop->counter->depth, &stride) &&
+                 llabs(stride) * bytes >= CACHE_LINE;
+    return cycles + jumps * lines * MISS_CYCLES;
+}
+
+static bool fits_type(const Kernel *k, Type type)
+{
+    return type_bits(type) <= k->mask_bits && !type_is(type, CLASS_COMPLEX);
+}
+
+static bool fits_lane(const Kernel *k, const Node *n)
+{
+    FOR_EACH(operand, n->operands)
+        if (n->kind == NODE_OP && !fits_type(k, (*operand)->type))
+            return false;
+    return fits_type(k, n->type) && (n->kind != NODE_GUARD || index_type(n->index) == TYPE_S32);
+}
+
+/* `vector` is the loop around it that runs in vectors, if any. */
+static double step_cycles(const Kernel *k, const Step *step, const Loop *loop, const Loop *vector)
+{
+    const Node *n = step->node;
+    if (vector && !(n->loops & vector->counter->loops))
+        vector = NULL;
+    if (vector && !fits_lane(k, n))
+        return INFINITY;
+    if (step->reloaded)
+        return 1;
+    if (n->kind == NODE_LOAD || n->kind == NODE_STORE)
+        return access_cycles(k, n, loop, vector);
+    int64_t stride;
+    if (n->index)
+        return vector && !index_stride(n->index, vector->counter->depth, &stride) ? 2 * k->lanes
+                                                                                  : 1;
+    double cycles = n->kind == NODE_OP && op_has(n->op, TRAIT_COSTLY) ? 14 : 0.7;
+    return vector && n->kind == NODE_OP && !spell_has_vector_form(n) ? (cycles + 2) * k->lanes
+                                                                     : cycles;
+}
+
+static double loop_cycles(const Kernel *k, const Loop *loop, const Loop *vector)
+{
+    double body = 0.5 + (double)loop->owners.count * (loop->reduces || loop->folds);
+    double trips = (double)index_extent(loop->counter);
+    FOR_EACH(owner, loop->owners)
+        FOR_EACH(operand, (*owner)->operands)
+            if (!fits_type(k, (*operand)->type) && (*owner)->kind != NODE_FOR)
+                return INFINITY;
+    FOR_EACH(step, loop->steps) {
+        body +=
+            step->loop ? loop_cycles(k, step->loop, vector) : step_cycles(k, step, loop, vector);
+        if (step->kept && loop != vector && trips > MAX_KEPT_VECTORS)
+            return INFINITY;
+    }
+    if (loop != vector)
+        return trips * body;
+    return ceil(trips / k->lanes) * body + 8 * loop->reduces;
+}
+
+/* How many steps it has in all; sets `reduces` if it or a loop inside it does. */
+static int64_t loop_size(const Loop *loop, bool *reduces)
+{
+    int64_t size = 0;
+    *reduces |= loop->reduces || loop->folds;
+    FOR_EACH(step, loop->steps)
+        size += step->loop                             ? loop_size(step->loop, reduces)
+                : step->node->kind != NODE_OP          ? 1
+                : op_has(step->node->op, TRAIT_COSTLY) ? 8
+                                                       : 1;
+    return size;
+}
+
+/* A short reduction waits for its accumulator, so it gets several. */
+static int vectors_for(const Kernel *k, const Loop *loop)
+{
+    bool reduces = false;
+    int64_t size = loop_size(loop, &reduces);
+    int vectors = !reduces ? 1 : size <= 4 ? 4 : size <= 10 ? 2 : 1;
+    int64_t extent = index_extent(loop->counter), step = k->lanes;
+    /* A tail repeats the body, so one more is not worth causing. */
+    while (vectors > 1 &&
+           (extent < step * vectors || (extent % step == 0 && extent % (step * vectors))))
+        vectors /= 2;
+    return vectors;
+}
+
+static void clear_vectors(Loop *loop)
+{
+    loop->vectors = 0;
+    FOR_EACH(step, loop->steps)
+        if (step->loop)
+            clear_vectors(step->loop);
+}
+
+/* Returns the cycles of the best choice for it and the loops inside. */
+static double choose_vectors(const Kernel *k, Loop *loop)
+{
+    double body = 0.5 + (double)loop->owners.count * 3 * (loop->reduces || loop->folds);
+    FOR_EACH(step, loop->steps)
+        body += step->loop ? choose_vectors(k, step->loop) : step_cycles(k, step, loop, NULL);
+    if (!loop->counter)
+        return body;
+    double scalar = body * (double)index_extent(loop->counter);
+    if (loop->folds || loop->iteration == ITERATE_IN_ORDER || loop->iteration == ITERATE_ROWS)
+        return scalar;
+    double vector = loop_cycles(k, loop, loop);
+    if (vector >= scalar)
+        return scalar;
+    clear_vectors(loop);
+    loop->vectors = vectors_for(k, loop);
+    return vector;
+}
+
+static int64_t loop_trips(const Kernel *kernel, const Loop *loop)
+{
+    return max64(index_extent(loop->counter) / loop_step(kernel, loop), 1);
+}
+
+bool loop_only_stores(const Loop *loop)
+{
+    FOR_EACH(step, loop->steps)
+        if (step->kept)
+            return false;
+    return !loop->reduces && !loop->folds;
+}
+
+/* How many tasks it could be divided into, here or further in; marks the loop if `commit`. A loop
+ * further in is a second choice: each task repeats the steps on the way to it. */
+static int64_t choose_shared(const Kernel *kernel, Loop *loop, bool commit)
+{
+    if (!loop_only_stores(loop))
+        return 1;
+    int64_t here =
+        loop->counter && loop->iteration == ITERATE_FREELY ? loop_trips(kernel, loop) : 1;
+    int64_t inside = 1;
+    FOR_EACH(step, loop->steps)
+        if (step->loop && here < ENOUGH_TASKS)
+            inside = max64(inside, choose_shared(kernel, step->loop, false));
+    FOR_EACH(step, loop->steps)
+        if (step->loop && !loop_only_stores(step->loop) && loop->counter)
+            inside = 1;
+    /* Tasks that each visit every row should each have a good stretch of it. */
+    if (loop->counter)
+        inside /= loop->iteration == ITERATE_IN_ORDER ? 32 : 2;
+    if (here >= inside) {
+        loop->shared = commit && here > 1;
+        return here;
+    }
+    FOR_EACH(step, loop->steps)
+        if (step->loop && commit)
+            choose_shared(kernel, step->loop, true);
+    return inside;
+}
+
+static double tune_vectors(Kernel *kernel, int vector_bytes, int widest_bits)
+{
+    kernel->mask_bits = widest_bits;
+    kernel->lanes = 8 * vector_bytes / widest_bits;
+    clear_vectors(kernel->body);
+    return kernel->cycles = choose_vectors(kernel, kernel->body);
+}
+
+void loops_tune(Kernel *kernel, int vector_bytes, bool may_share)
+{
+    /* Half as many lanes make room for 64-bit types. */
+    double wide = tune_vectors(kernel, vector_bytes, 64);
+    if (wide < tune_vectors(kernel, vector_bytes, 32))
+        tune_vectors(kernel, vector_bytes, 64);
+    int64_t worthwhile = (int64_t)fmin(kernel->cycles / TASK_CYCLES, MAX_TASKS);
+    if (may_share && worthwhile > 1)
+        kernel->tasks = min64(worthwhile, choose_shared(kernel, kernel->body, true));
+}

@@ -1,0 +1,60 @@
+/* What all emitted C starts with, after runtime.h and run.h. Like the other headers that it
+ * carries, it includes nothing, and a function that goes unused is left out. */
+#pragma once
+
+/* The workspace holds different types at different times. */
+#define SCALAR_TYPE(type, name) typedef type __attribute__((may_alias)) name
+SCALAR_TYPE(__INT8_TYPE__, s8);
+SCALAR_TYPE(__INT16_TYPE__, s16);
+SCALAR_TYPE(__INT32_TYPE__, s32);
+SCALAR_TYPE(__INT64_TYPE__, s64);
+SCALAR_TYPE(__UINT8_TYPE__, u8);
+SCALAR_TYPE(__UINT16_TYPE__, u16);
+SCALAR_TYPE(__UINT32_TYPE__, u32);
+SCALAR_TYPE(__UINT64_TYPE__, u64);
+SCALAR_TYPE(float, f32);
+SCALAR_TYPE(double, f64);
+SCALAR_TYPE(_Complex float, c64);
+SCALAR_TYPE(_Complex double, c128);
+
+#define UNUSED __attribute__((unused))
+#define HIDDEN __attribute__((visibility("hidden"), noinline))
+#define INLINE static inline __attribute__((always_inline))
+#define TASK(name) void name(UNUSED Runtime *rt, UNUSED void *env, UNUSED s64 begin, UNUSED s64 end)
+#define EPILOGUE(name)                                                                             \
+    void name(UNUSED void *env, UNUSED s64 row_begin, UNUSED s64 row_end, UNUSED s64 column_begin, \
+              UNUSED s64 column_end)
+
+/* Of indices, which are not negative. */
+#define DIV(x, y) ((s64)((u64)(x) / (y)))
+#define MOD(x, y) ((s64)((u64)(x) % (y)))
+
+#ifdef __clang__
+#define SHUFFLE(Mask, x, ...) __builtin_shufflevector(x, x, __VA_ARGS__)
+#else
+#define SHUFFLE(Mask, x, ...) __builtin_shuffle(x, (Mask){__VA_ARGS__})
+#endif
+
+/* The names by which a computation reaches its arrays. */
+#define OPEN(run)                                                                                  \
+    UNUSED Runtime *rt = (run)->rt;                                                                \
+    UNUSED void *const *in = (void *const *)(run)->inputs, *const *out = (run)->outputs;           \
+    UNUSED void *const *constants = (void *const *)(run)->constants;                               \
+    UNUSED char *ws = (run)->workspace
+
+static inline s64 clamp(s64 x, s64 low, s64 high)
+{
+    x = x < low ? low : x;
+    return x > high ? high : x;
+}
+
+static inline void copy_task(UNUSED Runtime *rt, void *env, s64 begin, s64 end)
+{
+    char **arrays = env;
+    __builtin_memcpy(arrays[0] + begin, arrays[1] + begin, end - begin);
+}
+
+static inline void copy_large(Runtime *rt, void *to, const void *from, s64 bytes)
+{
+    rt->parallel(rt, copy_task, (const void *[]){to, from}, bytes, 1 << 16);
+}
