@@ -9,6 +9,10 @@
 
 #define Complex TYPED(complex)
 #define ComplexLanes TYPED(complex_lanes)
+#define COMPLEX_PLUS(a, sign, b)                                                                   \
+    {                                                                                              \
+        (a).re sign(b).re, (a).im sign(b).im                                                       \
+    }
 #define COMPLEX_TIMES(a, b)                                                                        \
     {                                                                                              \
         (a).re *(b).re - (a).im *(b).im, (a).re *(b).im + (a).im *(b).re                           \
@@ -25,8 +29,9 @@ typedef struct {
 
 /* The memory of a task. */
 typedef struct {
-    ComplexLanes lines[2][FFT_LONGEST_PASS];
-    Complex roots[FFT_LONGEST_PASS];
+    ComplexLanes lines[2][FFT_LONGEST_PASS + 1];
+    Complex roots[FFT_LONGEST_PASS];          /* Of the order of the pass's radix, */
+    Complex half_roots[FFT_LONGEST_PASS + 1]; /* and of twice that. */
 } TYPED(FftBlock);
 _Static_assert(sizeof(TYPED(FftBlock)) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
 
@@ -35,139 +40,245 @@ VECTOR_INLINE Complex TYPED(fft_narrow)(FftRoot root)
     return (Complex){(Element)root.re, (Element)root.im};
 }
 
-/* Transforms `radix` values in place: 2, 4 or an odd number. roots[i * step] is w^i. */
-VECTOR_INLINE void TYPED(fft_butterfly)(ComplexLanes *x, int radix, const Complex *roots,
-                                        int64_t step)
+VECTOR_INLINE ComplexLanes TYPED(fft_times)(ComplexLanes a, Lanes re, Lanes im)
 {
-    ComplexLanes sums[FFT_LARGEST_PRIME / 2 + 1], gaps[FFT_LARGEST_PRIME / 2 + 1], first = x[0];
-    int half = radix / 2;
-    for (int j = 0; j < half; j++) {
-        ComplexLanes a = x[j + radix % 2], b = x[radix % 2 ? radix - 1 - j : j + half];
-        sums[j] = (ComplexLanes){a.re + b.re, a.im + b.im};
-        gaps[j] = (ComplexLanes){a.re - b.re, a.im - b.im};
-    }
-    if (radix == 2) {
-        x[0] = sums[0];
-        x[1] = gaps[0];
-    } else if (radix == 4) {
-        x[0] = (ComplexLanes){sums[0].re + sums[1].re, sums[0].im + sums[1].im};
-        x[1] = (ComplexLanes){gaps[0].re + gaps[1].im, gaps[0].im - gaps[1].re};
-        x[2] = (ComplexLanes){sums[0].re - sums[1].re, sums[0].im - sums[1].im};
-        x[3] = (ComplexLanes){gaps[0].re - gaps[1].im, gaps[0].im + gaps[1].re};
-    } else {
-        for (int k = 1; k <= half; k++) {
-            ComplexLanes even = first, odd = {{0}, {0}};
-            for (int j = 0, power = k; j < half;
-                 j++, power += k - (power + k < radix ? 0 : radix)) {
-                Complex w = roots[power * step];
-                even = (ComplexLanes){even.re + sums[j].re * w.re, even.im + sums[j].im * w.re};
-                odd = (ComplexLanes){odd.re - gaps[j].im * w.im, odd.im + gaps[j].re * w.im};
-            }
-            x[0] = (ComplexLanes){x[0].re + sums[k - 1].re, x[0].im + sums[k - 1].im};
-            x[k] = (ComplexLanes){even.re + odd.re, even.im + odd.im};
-            x[radix - k] = (ComplexLanes){even.re - odd.re, even.im - odd.im};
-        }
-    }
+    return (ComplexLanes){VFMA(a.re, re, -(a.im * im)), VFMA(a.re, im, a.im * re)};
 }
 
-/* One of Stockham's steps (see FftPass) within a block. */
-VECTOR_INLINE void TYPED(fft_step)(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
-                                   int radix, int64_t done, int64_t rest)
+VECTOR_INLINE ComplexLanes TYPED(fft_turn)(ComplexLanes a, Complex w)
 {
-    ComplexLanes x[FFT_LARGEST_PRIME];
-    for (int64_t p = 0; p < rest; p++)
-        for (int64_t q = 0; q < done; q++) {
-            for (int j = 0; j < radix; j++)
-                x[j] = from[q + done * (p + rest * j)];
-            TYPED(fft_butterfly)(x, radix, roots, done * rest);
-            for (int k = 0; k < radix; k++) {
-                Complex w = roots[done * p * k];
-                to[q + done * (radix * p + k)] =
-                    p && k ? (ComplexLanes)COMPLEX_TIMES(x[k], w) : x[k];
-            }
+    return TYPED(fft_times)(a, VSPLAT(w.re), VSPLAT(w.im));
+}
+
+/* The next three are Stockham's step (see FftPass) within a block, for a radix of 4, of 2 at the
+ * end, and of any odd number. */
+static void TYPED(fft_step_4)(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
+                              int64_t done, int64_t rest)
+{
+    const int64_t apart = done * rest;
+    for (int64_t p = 0; p < rest; p++, to += 3 * done)
+        for (int64_t q = 0; q < done; q++, from++, to++) {
+            ComplexLanes a = COMPLEX_PLUS(from[0], +, from[2 * apart]),
+                         b = COMPLEX_PLUS(from[apart], +, from[3 * apart]);
+            ComplexLanes c = COMPLEX_PLUS(from[0], -, from[2 * apart]),
+                         d = COMPLEX_PLUS(from[apart], -, from[3 * apart]);
+            ComplexLanes x[] = {COMPLEX_PLUS(a, +, b),
+                                {c.re + d.im, c.im - d.re},
+                                COMPLEX_PLUS(a, -, b),
+                                {c.re - d.im, c.im + d.re}};
+            UNROLLED for (int k = 0; k < 4; k++) to[k * done] =
+                p && k ? TYPED(fft_turn)(x[k], roots[done * p * k]) : x[k];
         }
 }
 
-/* Transforms lines[0], and returns where the result is. */
-static const ComplexLanes *TYPED(fft_block)(TYPED(FftBlock) * b, int64_t length)
+static void TYPED(fft_step_2)(const ComplexLanes *from, ComplexLanes *to, int64_t done)
 {
-    int side = 0;
-    for (int64_t done = 1; done < length; side ^= 1) {
-        int radix = length / done % 4 ? 2 : 4;
-        while (length / done % radix)
-            radix++;
-        const ComplexLanes *from = b->lines[side];
-        ComplexLanes *to = b->lines[side ^ 1];
-        int64_t rest = length / done / radix;
+    for (int64_t q = 0; q < done; q++) {
+        to[q] = (ComplexLanes)COMPLEX_PLUS(from[q], +, from[q + done]);
+        to[q + done] = (ComplexLanes)COMPLEX_PLUS(from[q], -, from[q + done]);
+    }
+}
+
+/* Elements j and radix - j meet conjugate roots, so their sum and difference serve two results. */
+static void TYPED(fft_step_odd)(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
+                                int radix, int64_t done, int64_t rest)
+{
+    ComplexLanes sums[FFT_LARGEST_PRIME / 2 + 1], gaps[FFT_LARGEST_PRIME / 2 + 1];
+    const int64_t apart = done * rest;
+    for (int64_t p = 0; p < rest; p++, to += (radix - 1) * done)
+        for (int64_t q = 0; q < done; q++, from++, to++) {
+            ComplexLanes total = from[0];
+            for (int j = 1; 2 * j < radix; j++) {
+                sums[j] = (ComplexLanes)COMPLEX_PLUS(from[j * apart], +, from[(radix - j) * apart]);
+                gaps[j] = (ComplexLanes)COMPLEX_PLUS(from[j * apart], -, from[(radix - j) * apart]);
+                total = (ComplexLanes)COMPLEX_PLUS(total, +, sums[j]);
+            }
+            to[0] = total;
+            for (int k = 1; 2 * k < radix; k++) {
+                ComplexLanes even = from[0], odd = {{0}, {0}};
+                for (int j = 1, power = k; 2 * j < radix;
+                     j++, power += k - (power + k < radix ? 0 : radix)) {
+                    Lanes re = VSPLAT(roots[power * apart].re),
+                          im = VSPLAT(roots[power * apart].im);
+                    even = (ComplexLanes){VFMA(sums[j].re, re, even.re),
+                                          VFMA(sums[j].im, re, even.im)};
+                    odd =
+                        (ComplexLanes){VFMA(-gaps[j].im, im, odd.re), VFMA(gaps[j].re, im, odd.im)};
+                }
+                to[k * done] =
+                    TYPED(fft_turn)((ComplexLanes)COMPLEX_PLUS(even, +, odd), roots[done * p * k]);
+                to[(radix - k) * done] = TYPED(fft_turn)((ComplexLanes)COMPLEX_PLUS(even, -, odd),
+                                                         roots[done * p * (radix - k)]);
+            }
+        }
+}
+
+/* Transforms one of the block's arrays, and returns which has the result. */
+static int TYPED(fft_block)(TYPED(FftBlock) * b, int side, int64_t length)
+{
+    for (int64_t done = 1, rest = length; rest > 1; side ^= 1) {
+        int radix = rest == 2 ? 2 : rest % 4 ? 3 : 4;
+        while (rest % radix)
+            radix += 2;
+        rest /= radix;
         if (radix == 4)
-            TYPED(fft_step)(from, to, b->roots, 4, done, rest);
+            TYPED(fft_step_4)(b->lines[side], b->lines[!side], b->roots, done, rest);
+        else if (radix == 2)
+            TYPED(fft_step_2)(b->lines[side], b->lines[!side], done);
         else
-            TYPED(fft_step)(from, to, b->roots, radix, done, rest);
+            TYPED(fft_step_odd)(b->lines[side], b->lines[!side], b->roots, radix, done, rest);
         done *= radix;
     }
-    return b->lines[side];
+    return side;
 }
 
-VECTOR_INLINE Complex TYPED(fft_read)(FftView v, int64_t origin, int64_t inner, int64_t j)
+/* Turns the transform of a real array, read as `half` complex numbers, into twice its true
+ * transform. Conjugated, it also does the reverse. */
+static void TYPED(fft_untangle)(TYPED(FftBlock) * b, int side, int64_t half)
 {
-    j = v.reversed && j ? v.stored - j : j;
-    bool mirrored = j >= v.stored;
-    if (mirrored && j >= v.length)
+    const ComplexLanes *z = b->lines[side];
+    for (int64_t k = 0; k <= half; k++) {
+        ComplexLanes mirror = {z[half - k].re, -z[half - k].im},
+                     even = COMPLEX_PLUS(z[k], +, mirror);
+        ComplexLanes odd =
+            TYPED(fft_turn)((ComplexLanes)COMPLEX_PLUS(z[k], -, mirror), b->half_roots[k]);
+        b->lines[!side][k] = (ComplexLanes){even.re + odd.im, even.im - odd.re};
+    }
+}
+
+/* Multiplies element k of each line by w^(done p k), as a product of two roots, to look up fewer.
+ */
+static void TYPED(fft_twiddle)(const FftPass *s, const FftLine *lines, ComplexLanes *x)
+{
+    enum { FINE = 16 };
+    ComplexLanes fine[FINE], coarse = {VSPLAT(1), {0}};
+    for (int64_t k = 0; k < s->radix; k++) {
+        ComplexLanes *w = k < FINE ? &fine[k] : k % FINE ? NULL : &coarse;
+        for (int lane = 0; w && lane < LANES; lane++) {
+            FftRoot root = fft_root(s->roots, s->done * lines[lane].p * k);
+            w->re[lane] = (Element)root.re;
+            w->im[lane] = (Element)root.im;
+        }
+        x[k] = TYPED(fft_times)(TYPED(fft_times)(x[k], coarse.re, coarse.im), fine[k % FINE].re,
+                                fine[k % FINE].im);
+    }
+}
+
+static Complex TYPED(fft_read)(const FftView *v, int64_t origin, int64_t inner, int64_t j)
+{
+    j = v->reversed && j ? v->stored - j : j;
+    bool mirrored = j >= v->stored;
+    if (mirrored && j >= v->length)
         return (Complex){0, 0};
-    int64_t at = origin + (mirrored ? v.length - j : j) * inner;
+    int64_t at = origin + (mirrored ? v->length - j : j) * inner;
     Complex x =
-        v.is_real ? (Complex){((const Element *)v.data)[at], 0} : ((const Complex *)v.data)[at];
-    x.im = mirrored != v.conjugate ? -x.im : x.im;
-    return v.factors ? (Complex)COMPLEX_TIMES(x, ((const Complex *)v.factors)[j]) : x;
+        v->is_real ? (Complex){((const Element *)v->data)[at], 0} : ((const Complex *)v->data)[at];
+    x.im = mirrored != v->conjugate ? -x.im : x.im;
+    return v->factors ? (Complex)COMPLEX_TIMES(x, ((const Complex *)v->factors)[j]) : x;
 }
 
-VECTOR_INLINE void TYPED(fft_write)(FftView v, int64_t origin, int64_t inner, int64_t j, Complex x)
+static void TYPED(fft_write)(const FftView *v, int64_t origin, int64_t inner, int64_t j, Complex x)
 {
-    if (v.factors)
-        x = (Complex)COMPLEX_TIMES(x, ((const Complex *)v.factors)[j]);
-    Element scale = (Element)v.scale;
-    if (v.is_real)
-        ((Element *)v.data)[origin + j * inner] = x.re * scale;
+    if (j >= v->stored)
+        return;
+    if (v->factors)
+        x = (Complex)COMPLEX_TIMES(x, ((const Complex *)v->factors)[j]);
+    Element scale = (Element)v->scale;
+    if (v->is_real)
+        ((Element *)v->data)[origin + j * inner] = x.re * scale;
     else
-        ((Complex *)v.data)[origin + j * inner] =
-            (Complex){x.re * scale, x.im * (v.conjugate ? -scale : scale)};
+        ((Complex *)v->data)[origin + j * inner] =
+            (Complex){x.re * scale, x.im * (v->conjugate ? -scale : scale)};
 }
 
-/* An item is a vector's worth of lines. */
+/* Fills x with `count` elements of each line. Whole vectors are moved where either the elements of
+ * a line or the lines are side by side. */
+static void TYPED(fft_gather)(const FftPass *s, const FftLine *lines, ComplexLanes *x,
+                              int64_t count)
+{
+    int64_t j = 0, step = s->done * s->rest, starts[LANES];
+    FftAccess access = fft_access(s, lines, LANES, false, starts);
+    const Element *data = s->from.data;
+    Element sign = s->from.conjugate ? -1 : 1;
+    for (; access == FFT_ALONG && j + LANES / 2 <= count; j += LANES / 2) {
+        Lanes square[LANES];
+        UNROLLED for (int lane = 0; lane < LANES; lane++) square[lane] =
+            TYPED(load)(data + 2 * (starts[lane] + j), LANES);
+        TYPED(transpose)(square);
+        UNROLLED for (int i = 0; i < LANES / 2; i++) x[j + i] =
+            (ComplexLanes){square[2 * i], square[2 * i + 1] * sign};
+    }
+    for (; access == FFT_ACROSS && j < count; j++) {
+        const Element *at = data + 2 * (starts[0] + j * step * s->inner);
+        Lanes low = TYPED(load)(at, LANES), high = TYPED(load)(at + LANES, LANES);
+        x[j] = (ComplexLanes){SHUFFLE(low, high, LANE_UNZIP, 0),
+                              SHUFFLE(low, high, LANE_UNZIP, 1) * sign};
+    }
+    for (; j < count; j++)
+        for (int lane = 0; lane < LANES; lane++) {
+            Complex one = TYPED(fft_read)(&s->from, lines[lane].from, s->inner,
+                                          lines[lane].first_from + j * step);
+            x[j].re[lane] = one.re;
+            x[j].im[lane] = one.im;
+        }
+}
+
+static void TYPED(fft_scatter)(const FftPass *s, const FftLine *lines, const ComplexLanes *x,
+                               int64_t count)
+{
+    int64_t k = 0, starts[LANES];
+    FftAccess access = fft_access(s, lines, LANES, true, starts);
+    Element *data = s->to.data, scale = (Element)s->to.scale,
+            signed_scale = s->to.conjugate ? -scale : scale;
+    for (; access == FFT_ALONG && k + LANES / 2 <= count; k += LANES / 2) {
+        Lanes square[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) square[i] =
+            i % 2 ? x[k + i / 2].im * signed_scale : x[k + i / 2].re * scale;
+        TYPED(transpose)(square);
+        UNROLLED for (int lane = 0; lane < LANES; lane++)
+            TYPED(store)(data + 2 * (starts[lane] + k), square[lane], LANES);
+    }
+    for (; access == FFT_ACROSS && k < count; k++) {
+        Element *at = data + 2 * (starts[0] + k * s->done * s->inner);
+        Lanes re = x[k].re * scale, im = x[k].im * signed_scale;
+        TYPED(store)(at, SHUFFLE(re, im, LANE_ZIP, 0), LANES);
+        TYPED(store)(at + LANES, SHUFFLE(re, im, LANE_ZIP, LANES / 2), LANES);
+    }
+    for (; k < count; k++)
+        for (int lane = 0; lane < LANES; lane++)
+            TYPED(fft_write)
+            (&s->to, lines[lane].to, s->inner, lines[lane].first_to + k * s->done,
+             (Complex){x[k].re[lane], x[k].im[lane]});
+}
+
+/* An item is a vector's worth of lines. The last line fills any lanes that are left. */
 static void TYPED(fft_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
-    const FftPass s = *(const FftPass *)env;
+    const FftPass *s = env;
     TYPED(FftBlock) *b = (TYPED(FftBlock) *)rt->thread_scratch;
-    for (int64_t i = 0; i < s.radix; i++)
-        b->roots[i] = TYPED(fft_narrow)(fft_root(s.roots, i * s.done * s.rest));
+    const int64_t n = s->radix;
+    bool from_real = s->halved && !s->from.conjugate, to_real = s->halved && s->from.conjugate;
+    for (int64_t i = 0; i < n; i++)
+        b->roots[i] = TYPED(fft_narrow)(fft_root(s->roots, i * s->done * s->rest << s->halved));
+    for (int64_t i = 0; s->halved && i <= n; i++)
+        b->half_roots[i] = TYPED(fft_narrow)(fft_root(s->roots, i));
     for (int64_t first = begin * LANES; first < end * LANES; first += LANES) {
-        int lanes = (int)rt_min(LANES, s.lines - first);
         FftLine lines[LANES];
-        if (lanes < LANES)
-            memset(b->lines[0], 0, s.radix * sizeof(ComplexLanes));
-        for (int lane = 0; lane < lanes; lane++)
-            lines[lane] = fft_line(&s, first + lane);
-        for (int64_t j = 0; j < s.radix; j++)
-            for (int lane = 0; lane < lanes; lane++) {
-                FftLine l = lines[lane];
-                Complex x =
-                    TYPED(fft_read)(s.from, l.from, s.inner, l.q + s.done * (l.p + s.rest * j));
-                b->lines[0][j].re[lane] = x.re;
-                b->lines[0][j].im[lane] = x.im;
-            }
-        const ComplexLanes *result = TYPED(fft_block)(b, s.radix);
-        for (int64_t k = 0; k < s.radix; k++)
-            for (int lane = 0; lane < lanes; lane++) {
-                FftLine l = lines[lane];
-                int64_t j = l.q + s.done * (s.radix * l.p + k);
-                Complex x = {result[k].re[lane], result[k].im[lane]};
-                if (l.p) {
-                    Complex w = TYPED(fft_narrow)(fft_root(s.roots, s.done * l.p * k));
-                    x = (Complex)COMPLEX_TIMES(x, w);
-                }
-                if (j < s.to.stored)
-                    TYPED(fft_write)(s.to, l.to, s.inner, j, x);
-            }
+        for (int lane = 0; lane < LANES; lane++)
+            lines[lane] = fft_line(s, rt_min(first + lane, s->lines - 1));
+        TYPED(fft_gather)(s, lines, b->lines[0], n + to_real);
+        if (to_real) {
+            b->lines[0][0].im = b->lines[0][n].im = (Lanes){0};
+            TYPED(fft_untangle)(b, 0, n);
+        }
+        int side = TYPED(fft_block)(b, to_real, n);
+        if (from_real) {
+            b->lines[side][n] = b->lines[side][0];
+            TYPED(fft_untangle)(b, side, n);
+        }
+        if (s->rest > 1)
+            TYPED(fft_twiddle)(s, lines, b->lines[side]);
+        TYPED(fft_scatter)(s, lines, b->lines[side ^ from_real], n + from_real);
     }
 }
 
@@ -184,8 +295,11 @@ static void TYPED(fft_passes)(Runtime *rt, const FftAxis *a, FftPass pass, FftVi
         pass.rest = a->padded / pass.done / pass.radix;
         pass.inner = a->inner;
         pass.lines = a->outer * pass.rest * pass.done * a->inner;
-        rt->parallel(rt, TYPED(fft_task), &pass, rt_pieces(pass.lines, LANES),
-                     rt_grain(pass.radix * 8 * LANES));
+        if (a->passes == 1 && a->padded == a->length)
+            fft_halve(&pass);
+        int64_t items = rt_pieces(pass.lines, LANES); /* A task starts by making its tables. */
+        rt->parallel(rt, TYPED(fft_task), &pass, items,
+                     rt_max(rt_grain(pass.radix * 40), items / (4 * rt->threads)));
     }
 }
 
@@ -238,10 +352,10 @@ static void TYPED(fft)(Runtime *rt, const RtFft *f, const void *operand, void *r
     }
     for (int axis = 0; axis < last; axis++, from = to)
         TYPED(fft_axis)
-        (rt, f, axis, (FftView){from, .stored = f->lengths[axis]},
-         (FftView){to, .stored = f->lengths[axis]}, scratch);
+    (rt, f, axis, (FftView){from, .stored = f->lengths[axis]},
+     (FftView){to, .stored = f->lengths[axis]}, scratch);
     if (f->kind == RT_IRFFT)
         TYPED(fft_axis)
-        (rt, f, last, (FftView){from, half, .length = length},
-         (FftView){result, length, .is_real = true}, scratch);
+    (rt, f, last, (FftView){from, half, .length = length},
+     (FftView){result, length, .is_real = true}, scratch);
 }

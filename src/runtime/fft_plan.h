@@ -147,17 +147,54 @@ typedef struct {
     FftView from, to;
     int64_t radix, done, rest, inner, lines;
     FftRoots roots;
+    bool halved; /* See fft_halve. */
 } FftPass;
 
+/* Makes the only pass of a real transform of even length treat the reals as half as many complex
+ * numbers. */
+static inline void fft_halve(FftPass *s)
+{
+    FftView *real = s->from.is_real ? &s->from : &s->to;
+    if (!real->is_real || s->radix % 2)
+        return;
+    s->to.scale *= s->from.is_real ? 0.5 : 1;
+    s->halved = true;
+    real->is_real = false;
+    real->stored = s->radix /= 2;
+}
+
 typedef struct {
-    int64_t p, q;
-    int64_t from, to; /* The offsets of element 0 along the axis. */
+    int64_t p;
+    int64_t from, to;             /* The offsets of element 0 along the axis. */
+    int64_t first_from, first_to; /* Where along it the line starts. */
 } FftLine;
 
 static inline FftLine fft_line(const FftPass *s, int64_t index)
 {
     int64_t inner = index % s->inner, part = index / s->inner % (s->done * s->rest);
-    int64_t outer = index / s->inner / (s->done * s->rest);
-    return (FftLine){part / s->done, part % s->done, outer * s->from.stored * s->inner + inner,
-                     outer * s->to.stored * s->inner + inner};
+    int64_t outer = index / s->inner / (s->done * s->rest), p = part / s->done;
+    return (FftLine){p, outer * s->from.stored * s->inner + inner,
+                     outer * s->to.stored * s->inner + inner, part,
+                     part + p * s->done * (s->radix - 1)};
+}
+
+/* What is side by side in memory: nothing of use, the elements of each line, or the lines. */
+typedef enum { FFT_SINGLY, FFT_ALONG, FFT_ACROSS } FftAccess;
+
+/* Also finds the offset of each line's first element. */
+static inline FftAccess fft_access(const FftPass *s, const FftLine *lines, int count, bool writing,
+                                   int64_t *starts)
+{
+    const FftView *v = writing ? &s->to : &s->from;
+    if (v->is_real || v->reversed || v->factors || v->stored < s->radix * s->done * s->rest)
+        return FFT_SINGLY;
+    bool adjacent = true;
+    for (int i = 0; i < count; i++) {
+        FftLine l = lines[i];
+        starts[i] = writing ? l.to + l.first_to * s->inner : l.from + l.first_from * s->inner;
+        adjacent &= starts[i] == starts[0] + i;
+    }
+    return s->inner * s->done * (writing ? 1 : s->rest) == 1 ? FFT_ALONG
+           : adjacent                                        ? FFT_ACROSS
+                                                             : FFT_SINGLY;
 }

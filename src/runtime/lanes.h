@@ -26,8 +26,10 @@
 #else
 #define SHUFFLE(a, b, f, x) __builtin_shuffle(a, b, (VInt){EACH_LANE(f, x, 0)})
 #endif
-#define LANE_TIMES(x, i) ((i) * (x))
+
 #define LANE_EVEN(x, i) (2 * (i) + (2 * (i) >= LANES))
+#define LANE_UNZIP(x, i) (2 * (i) + (x))
+#define LANE_ZIP(x, i) ((x) + (i) / 2 + (i) % 2 * LANES)
 #define LANE_ACROSS(x, i) (((i) ^ (x)) % LANES)
 #define LANE_LOW_BLOCKS(x, i) ((i) & (x) ? LANES + (i) - (x) : (i))
 #define LANE_HIGH_BLOCKS(x, i) ((i) & (x) ? LANES + (i) : ((i) + (x)) % LANES)
@@ -41,7 +43,7 @@
 /* A mask, of the type that x86's builtins take. */
 #define FIRST_LANES(count)                                                                         \
     ((BY_BITS(int, long long) __attribute__((vector_size(VECTOR_BYTES))))(                         \
-        (VInt){EACH_LANE(LANE_TIMES, 1, 0)} < (VLaneInt)(count)))
+        (VInt){EACH_LANE(LANE_ACROSS, 0, 0)} < (VLaneInt)(count)))
 
 typedef float element_f32;
 typedef double element_f64;
@@ -120,7 +122,7 @@ VECTOR_INLINE Lanes TYPED(load_strided)(const Element *from, int64_t stride, int
     if (stride == 2) {
         if (2 * count > LANES)
             x = TYPED(load)(from + LANES, 2 * count - 1 - LANES);
-        return SHUFFLE(TYPED(load)(from, rt_min(2 * count - 1, LANES)), x, LANE_TIMES, 2);
+        return SHUFFLE(TYPED(load)(from, rt_min(2 * count - 1, LANES)), x, LANE_UNZIP, 0);
     }
     return TYPED(gather)(from, stride, count);
 }
