@@ -1,7 +1,7 @@
 /* hlo-opt: reads a module, verifies it, runs passes, and prints it or one of its stages. */
 #include "base/file.h"
 #include "cli.h"
-#include "passes/pipeline.h"
+#include "cpu/cpu.h"
 #include "proto/load.h"
 #include "stages.h"
 #include "text/reader.h"
@@ -35,9 +35,11 @@ static const Flag flags[] = {
     {"stage", "NAME", "what to print; by default hlo, or pb for -o FILE.pb", .text = &opt.stage},
     {"style", "default|short|canonical|2018", "XLA's default, short or canonical text, or 2018's",
      .number = &opt.style},
-    {"focus", "NAME", "with dot and html: draw around this instruction or computation", .text = &opt.stage_options.picture.focus},
-{"radius", "N", "and this many edges from it (default: 3)", .number = &opt.stage_options.picture.radius, .least = 1},
-{"xla_dump_large_constants", .help = "with =false, print big constants as {...}",
+    {"focus", "NAME", "with dot and html: draw around this instruction or computation",
+     .text = &opt.stage_options.picture.focus},
+    {"radius", "N", "and this many edges from it (default: 3)",
+     .number = &opt.stage_options.picture.radius, .least = 1},
+    {"xla_dump_large_constants", .help = "with =false, print big constants as {...}",
      .on = &opt.large_constants},
     {"xla_dump_to", "DIR", "save the module there before and after the passes",
      .text = &opt.dump_to},
@@ -127,12 +129,17 @@ static Pipeline *choose_pipeline(Diags *diags)
     return pipeline;
 }
 
-/* Everything but the printer and `upgrade` trusts the verifier, so it runs before them regardless.
- */
-static bool must_verify_input(const Job *job)
+/* Everything but the printer and `upgrade` trusts the verifier, so it runs for them regardless. */
+static bool verify_input(Job *job, const Module *m, VerifyLevel level)
 {
     bool only_upgrades = !job->pipeline || (opt.passes && strcmp(opt.passes, "upgrade") == 0);
-    return opt.verify != VERIFY_FALSE || !only_upgrades || opt.platform || job->stage->needs_valid;
+    bool is_trusted = !only_upgrades || job->stage->needs_valid;
+    if ((opt.verify == VERIFY_FALSE && !is_trusted) || module_verify(m, level, &job->diags))
+        return true;
+    if (opt.verify == VERIFY_FALSE)
+        diag_note(&job->diags, NOWHERE,
+                  "passes and analyses need a valid module, even with --verify=false");
+    return false;
 }
 
 static bool transform(Job *job, Module *m)
@@ -146,11 +153,12 @@ static bool transform(Job *job, Module *m)
                                .module_number = job->modules,
                                .timing = opt.time_passes ? &job->timing : NULL};
     bool lowers = opt.platform || job->stage->needs_backend;
-    if (must_verify_input(job) && !module_verify(m, level, &job->diags))
+    if (!verify_input(job, m, level))
         return false;
     if (job->pipeline && !pipeline_run(job->pipeline, m, options, &job->diags))
         return false;
-    if (lowers && !stage_prepare_backend(m, options, &job->diags))
+    if (lowers &&
+        !(module_verify(m, VERIFY_RUNNABLE, &job->diags) && cpu_prepare(m, options, &job->diags)))
         return false;
     bool changed = job->pipeline || lowers;
     return !changed || opt.verify == VERIFY_FALSE || module_verify(m, level, &job->diags);

@@ -3,6 +3,7 @@
 #include "analysis/aliasing.h"
 #include "analysis/call_graph.h"
 #include "analysis/liveness.h"
+#include "cpu/cpu.h"
 #include "proto/codec.h"
 
 static bool print_hlo(Buf *out, const Module *m, const StageOptions *options, UNUSED Diags *diags)
@@ -26,6 +27,12 @@ static bool print_html(Buf *out, const Module *m, const StageOptions *options, D
     return picture_print_html(out, m, options->picture, diags);
 }
 
+static bool print_buffers(Buf *out, const Module *m, UNUSED const StageOptions *options,
+                          Diags *diags)
+{
+    return cpu_print_buffers(out, m, diags);
+}
+
 #define ANALYSIS(name)                                                                             \
     static bool print_##name(Buf *out, const Module *m, UNUSED const StageOptions *options,        \
                              UNUSED Diags *diags)                                                  \
@@ -47,8 +54,9 @@ static const Stage stages[] = {
     {"points-to", print_points_to, .needs_valid = true},
     {"liveness", print_liveness, .needs_valid = true},
     {"alias", print_aliasing, .needs_valid = true},
-{"dot", print_dot, .needs_valid = true},
-{"html", print_html, .needs_valid = true},
+    {"buffer-assignment", print_buffers, .needs_backend = true},
+    {"dot", print_dot, .needs_valid = true},
+    {"html", print_html, .needs_valid = true},
 };
 
 const Stage *stage_named(const char *name)
@@ -63,9 +71,4 @@ void stages_print_names(Buf *out)
 {
     for (int i = 0; i < COUNT_OF(stages); i++)
         buf_printf(out, "%s\n", stages[i].name);
-}
-
-bool stage_prepare_backend(Module *m, UNUSED PipelineOptions options, Diags *diags)
-{
-    return diag_error(diags, instr_place(m->entry->root), "the CPU backend is not built yet");
 }

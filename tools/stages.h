@@ -2,21 +2,20 @@
 #pragma once
 
 #include "inspect/picture.h"
-#include "passes/pipeline.h"
+
 #include "text/printer.h"
 
 typedef struct {
     PrintOptions print;
-PictureOptions picture;
+    PictureOptions picture;
 } StageOptions;
 
 typedef struct {
     const char *name;
     bool (*print)(Buf *out, const Module *m, const StageOptions *options, Diags *diags);
-    bool needs_valid;   /* The module must have been verified, */
-    bool needs_backend; /* and have been through the CPU backend's passes. */
+    bool needs_valid;   /* The module must have been verified. */
+    bool needs_backend; /* It must also have been through the CPU backend's passes. */
 } Stage;
 
 const Stage *stage_named(const char *name); /* NULL if there is none. */
 void stages_print_names(Buf *out);
-bool stage_prepare_backend(Module *m, PipelineOptions options, Diags *diags);

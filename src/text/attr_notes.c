@@ -23,10 +23,16 @@ static const Field metadata_fields[] = {
     FIELD("logical_creation_pass_id", RETIRED, Metadata, op_type),
     {.offset = 0}};
 
+enum { PROFILE_TYPES = 4 };
+
 const Metadata *metadata_read(Cursor *c)
 {
     Metadata *metadata = NEW(cursor_arena(c), Metadata);
+    const char *start = cursor_mark(c);
     record_read(c, metadata_fields, metadata);
+    FOR_EACH(type, metadata->profile_type)
+        if (*type < 0 || *type >= PROFILE_TYPES)
+            cursor_fail(c, start, "a profile_type is a number from 0 to %d", PROFILE_TYPES - 1);
     return metadata;
 }
 

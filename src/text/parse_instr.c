@@ -51,7 +51,7 @@ bool parse_operand(Parser *p, const Shape *shape, Span whole, Str name, Span spa
     if (!in)
         return false;
     VEC_PUSH(parser_scratch(p), &p->operands, {in, span});
-    return !shape || shape_same(shape, in->shape) ||
+    return !shape || shape == in->shape || shapes_agree(shape, in->shape) ||
            parse_mismatch(p, whole, "the operand's", shape, in->shape);
 }
 

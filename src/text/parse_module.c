@@ -1,6 +1,6 @@
 /* The grammar's actions for modules, computations and tuple shapes. */
 #include "base/suggest.h"
-#include "ir/names.h"
+#include "infer/infer.h"
 #include "text/parser.h"
 
 static Place place_of(const Parser *p, Span span)
@@ -118,7 +118,7 @@ bool parse_mismatch(Parser *p, Span span, const char *what, const Shape *said, c
 bool parse_body_end(Parser *p, const Shape *result, Span result_span)
 {
     Computation *c = close_scope(p);
-    if (!c || (result && !shape_same(result, c->root->shape) &&
+    if (!c || (result && !shapes_agree(result, c->root->shape) &&
                !parse_mismatch(p, result_span, "the root's", result, c->root->shape)))
         return false;
     *map_str_slot(&p->computations, str_of(c->name)) = c;

@@ -95,7 +95,8 @@ static void print_slot(Printer *p, const Instr *in, AttrSlot slot)
 static void print_row(Printer *p, const Instr *in)
 {
     for (const AttrSlot *slot = op_table[in->op].attrs; slot->id; slot++)
-        print_slot(p, in, *slot);
+        if (slot->id != ATTR_RESULT_ACCURACY) /* XLA has it among the common attributes. */
+            print_slot(p, in, *slot);
 }
 
 static void print_if_present(Printer *p, const Instr *in, AttrId id)
@@ -156,6 +157,7 @@ static void print_common_attrs(Printer *p, const Instr *in)
     if (in->control)
         print_predecessors(p, instr_predecessors(in));
     print_if_present(p, in, ATTR_STATISTICS);
+    print_if_present(p, in, ATTR_RESULT_ACCURACY);
     print_if_present(p, in, ATTR_ORIGIN);
     print_metadata(p, attr(in, ATTR_METADATA).metadata);
     if (!printer_is(p, STYLE_CANONICAL))
@@ -167,6 +169,7 @@ static void print_shorthand_attrs(Printer *p, const Instr *start, const Instr *w
 {
     print_if_present(p, start, ATTR_ASYNC_THREAD);
     print_row(p, wrapped);
+    print_if_present(p, wrapped, ATTR_RESULT_ACCURACY);
     print_if_present(p, start, ATTR_OUTPUT_ALIASING);
     if (!attr_present(start, ATTR_FRONTEND_ATTRIBUTES))
         print_if_present(p, wrapped, ATTR_FRONTEND_ATTRIBUTES);
