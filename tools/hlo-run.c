@@ -83,10 +83,12 @@ static bool has_passes(void)
     return opt.optimize || opt.passes || opt.pipeline;
 }
 
-static void check_usage(Args files)
+static void check_usage(void)
 {
     if (opt.input_dir && opt.inputs.count)
         cli_usage_error("give only one of --input and --input-dir");
+    if ((opt.input_dir && !*opt.input_dir) || (opt.output_dir && !*opt.output_dir))
+        cli_usage_error("the name of a folder cannot be empty; the current one is '.'");
     if (opt.optimize + !!opt.passes + !!opt.pipeline > 1)
         cli_usage_error("give only one of -O, --passes and --pipeline");
     if (opt.fast_math && !has_passes())
@@ -105,9 +107,18 @@ static void check_usage(Args files)
         cli_usage_error("--profile times compiled kernels, so it needs the cpu backend");
     if (opt.threads > MOST_THREADS || opt.benchmark > MOST_RUNS)
         cli_usage_error("the limits are %d threads and %d runs", MOST_THREADS, MOST_RUNS);
-    FOR_EACH(file, files)
+}
+
+static void check_files(Args files)
+{
+    bool reads_stdin = files.count == 0;
+    FOR_EACH(file, files) {
+        reads_stdin |= strcmp(*file, "-") == 0;
         if (str_ends_with(str_of(*file), ".npy"))
             cli_usage_error("'%s' is not a module; give it as --input=%s", *file, *file);
+    }
+    if (reads_stdin && opt.transport == TRANSPORT_MPI)
+        cli_usage_error("--transport=mpi needs a file, since only one rank gets standard input");
 }
 
 static uint64_t input_seed(void)
@@ -231,7 +242,8 @@ static bool load_modules(Args files, const Pipeline *pipeline, Module **modules,
 int main(int argc, char **argv)
 {
     Args files = cli_parse(&tool, argc, argv);
-    check_usage(files);
+    check_usage();
+    check_files(files);
     Job job = {.started = seconds_now(),
                .inputs = {.given = {opt.inputs.at, opt.inputs.count},
                           .folder = opt.input_dir,

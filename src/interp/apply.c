@@ -103,3 +103,53 @@ bool applier_call(Step *s, Applier *a, char *const *arguments, char *const *resu
         element_copy(*results++, a->cells[(*result)->id].bytes, type_bytes((*result)->shape->type));
     return step_spend(s, max64(a->actions.count, 1), 1);
 }
+
+Reducer reducer_begin(Step *s, AttrId computation, int count)
+{
+    const Computation *c = attr_computation(s->in, computation);
+    Reducer f = {applier_of(s, c), c, count, NEW_ARRAY(&s->arena, char *, 3 * count)};
+    for (int k = 0; k < 3 * count; k++)
+        f.cells[k] = NEW(&s->arena, Cell)->bytes;
+    return f;
+}
+
+/* Sets `count` parameters, from `first` on, to the arrays' elements at a position. */
+static void load_parameters(Reducer *f, int first, Tensor *const *arrays, int64_t position)
+{
+    for (int k = 0; k < f->count; k++)
+        element_convert(f->computation->parameters.at[first + k]->shape->type, f->cells[first + k],
+                        arrays[k]->type, tensor_at(arrays[k], position));
+}
+
+void reducer_load(Reducer *f, Tensor *const *arrays, int64_t position)
+{
+    load_parameters(f, 0, arrays, position);
+}
+
+bool reducer_add(Step *s, Reducer *f, Tensor *const *arrays, int64_t position)
+{
+    load_parameters(f, f->count, arrays, position);
+    char **results = f->cells + 2 * f->count;
+    if (!applier_call(s, f->applier, f->cells, results))
+        return false;
+    for (int k = 0; k < f->count; k++)
+        element_convert(f->computation->parameters.at[k]->shape->type, f->cells[k],
+                        applier_result_type(f->applier, k), results[k]);
+    return true;
+}
+
+void reducer_store(Step *s, const Reducer *f, int64_t position)
+{
+    for (int k = 0; k < f->count; k++)
+        element_convert(step_output(s, k)->type, tensor_at(step_output(s, k), position),
+                        f->computation->parameters.at[k]->shape->type, f->cells[k]);
+}
+
+bool reducer_into(Step *s, Reducer *f, int64_t target, Tensor *const *arrays, int64_t source)
+{
+    reducer_load(f, tensor_parts(&s->result).at, target);
+    if (!reducer_add(s, f, arrays, source))
+        return false;
+    reducer_store(s, f, target);
+    return true;
+}

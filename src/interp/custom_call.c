@@ -14,6 +14,8 @@ static const char *const markers[] = {
     "annotate_device_placement",
     "MoveToHost",
     "MoveToDevice",
+    "__xla_internal_call_marker_before",
+    "__xla_internal_call_marker_after",
     "xla.sdy.FuncResultSharding",
     "xla.sdy.PropagationBarrier",
     "xla.sdy.GlobalToLocalShape",
@@ -93,6 +95,16 @@ static bool read_options(Reading *r)
            read_option(r, "mode", c->routine == LAPACK_SYEVD ? "NV" : "ASN", &c->mode);
 }
 
+/* When gesdd computes no vectors, only its result says whether they would be the thin ones. */
+static bool has_thin_vectors(Reading *r, int64_t m, int64_t n)
+{
+    const Shape *longer = shape_at(r->in->shape, INTS(m > n ? 2 : 3));
+    if (r->call->mode == 'N' && longer && longer->rank >= 2 &&
+        longer->dims.at[longer->rank - 1] != longer->dims.at[longer->rank - 2])
+        r->call->mode = 'n';
+    return r->call->mode == 'S' || r->call->mode == 'n';
+}
+
 /* The sizes follow from the matrix that is overwritten, and for orgqr from tau. */
 static bool read_sizes(Reading *r)
 {
@@ -107,7 +119,7 @@ static bool read_sizes(Reading *r)
     if (c->routine == LAPACK_ORGQR)
         k = last.count ? last.at[last.count - 1] : -1;
     else if (c->routine == LAPACK_GESDD)
-        k = c->mode == 'S' ? min64(m, n) : m;
+        k = has_thin_vectors(r, m, n) ? min64(m, n) : m;
     else if (c->routine == LAPACK_TRSM)
         k = in->operand_count == 3 && !last.count && in->operands[2]->shape->type == r->type;
     r->batch = (Ints){dims.at, dims.count - 2};
@@ -122,8 +134,12 @@ static bool read_sizes(Reading *r)
 static int64_t size_named(const LapackCall *c, char letter)
 {
     int64_t r = min64(c->m, c->n);
-    const int64_t sizes[] = {
-        c->m, c->n, c->k, r, c->side == 'L' ? c->m : c->n, c->mode == 'S' ? r : c->n};
+    const int64_t sizes[] = {c->m,
+                             c->n,
+                             c->k,
+                             r,
+                             c->side == 'L' ? c->m : c->n,
+                             c->mode == 'S' || c->mode == 'n' ? r : c->n};
     return sizes[strcspn("mnkrov", (char[]){letter, 0})];
 }
 

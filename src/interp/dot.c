@@ -220,6 +220,8 @@ bool eval_convolution(Step *s)
         if (window.at[axis].reversed)
             view_slice(&kernel, axis, kernel.dims[axis] - 1, kernel.dims[axis], -1);
     Product p = {groups, result.dims[n + 1], kernel.dims[n + 1], result.dims[n + 2]};
+    if (p.k == 0)
+        return true;
     Tensor *sum = new_sums(s, s->operands[1]->count / (groups * p.n)), *lhs, *rhs;
     if (!sum || !(lhs = step_gather(s, &input, sum->type)) ||
         !(rhs = step_gather(s, &kernel, sum->type)))
@@ -229,7 +231,7 @@ bool eval_convolution(Step *s)
     {
         FOR_EACH_INDEX(tap, taps)
         {
-            int64_t source = window_position(window, &i, &tap, lhs->dims);
+            int64_t source = window_position(window, i.at, tap.at, lhs->dims);
             if (source >= 0)
                 multiply_add(p, sum, i.position, lhs, source, rhs, tap.position);
         }

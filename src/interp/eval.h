@@ -103,22 +103,18 @@ typedef struct {
 
 Reducer reducer_begin(Step *s, AttrId computation, int count);
 
+/* What has been gathered is set to the arrays' elements at a position, combined with them, or
+ * stored in the outputs there. */
+void reducer_load(Reducer *f, Tensor *const *arrays, int64_t position);
+bool reducer_add(Step *s, Reducer *f, Tensor *const *arrays, int64_t position);
+void reducer_store(Step *s, const Reducer *f, int64_t position);
+
 /* outputs[target] = f(outputs[target], arrays[source]) */
 bool reducer_into(Step *s, Reducer *f, int64_t target, Tensor *const *arrays, int64_t source);
 
-/* Where tap `k` of the window for output index `i` falls in an axis of `size` elements; or -1 if on
- * padding, or between dilated elements. */
-static inline int64_t window_source(const WindowDim *w, int64_t i, int64_t k, int64_t size)
-{
-    int64_t at = i * w->stride + k * w->window_dilation - w->pad_low;
-    if (w->base_dilation != 1)
-        at = at % w->base_dilation ? -1 : at / w->base_dilation;
-    return at >= 0 && at < size ? at : -1;
-}
-
-/* The same in every axis, as a row-major position among the first `window.count` of `dims`. */
-int64_t window_position(Window window, const Index *output, const Index *tap, Ints dims);
-Ints window_sizes(Arena *arena, Window window);
+/* window.c: where a tap of the window for an output index falls, as a row-major position among the
+ * first `window.count` of `dims`; or -1 if on padding, or between dilated elements. */
+int64_t window_position(Window window, const int64_t *output, const int64_t *tap, Ints dims);
 
 /* dynamic.c: whether an operand is short of its bounds, or the instruction may make its result so.
  * If so, step_fit replaces operands by ones whose sizes agree, and returns false after adding an

@@ -299,7 +299,7 @@ static Tensor *run_on_literals(Eval *e, const Instr *in, const Literal *const *l
 
 const Literal *interp_fold(const Instr *in, const Literal *const *operands, int64_t *budget)
 {
-    if (in->op == OP_PARAMETER || in->shape->has_dynamic)
+    if (in->op == OP_PARAMETER || in->shape->has_dynamic || in->shape->node_count > *budget)
         return NULL;
     Diags ignored = {0};
     Eval e = {.diags = &ignored, .folding = true, .budget = *budget};

@@ -3,10 +3,22 @@
 #include "interp/view.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Elements are aligned for a c128, or from LARGE bytes up for the widest vector. Asking the system
  * about its memory takes microseconds, so only HUGE arrays do. */
-enum { SMALL_ALIGNMENT = 16, LARGE_ALIGNMENT = 64, LARGE = 64, HUGE = 16 << 20 };
+enum { SMALL_ALIGNMENT = 16, LARGE_ALIGNMENT = 64, LARGE = 64, HUGE = 4 << 20 };
+
+/* Large pages, where the system has them, are quicker to get and to use. Touching the pages makes
+ * it provide them now, so that the next array is held against the memory that is really left. */
+static void claim_pages(char *data, int64_t bytes)
+{
+    int64_t page = sysconf(_SC_PAGESIZE), skipped = (int64_t)(-(uintptr_t)data % page);
+    (void)madvise(data + skipped, bytes - skipped, MADV_HUGEPAGE);
+    for (int64_t i = 0; i < bytes; i += page)
+        ((volatile char *)data)[i] = 0;
+}
 
 /* One block holds the struct, the dimensions and `bytes` of zeros. */
 static Tensor *allocate(Type type, Ints dims, int64_t count, int64_t bytes)
@@ -24,6 +36,8 @@ static Tensor *allocate(Type type, Ints dims, int64_t count, int64_t bytes)
     char *end = (char *)t + head;
     *t = (Tensor){.type = type, .dims = {own_dims, dims.count}, .count = count, .references = 1};
     t->data = end + (-(uintptr_t)end & (alignment - 1));
+    if (bytes >= HUGE)
+        claim_pages(t->data, bytes);
     return t;
 }
 

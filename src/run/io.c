@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_LISTED = 40 };
@@ -31,10 +30,15 @@ static bool lacks_memory(Loader *l)
                       shape_text(&l->scratch->arena, l->wanted.at[l->count]));
 }
 
+static bool is_own_input(const Loader *l)
+{
+    return l->count >= 0 && l->count < l->wanted.count;
+}
+
 /* Counts the next input, and no more, if it is not one of this program's. */
 static bool skips_input(Loader *l)
 {
-    bool skips = l->count < 0 || l->count >= l->wanted.count;
+    bool skips = !is_own_input(l);
     l->count += skips;
     return skips;
 }
@@ -54,6 +58,8 @@ static bool add_file(Loader *l, const char *path)
     if (!array)
         diag_note(l->diags, NOWHERE, "it is for %s, which wants %s",
                   program_input_name(arena, l->program, l->count), shape_text(arena, shape));
+    if (!array && strpbrk(path, "[,") && access(path, F_OK) != 0)
+        diag_note(l->diags, NOWHERE, "a literal is written like f32[2,2] {{1, 2}, {3, 4}}");
     return add_input(l, array, arena_printf(arena, "'%s'", path));
 }
 
@@ -85,25 +91,32 @@ static bool starts_with_shape(const char *text)
     return type_named(word) != TYPE_COUNT;
 }
 
-static bool is_bare_value(const char *text)
+static bool is_bare_value(const char *text, Type type)
 {
     char *end;
     (void)strtod(text, &end);
-    return (end > text && !*end) || (*text && strchr("{(", *text)) || !strcmp(text, "true") ||
+    return (end > text && !*end) || *text == '{' ||
+           (*text == '(' && type_is(type, CLASS_COMPLEX)) || !strcmp(text, "true") ||
            !strcmp(text, "false");
 }
 
-static bool add_given(Loader *l, const char *text)
+const char *input_literal_text(Arena *arena, const char *text, const Shape *wanted)
 {
-    bool is_file = str_ends_with(str_of(text), ".npy") || access(text, F_OK) == 0;
-    if (is_file || !starts_with_shape(text)) {
-        if (skips_input(l))
-            return true;
-        if (is_file || !is_bare_value(text))
-            return add_file(l, text);
-        Arena *arena = &l->scratch->arena;
-        text = arena_printf(arena, "%s %s", shape_text(arena, l->wanted.at[l->count]), text);
-    }
+    if (str_ends_with(str_of(text), ".npy") || access(text, F_OK) == 0)
+        return NULL;
+    if (starts_with_shape(text))
+        return text;
+    if (wanted && is_bare_value(text, wanted->type))
+        return arena_printf(arena, "%s %s", shape_text(arena, wanted), text);
+    return NULL;
+}
+
+static bool add_given(Loader *l, const char *given)
+{
+    const Shape *wanted = is_own_input(l) ? l->wanted.at[l->count] : NULL;
+    const char *text = input_literal_text(&l->scratch->arena, given, wanted);
+    if (!text)
+        return skips_input(l) || add_file(l, given);
     const Literal *literal = literal_parse(l->scratch, "--input", str_of(text), l->diags);
     return literal && add_literal(l, literal);
 }
@@ -121,11 +134,9 @@ static bool add_random(Loader *l, uint64_t seed)
 
 static bool add_folder(Loader *l, InputSources sources)
 {
-    struct stat status;
-    bool exists = stat(sources.folder, &status) == 0;
-    if (!exists || !S_ISDIR(status.st_mode))
+    if (!path_is_folder(sources.folder))
         return diag_error(l->diags, NOWHERE, "cannot read inputs from '%s': %s", sources.folder,
-                          strerror(exists ? ENOTDIR : errno));
+                          strerror(access(sources.folder, F_OK) == 0 ? ENOTDIR : errno));
     for (;;) {
         const char *path = numbered_file(&l->scratch->arena, sources.folder, "arg", l->count);
         bool is_there = access(path, F_OK) == 0;
@@ -197,19 +208,27 @@ bool outputs_save(const Program *p, Tensor *const *outputs, const char *folder, 
     return ok;
 }
 
+/* How many numbers an array prints as; or, if it is empty, how many pairs of braces. */
+static double printed_items(const Tensor *array)
+{
+    double items = 1;
+    for (int64_t axis = 0; axis < array->dims.count && array->dims.at[axis]; axis++)
+        items *= (double)array->dims.at[axis];
+    return items;
+}
+
 bool outputs_print(Buf *out, const Program *p, Tensor *const *outputs, Diags *diags)
 {
-    enum { BYTES_PER_ELEMENT = 32 }; /* Of text, and of the room that it grows in. */
-    int64_t elements = 0;
+    enum { BYTES_PER_ITEM = 32 }; /* Of text, and of the room that it grows in. */
+    double items = 0;
     for (int64_t i = 0; i < program_outputs(p).count; i++)
-        elements += outputs[i]->count;
+        items += printed_items(outputs[i]);
     Tensor *result = NULL;
-    if (elements < 1 << 20 || memory_has_room(elements * BYTES_PER_ELEMENT))
+    if (items < 1e6 || (items < 1e15 && memory_has_room((int64_t)items * BYTES_PER_ITEM)))
         result = tensor_assemble(program_module(p)->entry->root->shape, &outputs);
     if (!result)
         return diag_error(diags, NOWHERE,
-                          "not enough memory to print %lld elements; save them with --output-dir",
-                          (long long)elements);
+                          "not enough memory to print the result; save it with --output-dir");
     Module *scratch = module_new("outputs");
     Literal literal = tensor_as_literal(scratch->shapes, result);
     literal_print(out, &literal);

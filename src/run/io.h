@@ -13,6 +13,10 @@ typedef struct {
     uint64_t seed;
 } InputSources;
 
+/* What was given for an array, as a literal with its shape; or NULL if it names a file. Without
+ * `wanted`, the shape may not be left out. */
+const char *input_literal_text(Arena *arena, const char *text, const Shape *wanted);
+
 /* Sets one tensor for each of a device's inputs. The caller releases them, also after a failure. */
 bool inputs_load(const Worker *w, InputSources sources, Tensor **inputs);
 

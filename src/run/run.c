@@ -72,8 +72,7 @@ void program_free(Program *p)
 {
     if (!p)
         return;
-    if (p->executable)
-        cpu_free(p->executable);
+    cpu_free(p->executable);
     module_free(p->prepared);
     module_free(p->module);
     arena_free(&p->arena);

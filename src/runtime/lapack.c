@@ -186,7 +186,7 @@ static void gesdd(Job *j)
 {
     const LapackCall *c = j->call;
     int64_t m = j->m, n = j->n, r = j->r;
-    int vt_rows = c->mode == 'S' ? j->r : j->n;
+    int vt_rows = c->mode == 'S' || c->mode == 'n' ? j->r : j->n;
     void *values = memset(result_at(j, 1, r, j->real_size), 0, r * j->real_size);
     char *u = reserve(j, m * c->k, j->size), *vt = reserve(j, vt_rows * n, j->size);
     void *reals = reserve(j, j->is_complex ? r * (3 * r + 2 * (m + n) + 7) : 0, j->real_size);

@@ -11,8 +11,9 @@ typedef enum {
     LAPACK_GEQRF, /* a[m,n] -> a, tau[r] */
     LAPACK_ORGQR, /* a[m,n], tau[k] -> a */
     LAPACK_SYEVD, /* a[n,n] -> a, eigenvalues[n], info */
-    LAPACK_GESDD, /* a[m,n] -> a, singular values[r], u[m,k], vt[n,n] or, if mode is S, vt[r,n],
-                     info */
+    /* a[m,n] -> a, singular values[r], u[m,k], vt[n,n], info; but vt[r,n] if mode is S or n. Both N
+     * and n leave u and vt zero. */
+    LAPACK_GESDD,
 } LapackRoutine;
 
 typedef struct {

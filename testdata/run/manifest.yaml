@@ -1,21 +1,23 @@
 # What opcodes mean, at their edges.
 - {input: ops/*.hlo, run: [hlo-run, --backend=interpreter], stdout: ops/$name.out}
+- {input: ops/*.hlo, run: [hlo-run, --backend=cpu], stdout: ops/$name.out}
 - {input: errors/*.hlo, run: [hlo-run, --backend=interpreter], status: 1, stderr: errors/$name.err}
 - {input: lapack.hlo, run: [hlo-run, --backend=interpreter], stdout: lapack.out, skip-on: needs LAPACK}
+- {input: lapack.hlo, run: [hlo-run, --backend=cpu], stdout: lapack.out, skip-on: needs LAPACK}
 - name: rng depends on the seed alone
   run: |
     draw() { echo 'ENTRY e { a = u32[] constant(0) b = u32[] constant(999999) ROOT r = u32[4] rng(a, b), distribution=rng_uniform }' | hlo-run "$@"; }
-    test "$(draw --backend=interpreter --seed=1)" = "$(draw --backend=interpreter --seed=1)"
+    test "$(draw --backend=interpreter --seed=1)" = "$(draw --backend=cpu --seed=1)"
     test "$(draw --backend=interpreter --seed=1)" != "$(draw --backend=interpreter --seed=2)"
 
 # Inputs and outputs. The files in data/ were written by numpy.
 - name: either order of axes and of bytes
   input: axpy.hlo
-  run: [hlo-run, --input=2, --input=data/fortran_v2.npy, --input=data/big_endian_v3.npy, --backend=interpreter]
+  run: [hlo-run, --input=2, --input=data/fortran_v2.npy, --input=data/big_endian_v3.npy]
   stdout: axpy.out
 - name: the types of ml_dtypes, and 0-d, empty and dynamic arrays
   input: tuple.hlo
-  run: [hlo-run, --backend=interpreter, --input-dir=data/tuple]
+  run: [hlo-run, --input-dir=data/tuple]
   stdout: tuple.out
 - name: a result reads back as an input
   input: tuple.hlo
@@ -60,7 +62,7 @@
 - name: benchmark
   input: axpy.hlo
   run: |
-    hlo-run --backend=interpreter "$input" --random --benchmark=3 |
+    hlo-run "$input" --random --benchmark=3 |
       grep -Ex '\{"compile_ms": [0-9.e-]+, "min_ms": [0-9.e-]+, "median_ms": [0-9.e-]+\}' > /dev/null
 
 # Debugging.
@@ -83,3 +85,7 @@
   run: [hlo-run, --compare, "--passes=cse,algsimp,dce", --fast-math, "--input={1, 100}"]
   status: 1
   stdout: compare_differs.out
+- name: both backends
+  input: axpy.hlo
+  run: [hlo-run, --compare, --input=2, --random]
+  stdout: compare_agrees.out
