@@ -3,5 +3,6 @@ passes:
   - dce
   - flatten-call-graph
   - fusion
+  - while-double-buffering
   - memory-scheduler
   - copy-insertion

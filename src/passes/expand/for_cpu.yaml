@@ -14,6 +14,7 @@ passes:
   - batchnorm_expander
   - cholesky_expander
   - triangular_solve_expander
+  - reduce-window-rewriter
   - select_and_scatter_expander
   - ragged_dot_rewriter
   - scaled-dot-rewriter
