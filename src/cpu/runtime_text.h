@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buf.h"
-#include "ir/type.h"
 
 /* Appends a source file without its `#pragma once` and its includes of the project's headers. */
 void runtime_text_append(Buf *out, const char *source);
@@ -10,6 +9,11 @@ void runtime_text_append(Buf *out, const char *source);
 /* Appends runtime/runtime.h. */
 void runtime_text_interface(Buf *out);
 
-/* Appends runtime/vector.h for `lanes` (a power of 2) of f32 or f64, and if `with_math`, also
- * runtime/vector_math.h. Once per type and lane count in a unit. */
-void runtime_text_vectors(Buf *out, Type type, int lanes, bool with_math);
+/* Appends the thread pool and the parts that `uses` (RuntimeUses) names, with every name static,
+ * and
+ *
+ *     static void runtime_install(Runtime *rt);
+ *
+ * which puts them into a runtime that pool_start made. Their vectors are as wide as the compiler's
+ * flags allow. The interface must come before. */
+void runtime_text_implementation(Buf *out, unsigned uses);

@@ -1,14 +1,16 @@
 /* Vectors of floating-point numbers, in the extensions that gcc and clang share.
  *
- * A template that needs no other header: define VECTOR_BITS (32 or 64) and VECTOR_LANES (1, 2, 4, 8
+ * A template that needs no other header: define VECTOR_BITS (32 or 64) and VECTOR_LANES (2, 4, 8
  * or 16), and include it once for each pair. With 32 and 8 it defines the types f32x8, s32x8 and
  * u32x8, and functions with names such as floor_f32x8. A comparison yields the signed type, with
  * all bits set where it holds. Vectors wider than the machine's work, but slowly. */
 
 #ifndef VECTOR_NAME
+#define VECTOR_NAME(name) VECTOR_PASTE(name##_f, VECTOR_BITS, VECTOR_LANES)
+#endif
+#ifndef VECTOR_PASTE
 #define VECTOR_PASTE_(prefix, bits, lanes) prefix##bits##x##lanes
 #define VECTOR_PASTE(prefix, bits, lanes) VECTOR_PASTE_(prefix, bits, lanes)
-#define VECTOR_NAME(name) VECTOR_PASTE(name##_f, VECTOR_BITS, VECTOR_LANES)
 #define VECTOR_BYTES (VECTOR_BITS / 8 * VECTOR_LANES)
 #define VECTOR_INLINE static inline __attribute__((always_inline, unused))
 #define VFloat VECTOR_PASTE(f, VECTOR_BITS, VECTOR_LANES)

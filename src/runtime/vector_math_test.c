@@ -1,7 +1,8 @@
 /* Compiles the vector functions as emitted code does, and measures them against libm's. */
 #include "base/test.h"
 #include "cpu/compile.h"
-#include "cpu/runtime_text.h"
+#include "cpu/prelude.h"
+#include "ir/type.h"
 #include "runtime/host.h"
 
 #include <float.h>
@@ -133,15 +134,16 @@ static void measure(const Compiled *code, const Function *f, Type type)
 
 static void measure_all(Type type, int lanes, const char *flags)
 {
-    Buf text = {0};
-    runtime_text_vectors(&text, type, lanes, true);
+    Buf text = {0}, whole = {0};
     buf_printf(&text, "typedef %sx%d V;\n", type_name(type), lanes);
     for (const Function *f = functions; f != functions + COUNT_OF(functions); f++)
         buf_printf(&text,
                    "void apply_%s(V *x, V *y, V *z, long n) { for (; n; n -= %d) *z++ = "
                    "%s_%sx%d(*x++%s); }\n",
                    f->name, lanes, f->name, type_name(type), lanes, f->binary ? ", *y++" : "");
-    Str unit = buf_view(&text);
+    prelude_append(&whole, buf_view(&text));
+    buf_str(&whole, buf_view(&text));
+    Str unit = buf_view(&whole);
     Diags diags = {0};
     Compiled *code =
         compile_units(&(CompileJob){.units = &unit, .unit_count = 1, .flags = flags}, &diags);
@@ -151,6 +153,7 @@ static void measure_all(Type type, int lanes, const char *flags)
     compiled_free(code);
     diags_free(&diags);
     buf_free(&text);
+    buf_free(&whole);
 }
 
 static const char contracting[] = "-O1 -fexpensive-optimizations -ffp-contract=fast";
@@ -161,10 +164,10 @@ TEST(vectors_of_this_machine_keep_their_bounds)
     measure_all(TYPE_F64, runtime_vector_bytes() / 8, contracting);
 }
 
-TEST(single_lanes_keep_their_bounds)
+TEST(two_lanes_keep_their_bounds)
 {
-    measure_all(TYPE_F32, 1, contracting);
-    measure_all(TYPE_F64, 1, contracting);
+    measure_all(TYPE_F32, 2, contracting);
+    measure_all(TYPE_F64, 2, contracting);
 }
 
 #ifdef __x86_64__

@@ -1,0 +1,181 @@
+#include "cpu/standalone.h"
+
+#include "cpu/cpu.h"
+#include "cpu/library.h"
+#include "cpu/runtime_text.h"
+#include "runtime/pool.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum { ALIGNMENT = 64 };
+
+/* One array of the entry's parameters or result. */
+typedef struct {
+    const Shape *shape;
+    const Instr *parameter; /* NULL for a result. */
+    int64_t number;         /* Among the inputs, or among the outputs. */
+} Argument;
+
+typedef struct {
+    Arena arena;
+    CpuSource source;
+    const char *name, *capitals;
+    VEC(Argument) arguments; /* The inputs, then the outputs. */
+    int64_t model_bytes, thread_scratch_bytes;
+} Model;
+
+static char *identifier(Arena *arena, const char *name)
+{
+    char *text = arena_printf(arena, "%s%s", isalpha((unsigned char)*name) ? "" : "model_", name);
+    for (char *c = text; *c; c++)
+        if (!isascii(*c) || !isalnum(*c))
+            *c = '_';
+    return text;
+}
+
+static void add_arguments(Model *model, const Shape *shape, const Instr *parameter, int64_t *count)
+{
+    ShapeList leaves = shape_leaves(&model->arena, shape);
+    FOR_EACH(leaf, leaves)
+        if (shape_is_array(*leaf))
+            VEC_PUSH(&model->arena, &model->arguments, (Argument){*leaf, parameter, (*count)++});
+}
+
+static bool model_make(Model *model, const Module *m, StandaloneOptions options, Diags *diags)
+{
+    char *capitals = identifier(&model->arena, options.name ? options.name : m->name);
+    if (options.name && strcmp(capitals, options.name) != 0)
+        return diag_error(diags, NOWHERE,
+                          "'%s' cannot start a name in C: use a letter, then letters, digits and _",
+                          options.name);
+    model->name = str_copy(&model->arena, str_of(capitals));
+    for (char *c = capitals; *c; c++)
+        *c = (char)toupper(*c);
+    model->capitals = capitals;
+    int64_t inputs = 0, outputs = 0;
+    FOR_EACH(parameter, m->entry->parameters)
+        add_arguments(model, (*parameter)->shape, *parameter, &inputs);
+    add_arguments(model, m->entry->root->shape, NULL, &outputs);
+    if (!cpu_emit_source(&model->arena, m, options.vector_bytes ? options.vector_bytes : 16,
+                         &model->source, diags))
+        return false;
+    model->model_bytes = rt_round_up(model->source.workspace_bytes, ALIGNMENT);
+    model->thread_scratch_bytes = model->source.uses & ~USES_LAPACK ? RT_THREAD_SCRATCH_BYTES : 0;
+    return true;
+}
+
+/* What C has no type for is passed as its bits, and a complex number as two parts. */
+static void print_element_type(Buf *out, Type type)
+{
+    type = type_real_part(type);
+    if (type == TYPE_F32 || type == TYPE_F64)
+        buf_text(out, type == TYPE_F32 ? "float" : "double");
+    else
+        buf_printf(out, "%sint%d_t", type_is(type, CLASS_SIGNED) && type_bits(type) >= 8 ? "" : "u",
+                   8 * type_bytes(type));
+}
+
+static void print_prototype(Buf *out, Model *model)
+{
+    buf_printf(out, "int %s_run(\n", model->name);
+    FOR_EACH(a, model->arguments) {
+        buf_text(out, a->parameter ? "    const " : "    ");
+        print_element_type(out, a->shape->type);
+        buf_printf(out, " *%s%" PRId64 ", /* ", a->parameter ? "in" : "out", a->number);
+        shape_print(out, a->shape, false);
+        if (a->parameter)
+            buf_printf(out, " %s", identifier(&model->arena, a->parameter->name));
+        buf_text(out, " */\n");
+    }
+    buf_text(out, "    void *workspace, int threads)");
+}
+
+static void print_declarations(Buf *out, Model *model)
+{
+    int64_t fixed = pool_bytes(0, 0), each = pool_bytes(1, model->thread_scratch_bytes) - fixed;
+    buf_printf(out,
+               "#define %s_WORKSPACE_BYTES(threads) ((size_t)%" PRId64
+               " + (size_t)(threads) * %" PRId64 ")\n\n",
+               model->capitals, ALIGNMENT + model->model_bytes + fixed, each);
+    buf_printf(
+        out,
+        "/* Runs the model on `threads` threads, counting the caller's. Arrays are row-major, and "
+        "no output\n"
+        " * overlaps another array. The workspace is any memory of %s_WORKSPACE_BYTES(threads);\n"
+        " * calls with different workspaces may run at once. Returns 0, or 1 if `threads` is below "
+        "1%s. */\n",
+        model->capitals,
+        model->source.uses & USES_LAPACK ? "\n * or if liblapack.so.3, which is loaded when "
+                                           "needed, is missing or runs out of memory"
+                                         : "");
+    print_prototype(out, model);
+    buf_text(out, ";\n");
+}
+
+static void print_opening(Buf *out, const Model *model, const char *what)
+{
+    buf_printf(out, "/* The model %s, as hlo-opt wrote it. %s */\n", model->name, what);
+}
+
+static void print_array_list(Buf *out, const Model *model, bool inputs)
+{
+    buf_text(out, inputs ? "    const void *const inputs[] = {" : "    void *const outputs[] = {");
+    FOR_EACH(a, model->arguments)
+        if (!a->parameter == !inputs)
+            buf_printf(out, "%s%" PRId64 ",%s", inputs ? "in" : "out", a->number,
+                       a->number % 8 == 7 ? "\n        " : " ");
+    buf_text(out, "NULL};\n");
+}
+
+static void print_entry(Buf *out, Model *model)
+{
+    buf_char(out, '\n');
+    print_prototype(out, model);
+    buf_text(out, "\n{\n");
+    print_array_list(out, model, true);
+    print_array_list(out, model, false);
+    buf_printf(out,
+               "    if (threads < 1)\n        return 1;\n"
+               "    char *memory = (char *)workspace + -(uintptr_t)workspace %% %d;\n"
+               "    Runtime *rt = pool_start(memory + %" PRId64 ", threads, %" PRId64 ");\n",
+               ALIGNMENT, model->model_bytes, model->thread_scratch_bytes);
+    buf_text(out, "    runtime_install(rt);\n"
+                  "    run_entry(rt, inputs, outputs, memory);\n"
+                  "    pool_stop(rt);\n"
+                  "    return rt->failure != LAPACK_DONE;\n}\n");
+}
+
+bool standalone_print_source(Buf *out, const Module *m, StandaloneOptions options, Diags *diags)
+{
+    Model model = {0};
+    bool ok = model_make(&model, m, options, diags);
+    if (ok) {
+        print_opening(out, &model,
+                      "Build it with gcc or clang, -O2 and if you can\n * -march=native; link with "
+                      "-lm -lpthread. Its own loops come first, then the runtime that they call.");
+        buf_text(out, "#include <stddef.h>\n#include <stdint.h>\n\n");
+        print_declarations(out, &model);
+        buf_char(out, '\n');
+        buf_str(out, model.source.text);
+        runtime_text_implementation(out, model.source.uses);
+        print_entry(out, &model);
+    }
+    arena_free(&model.arena);
+    return ok;
+}
+
+bool standalone_print_header(Buf *out, const Module *m, StandaloneOptions options, Diags *diags)
+{
+    Model model = {0};
+    bool ok = model_make(&model, m, options, diags);
+    if (ok) {
+        print_opening(out, &model, "--stage=c writes the function itself.");
+        buf_text(out, "#pragma once\n\n#include <stddef.h>\n#include <stdint.h>\n\n"
+                      "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
+        print_declarations(out, &model);
+        buf_text(out, "\n#ifdef __cplusplus\n}\n#endif\n");
+    }
+    arena_free(&model.arena);
+    return ok;
+}
