@@ -70,7 +70,10 @@ static int diff_files(Buf *out, const Options *o, const char *const files[SIDES]
     if (m[BEFORE] && m[AFTER]) {
         Arena arena = {0};
         Diff diff = modules_diff(&arena, m[BEFORE], m[AFTER], &o->blind);
-        diff_print(out, &diff, labels, INT64_MAX, o->dump.colour);
+        const char *paths[SIDES];
+        for (int side = BEFORE; side < SIDES; side++)
+            paths[side] = strcmp(labels[side], "-") ? labels[side] : "<stdin>";
+        diff_print(out, &diff, paths, INT64_MAX, o->dump.colour);
         status = diff.changes.count ? EXIT_DIFFERENT : EXIT_SAME;
         arena_free(&arena);
     }
@@ -115,6 +118,9 @@ static int run(Buf *out, const Options *o, Diags *diags)
         return dump_folder_print(out, o->files.at[0], o->dump, &changed, diags) ? changed
                                                                                 : EXIT_TROUBLE;
     }
+    if (o->files.count == 1)
+        cli_usage_error("%s is not a folder of dumps; to compare modules, name two",
+                        o->files.at[0]);
     cli_usage_error("name two modules, or one folder of dumps");
 }
 

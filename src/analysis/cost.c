@@ -15,12 +15,18 @@ void cost_add(Cost *sum, Cost more, double times)
     sum->collective_bytes += more.collective_bytes && times ? more.collective_bytes * times : 0;
 }
 
-/* Of an array, or of a tuple's first array. Unbounded sizes count as nothing. */
-static double elements(const Shape *s)
+/* It stands for the others in a variadic result, or in a sparse operand. */
+static const Shape *first_array(const Shape *s)
 {
     while (s->elements.count)
         s = s->elements.at[0];
-    return (double)max64(s->element_count, 0);
+    return s;
+}
+
+/* Unbounded sizes count as nothing. */
+static double elements(const Shape *s)
+{
+    return (double)max64(first_array(s)->element_count, 0);
 }
 
 static double bytes(const Shape *s)
@@ -35,7 +41,7 @@ static const Shape *operand(const Instr *in, int index)
 
 static double dim(const Shape *s, int64_t axis)
 {
-    return (double)max64(s->dims.at[axis], 0);
+    return (double)max64(first_array(s)->dims.at[axis], 0);
 }
 
 static double operand_bytes(const Instr *in, int from)

@@ -152,16 +152,19 @@ static bool grows_with_trips(Figure figure)
 bool budgets_check(Budgets budgets, const Stats *stats, Diags *diags)
 {
     bool ok = true;
+    const Budget *doubtful = NULL;
     FOR_EACH(b, budgets) {
         const Instr *example;
         double value = measure(b, stats, &example);
         ok &= holds(b, value);
         if (!holds(b, value))
             report(b, value, example, diags);
-        else if (grows_with_trips(b->figure) && stats->costs.unknown_loops.count)
-            diag_warning(diags, b->place,
-                         "budget '%s' counts one trip of %s, whose length is unknown", b->text,
-                         stats->costs.unknown_loops.at[0]->name);
+        else if (!doubtful && grows_with_trips(b->figure))
+            doubtful = b;
     }
+    if (doubtful && stats->costs.unknown_loops.count)
+        diag_warning(diags, doubtful->place,
+                     "budget '%s' counts one trip of %s, whose length is unknown", doubtful->text,
+                     stats->costs.unknown_loops.at[0]->name);
     return ok;
 }

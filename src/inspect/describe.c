@@ -3,6 +3,8 @@
 #include "base/suggest.h"
 #include "text/printer.h"
 
+#include <float.h>
+
 enum { LONGEST_PART = 60 };
 
 Instr *module_find(const Module *m, const char *name, const Computation **named, Diags *diags)
@@ -52,6 +54,19 @@ static void describe_arguments(Buf *out, const Instr *in)
     describe_cut(out, start, LONGEST_PART);
 }
 
+/* Its opcodes, each once, from the root up. */
+static void describe_fusion(Buf *out, const Computation *fused)
+{
+    bool told[OP_COUNT] = {[OP_PARAMETER] = true, [OP_CONSTANT] = true};
+    int64_t start = out->count;
+    FOR_EACH_INSTR_REVERSE(in, fused) {
+        if (!told[in->op])
+            buf_printf(out, "%s%s", out->count == start ? " of " : ", ", op_name(in->op));
+        told[in->op] = true;
+    }
+    describe_cut(out, start, LONGEST_PART);
+}
+
 void describe_instr(Buf *out, const Instr *in)
 {
     static const AttrId telling[] = {ATTR_CUSTOM_CALL_TARGET, ATTR_DIRECTION, ATTR_INDEX};
@@ -64,6 +79,8 @@ void describe_instr(Buf *out, const Instr *in)
     buf_printf(out, " %s(", op_name(in->op));
     describe_arguments(out, in);
     buf_char(out, ')');
+    if (in->op == OP_FUSION)
+        describe_fusion(out, attr_computation(in, ATTR_CALLS));
     for (int i = 0; i < COUNT_OF(telling); i++) {
         if (!attr_present(in, telling[i]))
             continue;
@@ -98,6 +115,8 @@ void describe_origin(Buf *out, const Instr *in)
 static const char *describe_scaled(Arena *arena, double value, double step,
                                    const char *const units[7])
 {
+    if (value > DBL_MAX)
+        return "inf";
     int unit = 0;
     for (; unit < 6 && value >= step - 0.5; unit++)
         value /= step;

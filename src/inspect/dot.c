@@ -68,7 +68,7 @@ static void add_cost(Artist *a, const Instr *in)
 {
     Cost cost = instr_cost(&a->scene->costs, in);
     if (cost.flops + cost.transcendentals > 0)
-        buf_printf(&a->line, "%s ops",
+        buf_printf(&a->line, "%s flop",
                    describe_count(&a->arena, cost.flops + cost.transcendentals));
     if (cost.bytes > 0 && !computation_is_fused(in->parent))
         buf_printf(&a->line, "%s%s", a->line.count ? ", " : "",

@@ -62,6 +62,7 @@ static DumpFile classify(Arena *arena, const char *folder, const char *path)
         file.phase = strstr(last, "before_") ? PHASE_FIRST : PHASE_LAST;
     else if (!number)
         file.phase = strstr(last, "before_") ? PHASE_BEFORE_STAGE : PHASE_AFTER_STAGE;
+    file.step = file.phase == PHASE_LAST ? "after_optimizations" : file.step;
     return file;
 }
 

@@ -66,6 +66,12 @@ static double operand_agreement(const Matcher *m, const Instr *old, const Instr 
     return compared ? (double)agreeing / (double)compared : old->op == new->op;
 }
 
+/* A fusion is known by what it ends in. */
+static Opcode telling_op(const Instr *in)
+{
+    return in->op == OP_FUSION ? attr_computation(in, ATTR_CALLS)->root->op : in->op;
+}
+
 /* 0 if they are better told as one removed and one added. */
 static int score(const Matcher *m, const Candidate *candidate)
 {
@@ -74,7 +80,9 @@ static int score(const Matcher *m, const Candidate *candidate)
     int uses = old->use_count + instr_is_root(old) + new->use_count + instr_is_root(new);
     double users = uses ? (double)candidate->votes / (uses - candidate->votes) : 1;
     double operands = operand_agreement(m, old, new);
-    bool same_op = old->op == new->op, same_shape = x->shape == y->shape;
+    bool same_op =
+        old->op == new->op && (x->label == y->label || telling_op(old) == telling_op(new));
+    bool same_shape = x->shape == y->shape;
     if (x->label == y->label && candidate->votes && users == 1)
         return TOP_SCORE;
     if (!same_op && !(same_shape && users == 1 && old->operand_count == new->operand_count) &&

@@ -120,16 +120,12 @@ static bool sweep(Reducer *r, const Shrinker *shrinker, Progress *progress)
 {
     int64_t count = count_sites(r, shrinker), before = count, accepted = r->accepted;
     int64_t length = max64((count + progress->parts - 1) / progress->parts, 1);
-    if (shrinker->exclusive && length > 2)
-        return false; /* Too many to try one by one as yet. */
-    length = shrinker->exclusive ? 1 : length;
     for (int64_t from = 0; from < count && !r->stopped;) {
         if (!try_part(r, shrinker, from, length)) {
             from += length;
             continue;
         }
-        if (shrinker->exclusive)
-            return false;
+
         count = count_sites(r, shrinker);
         if (count <= length)
             return length > 1;

@@ -82,12 +82,12 @@ static void cut_out(Surgery *s, Sites sites)
         surgery_replace(s, site->in, surgery_parameter(s, site->in));
 }
 
-/* Making a callee the entry. */
+/* Making another computation the entry, and moving the entry's root up to an operand. These sites
+ * are alternatives, so the first of a run stands for it. */
 
-static void find_callees(Surgery *s, Instr *in, SiteVec *sites)
+static void find_computations(Surgery *s, Instr *in, SiteVec *sites)
 {
-    const Instr *caller = in->parent->caller;
-    if (instr_is_root(in) && !is_in_entry(in) && (!caller || is_in_entry(caller)))
+    if (instr_is_root(in) && !is_in_entry(in))
         add_site(s, sites, in, 0);
 }
 
@@ -95,8 +95,6 @@ static void promote(Surgery *s, Sites sites)
 {
     surgery_promote(s, sites.at->in->parent);
 }
-
-/* Moving the entry's root up to an operand. */
 
 static void find_roots(Surgery *s, Instr *in, SiteVec *sites)
 {
@@ -226,20 +224,20 @@ static void drop_module_attrs(Surgery *s, Sites sites)
 Shrinkers shrinkers(void)
 {
     static const Shrinker table[] = {
-        {find_unused, .apply = remove_unused},
-        {find_cuts, .apply = cut_out},
-        {find_callees, promote, .exclusive = true},
-        {find_inputs, .apply = make_parameters},
-        {find_result_elements, .apply = drop_result_elements},
-        {find_roots, move_root, .exclusive = true},
-        {find_any, .apply = reuse_parameters},
-        {find_values, .apply = make_zeros},
-        {find_bypasses, .apply = bypass},
-        {find_state_elements, .apply = drop_state_elements},
-        {find_unused_arguments, .apply = drop_arguments},
-        {find_decorations, .apply = drop_attrs},
-        {find_options, .apply = drop_attrs},
-        {find_module_attrs, .apply = drop_module_attrs},
+        {find_unused, remove_unused},
+        {find_cuts, cut_out},
+        {find_computations, promote},
+        {find_inputs, make_parameters},
+        {find_result_elements, drop_result_elements},
+        {find_roots, move_root},
+        {find_any, reuse_parameters},
+        {find_values, make_zeros},
+        {find_bypasses, bypass},
+        {find_state_elements, drop_state_elements},
+        {find_unused_arguments, drop_arguments},
+        {find_decorations, drop_attrs},
+        {find_options, drop_attrs},
+        {find_module_attrs, drop_module_attrs},
     };
     return (Shrinkers){table, COUNT_OF(table)};
 }

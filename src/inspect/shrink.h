@@ -14,7 +14,6 @@ typedef SLICE(Site) Sites;
 typedef struct {
     void (*find)(Surgery *s, Instr *in, SiteVec *sites); /* Called for every instruction. */
     void (*apply)(Surgery *s, Sites sites);
-    bool exclusive; /* Its sites are alternatives. */
 } Shrinker;
 
 /* The most drastic first. */

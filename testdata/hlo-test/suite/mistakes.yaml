@@ -1,0 +1,8 @@
+- {input: scale.hlo, budget: no copy}
+- {input: "*.nothing"}
+- {input: scale.hlo, budgets: [no al-gather]}
+- {input: scale.hlo, run: [cat], passes: dce}
+- {input: scale.hlo, rtol: 0.1}
+- {input: scale.hlo, golden: g.hlo, ignore: shardings}
+- {name: nothing to run}
+- scale.hlo
