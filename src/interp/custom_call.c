@@ -218,17 +218,23 @@ static bool keeps_shape(const Instr *in)
     return same;
 }
 
+bool custom_call_is_marker(const Instr *in)
+{
+    for (int i = 0; i < COUNT_OF(markers); i++)
+        if (str_is(attr(in, ATTR_CUSTOM_CALL_TARGET).text, markers[i]))
+            return true;
+    return false;
+}
+
 static bool describe(Reading *r, CustomCall *call)
 {
     call->kind = CUSTOM_MARKER;
-    for (int i = 0; i < COUNT_OF(markers); i++)
-        if (str_is(r->target, markers[i]))
-            return keeps_shape(r->in) ||
-                   diag_error(
-                       r->diags, instr_place(r->in),
-                       "this %.*s changes its operand's shape, which only partitioning can do; "
-                       "run the module that XLA dumps after optimizations",
-                       STR_ARGS(r->target));
+    if (custom_call_is_marker(r->in))
+        return keeps_shape(r->in) ||
+               diag_error(r->diags, instr_place(r->in),
+                          "this %.*s changes its operand's shape, which only partitioning can do; "
+                          "run the module that XLA dumps after optimizations",
+                          STR_ARGS(r->target));
     call->kind = CUSTOM_TOP_K;
     if (str_is(r->target, "TopK"))
         return is_top_k(r->in) || wrong_shapes(r);

@@ -13,6 +13,8 @@ typedef struct {
     LapackCall lapack;
 } CustomCall;
 
+bool custom_call_is_marker(const Instr *in);
+
 /* Returns false after adding an error: the target is unknown, the shapes or options are wrong for
  * it, or LAPACK is not installed. */
 bool custom_call_describe(const Instr *in, CustomCall *call, Diags *diags);

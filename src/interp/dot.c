@@ -117,7 +117,7 @@ bool eval_dot(Step *s)
 static Tensor *scaled(Step *s, const Tensor *array, const Tensor *scale)
 {
     View from = view_of(array);
-    Tensor *product = step_gather(s, &from, TYPE_F64);
+    Tensor *product = step_materialize(s, &from, TYPE_F64);
     if (!product)
         return NULL;
     FOR_EACH_INDEX(i, array->dims)
@@ -223,8 +223,8 @@ bool eval_convolution(Step *s)
     if (p.k == 0)
         return true;
     Tensor *sum = new_sums(s, s->operands[1]->count / (groups * p.n)), *lhs, *rhs;
-    if (!sum || !(lhs = step_gather(s, &input, sum->type)) ||
-        !(rhs = step_gather(s, &kernel, sum->type)))
+    if (!sum || !(lhs = step_materialize(s, &input, sum->type)) ||
+        !(rhs = step_materialize(s, &kernel, sum->type)))
         return false;
     Ints outputs = {result.dims, n}, taps = {kernel.dims, n};
     FOR_EACH_INDEX(i, outputs)

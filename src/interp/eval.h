@@ -59,7 +59,7 @@ Tensor *step_hold(Step *s, Tensor *temporary);
 Tensor *step_temporary(Step *s, Type type, Ints dims);
 
 /* A temporary copy of a view, converted to `type`; or NULL after adding an error. */
-Tensor *step_gather(Step *s, const View *from, Type type);
+Tensor *step_materialize(Step *s, const View *from, Type type);
 
 /* The same of an array, with or without its axes in another order. It may be the array itself. */
 Tensor *step_arrange(Step *s, Tensor *array, Ints axes, Type type);

@@ -60,7 +60,7 @@ Tensor *step_temporary(Step *s, Type type, Ints dims)
     return step_spend(s, ints_product(dims), 1) ? step_hold(s, tensor_new(type, dims)) : NULL;
 }
 
-Tensor *step_gather(Step *s, const View *from, Type type)
+Tensor *step_materialize(Step *s, const View *from, Type type)
 {
     Tensor *copy = step_temporary(s, type, view_dims(from));
     if (copy) {
@@ -76,13 +76,13 @@ Tensor *step_arrange(Step *s, Tensor *array, Ints axes, Type type)
         return array;
     View from = view_of(array);
     view_select(&from, axes);
-    return step_gather(s, &from, type);
+    return step_materialize(s, &from, type);
 }
 
 Tensor *step_convert(Step *s, Tensor *array, Type type)
 {
     View from = view_of(array);
-    return type == array->type ? array : step_gather(s, &from, type);
+    return type == array->type ? array : step_materialize(s, &from, type);
 }
 
 Tensor *step_writable(Step *s, int operand, Type type)
@@ -90,7 +90,7 @@ Tensor *step_writable(Step *s, int operand, Type type)
     Tensor *array = s->operands[operand];
     if (array->references > 1 || array->borrowed || array->type != type) {
         View from = view_of(array);
-        array = step_gather(s, &from, type);
+        array = step_materialize(s, &from, type);
     }
     return array ? tensor_retain(array) : NULL;
 }

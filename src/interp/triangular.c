@@ -45,7 +45,8 @@ bool eval_cholesky(Step *s)
         transpose_matrices(&result);
     }
     int64_t n = result.dims[result.rank - 1];
-    Tensor *work = step_spend(s, s->result->count, n) ? step_gather(s, &operand, TYPE_C128) : NULL;
+    Tensor *work =
+        step_spend(s, s->result->count, n) ? step_materialize(s, &operand, TYPE_C128) : NULL;
     if (!work)
         return false;
     for (int64_t start = 0; start < work->count; start += n * n) {
@@ -105,8 +106,9 @@ bool eval_triangular_solve(Step *s)
     System system = {b.dims[rows], b.dims[rows + 1], op == SOLVE_ADJOINT,
                      attr_int(s->in, ATTR_UNIT_DIAGONAL), type_is(a.type, CLASS_FLOAT)};
     Tensor *matrices, *work;
-    if (!step_spend(s, s->result->count, system.n) || !(matrices = step_gather(s, &a, TYPE_C128)) ||
-        !(work = step_gather(s, &b, TYPE_C128)))
+    if (!step_spend(s, s->result->count, system.n) ||
+        !(matrices = step_materialize(s, &a, TYPE_C128)) ||
+        !(work = step_materialize(s, &b, TYPE_C128)))
         return false;
     for (int64_t i = 0; i < work->count / (system.n * system.columns); i++)
         substitute(system, (ScalarComplex *)tensor_at(matrices, i * system.n * system.n),

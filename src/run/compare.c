@@ -12,11 +12,13 @@ typedef struct {
     int device;
     int64_t number;
     Tensor *array;
+    bool differs; /* Of one that is wanted: the report says that the other side is not near it. */
 } Output;
 
 /* What all devices gave in one run, in the order in which they ended. */
 typedef struct {
     InputSources inputs;
+    bool nudged; /* Whether the inputs are changed a little. */
     pthread_mutex_t lock;
     Arena arena;
     VEC(Output) outputs;
@@ -37,6 +39,17 @@ typedef struct {
     int64_t changes; /* How many passes have changed a module, the culprit included. */
 } Comparison;
 
+/* Flips the last bit of each number that has a mantissa to speak of. */
+static void nudge(Tensor *array)
+{
+    Type part = type_real_part(array->type);
+    if (!type_is(part, CLASS_FLOAT) || type_bits(part) < 16)
+        return;
+    for (int64_t i = 0; i < tensor_bytes(array) / type_bytes(part); i++)
+        if (isnormal(element_real(part, array->data, i)))
+            element_set_bits(part, array->data, i, element_bits(part, array->data, i) ^ 1);
+}
+
 static bool collect(Worker *w, void *context)
 {
     Results *results = context;
@@ -45,11 +58,14 @@ static bool collect(Worker *w, void *context)
     int64_t output_count = program_outputs(w->program).count;
     Tensor **inputs = NEW_ARRAY(&arena, Tensor *, input_count);
     Tensor **outputs = NEW_ARRAY(&arena, Tensor *, output_count);
-    bool ok = inputs_load(w, results->inputs, inputs) && worker_run(w, inputs, outputs);
+    bool ok = inputs_load(w, results->inputs, inputs);
+    for (int64_t i = 0; ok && results->nudged && i < input_count; i++)
+        nudge(inputs[i]);
+    ok = ok && worker_run(w, inputs, outputs);
     pthread_mutex_lock(&results->lock);
     for (int64_t i = 0; ok && w->has_result && i < output_count; i++)
         VEC_PUSH(&results->arena, &results->outputs,
-                 (Output){w->number, i, tensor_retain(outputs[i])});
+                 (Output){w->number, i, .array = tensor_retain(outputs[i])});
     results->has_devices = *w->subfolder;
     pthread_mutex_unlock(&results->lock);
     tensors_release(inputs, input_count);
@@ -147,6 +163,7 @@ static bool print_report(Buf *out, Comparison *c)
         Difference d = output_difference(c, i);
         if (d.mismatches) {
             differing++;
+            c->want.outputs.at[i].differs = true;
             print_difference(out, c, i, d);
         } else if (d.largest > largest.largest) {
             largest = d;
@@ -211,6 +228,21 @@ static void print_culprit(Buf *out, Comparison *c, Modules modules)
         buf_text(out, "no pass changes the result: the difference is in the compiled code\n");
 }
 
+/* A module that amplifies rounding, as a chaotic recurrence does, differs with nobody at fault. */
+static void print_sensitivity(Buf *out, Comparison *c)
+{
+    Diags ignored = {0};
+    c->got.nudged = true;
+    bool explains_all = run_modules(c, c->reference, &c->got, &ignored);
+    for (int64_t i = 0; explains_all && i < c->want.outputs.count; i++)
+        explains_all = !c->want.outputs.at[i].differs || output_difference(c, i).mismatches;
+    if (explains_all)
+        buf_text(
+            out,
+            "rounding may be the cause: changing the inputs' last bits also changes the result\n");
+    diags_free(&ignored);
+}
+
 bool modules_compare(Buf *out, Cluster *cluster, Modules modules, CompareOptions options,
                      bool *agree, Diags *diags)
 {
@@ -228,8 +260,10 @@ bool modules_compare(Buf *out, Cluster *cluster, Modules modules, CompareOptions
     bool ok = run_modules(&c, c.reference, &c.want, diags) &&
               (options.pipeline ? try_passes(&c, modules, false, diags)
                                 : run_modules(&c, BACKEND_CPU, &c.got, diags));
-    if (ok && !(*agree = print_report(out, &c)))
+    if (ok && !(*agree = print_report(out, &c))) {
         print_culprit(out, &c, modules);
+        print_sensitivity(out, &c);
+    }
     results_clear(&c.want);
     results_clear(&c.got);
     arena_free(&c.arena);

@@ -89,3 +89,8 @@
   input: axpy.hlo
   run: [hlo-run, --compare, --input=2, --random]
   stdout: compare_agrees.out
+- name: a result that rounding changes
+  input: sensitive.hlo
+  run: [hlo-run, --compare, --passes=algsimp, --fast-math, --input=0.001]
+  status: 1
+  stdout: sensitive.out
