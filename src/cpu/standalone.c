@@ -154,7 +154,8 @@ bool standalone_print_source(Buf *out, const Module *m, StandaloneOptions option
         print_opening(out, &model,
                       "Build it with gcc or clang, -O2 and if you can\n * -march=native; link with "
                       "-lm -lpthread. Its own loops come first, then the runtime that they call.");
-        buf_text(out, "#include <stddef.h>\n#include <stdint.h>\n\n");
+        buf_text(out, "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n#include "
+                      "<stddef.h>\n#include <stdint.h>\n\n");
         print_declarations(out, &model);
         buf_char(out, '\n');
         buf_str(out, model.source.text);

@@ -7,11 +7,14 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 enum {
     CHUNKS_PER_THREAD = 16,
-    POOL_SPINS = 1000,  /* A waiting thread spins this often, */
-    POOL_YIELDS = 2000, /* then yields this often, and then a worker sleeps. */
+    /* A thread that waits spins this long, and then sleeps. It never yields: on a busy machine that
+     * gives a whole time slice away, whereas a thread that is woken runs at once. */
+    WORKER_SPIN_NANOSECONDS = 1000000,
+    CALLER_SPIN_NANOSECONDS = 5000000,
 };
 
 typedef struct {
@@ -25,10 +28,10 @@ struct RtPool {
     RtTask *task;
     void *env;
     int64_t count, grain, grains, chunks;
-    _Atomic int64_t unfinished;
-    _Atomic uint64_t loops; /* How many have begun. */
+    _Atomic int64_t finished; /* Of its chunks. */
+    _Atomic int64_t loops;    /* How many have begun. */
 
-    _Atomic int sleepers;
+    _Atomic int sleepers, caller_cpu;
     _Atomic bool stopping;
     bool launched;
     int threads, running;
@@ -41,13 +44,53 @@ struct RtPool {
 _Static_assert(sizeof(Worker) <= RT_THREAD_BYTES && sizeof(struct RtPool) <= RT_THREAD_BYTES,
                "the size that pool_start asks for");
 
-static void pool_pause(int64_t waited)
+/* Where the calling thread runs, or -1. */
+static int pool_cpu(void)
 {
-    if (waited >= POOL_SPINS)
-        sched_yield();
-#ifdef __x86_64__
-    __builtin_ia32_pause();
+#ifdef CPU_SET
+    return sched_getcpu();
+#else
+    return -1;
 #endif
+}
+
+static int64_t pool_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Waits until *counter, which only grows, is at least `wanted`. */
+static void pool_await(struct RtPool *p, _Atomic int64_t *counter, int64_t wanted,
+                       int64_t spin_nanoseconds)
+{
+    for (int64_t spins = 1, since = 0; *counter < wanted; spins++) {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
+        if (spins % 64)
+            continue;
+        since = since ? since : pool_clock();
+        if (pool_clock() - since < spin_nanoseconds)
+            continue;
+        pthread_mutex_lock(&p->mutex);
+        p->sleepers++;
+        while (*counter < wanted)
+            pthread_cond_wait(&p->wake, &p->mutex);
+        p->sleepers--;
+        pthread_mutex_unlock(&p->mutex);
+    }
+}
+
+/* To be called after a counter grows. */
+static void pool_wake(struct RtPool *p)
+{
+    if (p->sleepers) {
+        pthread_mutex_lock(&p->mutex);
+        pthread_cond_broadcast(&p->wake);
+        pthread_mutex_unlock(&p->mutex);
+    }
 }
 
 /* Returns a chunk from the front or the back of a worker's run, or -1. */
@@ -71,44 +114,46 @@ static void pool_work(struct RtPool *p, int self)
             p->task(&p->workers[self].view, p->env, begin, rt_min(end, p->count));
         }
     }
-    if (done)
-        p->unfinished -= done;
+    if (done == 0)
+        return;
+    int64_t chunks = p->chunks;
+    if ((p->finished += done) == chunks && self != 0)
+        pool_wake(p);
 }
 
-static void pool_await_loop(struct RtPool *p, uint64_t seen)
+/* A scheduler may keep a worker on the CPU of the thread that woke it, for longer than a model
+ * runs. This moves it to a CPU of its own, and leaves it free to move again. */
+static void worker_spread(const struct RtPool *p, int self)
 {
-    for (int waited = 0; waited < POOL_SPINS + POOL_YIELDS; waited++) {
-        if (p->loops != seen)
-            return;
-        pool_pause(waited);
-    }
-    pthread_mutex_lock(&p->mutex);
-    p->sleepers++;
-    while (p->loops == seen)
-        pthread_cond_wait(&p->wake, &p->mutex);
-    p->sleepers--;
-    pthread_mutex_unlock(&p->mutex);
+#ifdef CPU_SET
+    cpu_set_t allowed, own;
+    int cpu = p->caller_cpu;
+    if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
+        CPU_COUNT(&allowed) < p->threads)
+        return;
+    for (int passed = 0; passed < self; passed += CPU_ISSET(cpu, &allowed) != 0)
+        cpu = (cpu + 1) % CPU_SETSIZE;
+    CPU_ZERO(&own);
+    CPU_SET(cpu, &own);
+    sched_setaffinity(0, sizeof own, &own);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+#else
+    (void)p;
+    (void)self;
+#endif
 }
 
 static void *worker_main(void *argument)
 {
     Worker *w = argument;
     struct RtPool *p = w->view.pool;
-    for (uint64_t seen = p->loops; !p->stopping; seen = p->loops) {
-        pool_work(p, (int)(w - p->workers));
-        pool_await_loop(p, seen);
+    int self = (int)(w - p->workers);
+    for (int64_t seen = p->loops; !p->stopping; seen = p->loops) {
+        worker_spread(p, self);
+        pool_work(p, self);
+        pool_await(p, &p->loops, seen + 1, WORKER_SPIN_NANOSECONDS);
     }
     return NULL;
-}
-
-static void pool_announce(struct RtPool *p)
-{
-    p->loops++;
-    if (p->sleepers) {
-        pthread_mutex_lock(&p->mutex);
-        pthread_cond_broadcast(&p->wake);
-        pthread_mutex_unlock(&p->mutex);
-    }
 }
 
 static void pool_launch(Runtime *rt)
@@ -133,6 +178,7 @@ static void pool_parallel(Runtime *rt, RtTask *task, void *env, int64_t count, i
         return;
     }
     struct RtPool *p = rt->pool;
+    atomic_store_explicit(&p->caller_cpu, pool_cpu(), memory_order_relaxed);
     if (!p->launched)
         pool_launch(rt);
     int64_t grains = rt_pieces(count, grain);
@@ -143,16 +189,16 @@ static void pool_parallel(Runtime *rt, RtTask *task, void *env, int64_t count, i
     p->grain = grain;
     p->grains = grains;
     p->chunks = chunks;
-    atomic_store_explicit(&p->unfinished, chunks, memory_order_relaxed);
+    atomic_store_explicit(&p->finished, 0, memory_order_relaxed);
     for (int i = 0; i < p->threads; i++) {
         uint64_t first = rt_pieces(chunks * i, p->threads);
         uint64_t end = rt_pieces(chunks * (i + 1), p->threads);
         atomic_store_explicit(&p->workers[i].run, first | end << 32, memory_order_release);
     }
-    pool_announce(p);
+    p->loops++;
+    pool_wake(p);
     pool_work(p, 0);
-    for (int64_t waited = 0; p->unfinished; waited++)
-        pool_pause(waited);
+    pool_await(p, &p->finished, chunks, CALLER_SPIN_NANOSECONDS);
 }
 
 Runtime *pool_start(void *memory, int threads, int64_t scratch_bytes)
@@ -175,7 +221,8 @@ void pool_stop(Runtime *rt)
 {
     struct RtPool *p = rt->pool;
     p->stopping = true;
-    pool_announce(p);
+    p->loops++;
+    pool_wake(p);
     for (int i = 1; i < p->running; i++)
         pthread_join(p->workers[i].thread, NULL);
     pthread_mutex_destroy(&p->mutex);
