@@ -8,7 +8,10 @@
 
 #include "infer/builder.h"
 
-enum { MAX_PASS_OPTIONS = 4 };
+enum {
+    MAX_PASS_OPTIONS = 4,
+    INLINING_LIMIT = 400000, /* Copies of shared code do not grow a module beyond this size. */
+};
 
 typedef struct PassContext PassContext;
 

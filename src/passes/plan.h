@@ -5,7 +5,7 @@
 #include "passes/pipeline.h"
 
 /* A group that seeks a fixed point gives up after this many rounds. */
-enum { MOST_ROUNDS = 100 };
+enum { MOST_ROUNDS = 50 };
 
 typedef struct PipelineStep PipelineStep;
 

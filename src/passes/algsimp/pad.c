@@ -58,11 +58,13 @@ static Instr *build_joined(Site *s, InstrVec parts)
 /* concatenate(a, {}, concatenate(b, c)) = concatenate(a, b, c), concatenate(a) = a */
 static Instr *flatten_parts(Site *s)
 {
+    enum { MOST_MERGED = 16 }; /* Or a long chain would copy its parts again at each link. */
     InstrVec parts = {0};
     bool changed = s->in->operand_count == 1;
     for (int i = 0; i < s->in->operand_count; i++) {
         Instr *part = s->in->operands[i];
-        bool is_nested = is_sole(part, OP_CONCATENATE) && joined_axis(part) == joined_axis(s->in);
+        bool is_nested = is_sole(part, OP_CONCATENATE) && part->operand_count <= MOST_MERGED &&
+                         joined_axis(part) == joined_axis(s->in);
         for (int k = 0; is_nested && k < part->operand_count; k++)
             VEC_PUSH(s->b->arena, &parts, part->operands[k]);
         if (!is_nested && !is_empty(part))

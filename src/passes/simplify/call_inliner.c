@@ -3,12 +3,12 @@
  * It first decides, callees first, which computations to inline everywhere, and then copies from
  * the callers down. So each instruction is copied only to where it ends up, and a long chain of
  * calls takes linear time. */
-#include "passes/pass.h"
+#include "passes/simplify/each.h"
 
 typedef struct {
     int64_t sites; /* Calls of it that could be inlined. */
     int64_t cost;  /* Instructions made by inlining it once, nested calls included. */
-    bool chosen;
+    bool wanted, chosen;
 } Callee;
 
 static bool may_inline(const Instr *in)
@@ -26,18 +26,21 @@ static bool is_chosen(const Instr *in, const Callee *callees)
     return may_inline(in) && callees[instr_callee(in, 0)->id].chosen;
 }
 
-static int64_t count_sites(const Module *m, Callee *callees)
+/* Returns whether any computation is wanted. */
+static bool count_sites(const Module *m, Callee *callees, bool only_new)
 {
-    int64_t total = 0;
+    bool any = false;
     FOR_EACH_COMPUTATION(c, m) {
         FOR_EACH_INSTR(in, c) {
-            if (may_inline(in)) {
-                callees[instr_callee(in, 0)->id].sites++;
-                total++;
-            }
+            if (!may_inline(in))
+                continue;
+            Callee *callee = &callees[instr_callee(in, 0)->id];
+            callee->sites++;
+            callee->wanted |= in->provisional || !only_new;
+            any |= callee->wanted;
         }
     }
-    return total;
+    return any;
 }
 
 static void choose(const Module *m, Callee *callees, int64_t room)
@@ -49,7 +52,7 @@ static void choose(const Module *m, Callee *callees, int64_t room)
             if (attr_present(in, ATTR_CALLS) || is_chosen(in, callees))
                 callee->cost += callees[instr_callee(in, 0)->id].cost;
         int64_t growth = callee->cost > 1 ? max64(callee->sites - 1, 0) * callee->cost : 0;
-        callee->chosen = growth == 0 || growth <= room;
+        callee->chosen = callee->wanted && (growth == 0 || growth <= room);
         if (callee->chosen)
             room -= growth;
     }
@@ -72,12 +75,13 @@ static bool inline_into(PassContext *cx, Computation *c, const Callee *callees)
     return changed;
 }
 
-bool pass_call_inliner(PassContext *cx, Module *m)
+bool inline_calls(PassContext *cx, bool only_new, int64_t max_instructions)
 {
+    Module *m = cx->module;
     Callee *callees = NEW_ARRAY(cx->scratch, Callee, m->id_limit);
-    if (count_sites(m, callees) == 0)
+    if (!count_sites(m, callees, only_new))
         return false;
-    choose(m, callees, pass_option(cx, "max-instructions") - module_instr_count(m));
+    choose(m, callees, max_instructions - module_instr_count(m));
 
     VEC(Computation *) pending = {0};
     Map seen = {.arena = cx->scratch};
@@ -98,4 +102,9 @@ bool pass_call_inliner(PassContext *cx, Module *m)
     if (changed)
         pass_remove_uncalled(m);
     return changed;
+}
+
+bool pass_call_inliner(PassContext *cx, Module *m UNUSED)
+{
+    return inline_calls(cx, false, pass_option(cx, "max-instructions"));
 }

@@ -26,7 +26,7 @@ static bool take_branch(PassContext *cx, Instr *in, int branch)
 {
     Builder b = builder_before(in, cx->scratch);
     Instr *call = build_call(&b, branches_of(in).at[branch], INSTRS(in->operands[branch + 1]));
-    return pass_replace_built(cx, &b, in, call) && pass_inline_call(cx, call);
+    return pass_replace_built(cx, &b, in, call);
 }
 
 static bool is_small(const Shape *shape, int64_t limit)
@@ -40,6 +40,7 @@ static bool is_small(const Shape *shape, int64_t limit)
 
 static bool is_cheap(const Computation *branch, int64_t limit)
 {
+    enum { MOST_INSTRS = 32 };
     static const bool moves_data[OP_COUNT] = {[OP_AFTER_ALL] = true,
                                               [OP_BROADCAST] = true,
                                               [OP_CONCATENATE] = true,
@@ -50,6 +51,8 @@ static bool is_cheap(const Computation *branch, int64_t limit)
                                               [OP_PAD] = true,
                                               [OP_RESHAPE] = true,
                                               [OP_SLICE] = true};
+    if (branch->instr_count > MOST_INSTRS)
+        return false;
     FOR_EACH_INSTR(in, branch) {
         bool is_free =
             in->op == OP_PARAMETER || in->op == OP_TUPLE || in->op == OP_GET_TUPLE_ELEMENT;
@@ -58,7 +61,7 @@ static bool is_cheap(const Computation *branch, int64_t limit)
         if (!is_free && !(is_quick && is_small(in->shape, limit)))
             return false;
     }
-    return branch->instr_count <= SMALL_CALLEE;
+    return true;
 }
 
 static Instr *build_choice(Builder *b, Instr *p, Instr *if_true, Instr *if_false)
@@ -140,7 +143,7 @@ static bool simplify_conditional(PassContext *cx, Instr *in, bool owns_callees)
     if (pass_has_effect(cx, in) || (!in->use_count && !instr_is_root(in)))
         return false;
     int branch = known_branch(in);
-    if (branch >= 0 && (owns_callees || branches_of(in).at[branch]->instr_count <= SMALL_CALLEE))
+    if (branch >= 0)
         return take_branch(cx, in, branch);
     bool changed = false;
     if (owns_callees && tuple_is_only_read(in)) {

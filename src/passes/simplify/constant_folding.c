@@ -6,6 +6,9 @@ static bool fold_instrs(PassContext *cx, Computation *c, int64_t *budget)
 {
     int64_t limit = pass_option(cx, "max-elements");
     bool changed = false;
+    FOR_EACH_INSTR(in, c)
+        if (in->op == OP_CONSTANT && attr(in, ATTR_VALUE).literal->data)
+            *budget += WORK_PER_STORED_ELEMENT * in->shape->element_count;
     FOR_EACH_INSTR(in, c) {
         const Literal *value =
             in->use_count || instr_is_root(in) ? fold_if_worthwhile(cx, in, limit, budget) : NULL;

@@ -1,7 +1,7 @@
 #include "passes/simplify/each.h"
 
-/* The counts are those from before the pass. A rewrite that copies an instruction adds a caller,
- * but by then the walk has passed the original, and it never meets the copy. */
+/* The counts are from before the pass. A rewrite may copy a caller, but only once the walk has
+ * passed the original, and the walk never meets the copy. */
 static bool owns_callees(const Instr *in, const int *callers)
 {
     FOR_EACH(a, in->attrs) {
@@ -29,7 +29,7 @@ bool rewrite_each(PassContext *cx, Opcode op, Rewrite *rewrite)
             arena_free(cx->scratch);
         }
     }
-    if (changed)
+    if (changed && !inline_calls(cx, true, INLINING_LIMIT))
         pass_remove_uncalled(cx->module);
     return changed;
 }

@@ -3,12 +3,14 @@
 
 #include "passes/pass.h"
 
-/* A computation of up to this many instructions is inlined even if that leaves a copy behind. */
-enum { SMALL_CALLEE = 32 };
-
 /* `owns_callees` says that nothing else calls them, so that they may be changed in place. */
 typedef bool Rewrite(PassContext *cx, Instr *in, bool owns_callees);
 
-/* Calls `rewrite` on each instruction with that opcode, callees first, and then removes the
- * computations that lost their callers. Returns whether any call did. */
+/* Calls `rewrite` on each instruction with that opcode, callees first, and returns whether any call
+ * changed something. It then inlines the calls that they made, which is linear however deeply they
+ * nest, and removes the computations that lost their callers. */
 bool rewrite_each(PassContext *cx, Opcode op, Rewrite *rewrite);
+
+/* Inlines calls, or only those of computations that the present pass made calls of, as long as the
+ * module grows to no more than `max_instructions`. */
+bool inline_calls(PassContext *cx, bool only_new, int64_t max_instructions);

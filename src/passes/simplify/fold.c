@@ -1,11 +1,12 @@
 #include "passes/simplify/fold.h"
 
+#include "analysis/trip_count.h"
 #include "interp/interp.h"
 
 /* Work is counted in elements, as interp_fold counts it. */
 enum {
+    FREE_WORK = 16, /* What any instruction gets, even once the budget is spent. */
     WORK_PER_INSTR = 1 << 20,
-    WORK_PER_STORED_ELEMENT = 8, /* On top of that, so that large constants can be rearranged. */
     OPERAND_DEPTH = 3,
 };
 
@@ -61,15 +62,21 @@ static const Literal *evaluate(PassContext *cx, const Instr *in, int64_t *work)
     return interp_fold(in, operands, work);
 }
 
+static bool runs_too_long(const Instr *in, int64_t allowed)
+{
+    return in->op == OP_WHILE &&
+           loop_trip_count(in) > allowed / attr_computation(in, ATTR_BODY)->instr_count;
+}
+
 static const Literal *fold_within(PassContext *cx, const Instr *in, Extent extent, int64_t *budget)
 {
-    int64_t bonus = WORK_PER_STORED_ELEMENT * extent.stored;
-    int64_t allowed = min64(WORK_PER_INSTR, *budget) + bonus, left = allowed;
+    int64_t wanted = WORK_PER_INSTR + WORK_PER_STORED_ELEMENT * extent.stored;
+    int64_t allowed = max64(min64(wanted, *budget), FREE_WORK), left = allowed;
     if (!extent.is_known || extent.spanned + elements_in(in->shape) > allowed ||
-        pass_traits(cx, in) & (TRAIT_EFFECT | TRAIT_COLLECTIVE))
+        runs_too_long(in, allowed) || pass_traits(cx, in) & (TRAIT_EFFECT | TRAIT_COLLECTIVE))
         return NULL;
     const Literal *value = evaluate(cx, in, &left);
-    *budget = max64(*budget - max64(allowed - left - bonus, 0), 0);
+    *budget -= allowed - max64(left, 0);
     return value;
 }
 

@@ -4,7 +4,8 @@
 #include "passes/pass.h"
 
 enum {
-    FOLDING_BUDGET = 1 << 25, /* For one pass, in elements as interp_fold counts them. */
+    FOLDING_BUDGET = 1 << 23,    /* For one pass, in elements as interp_fold counts them. */
+    WORK_PER_STORED_ELEMENT = 8, /* On top of that, so that large constants can be rearranged. */
     SMALL_ARRAY = 64,
 };
 

@@ -184,6 +184,10 @@ static bool hoist(PassContext *cx, Instr *in, bool owns_callees)
     if (!owns_callees || trips == 0 || trips == 1 || !loop_view(in, &loop) ||
         has_sharded_state(&loop))
         return false;
+    /* What leaves a loop is looked at again in the loop around it, and so on. */
+    int64_t *work_left = cx->state;
+    if ((*work_left -= loop.body->instr_count) < 0)
+        return false;
     Motion *motions = NEW_ARRAY(cx->scratch, Motion, loop.body->id_limit);
     find_invariants(cx, &loop, motions);
     Instrs carried = choose_carried(cx->scratch, &loop, motions);
@@ -192,7 +196,9 @@ static bool hoist(PassContext *cx, Instr *in, bool owns_callees)
     return carried.count;
 }
 
-bool pass_loop_hoisting(PassContext *cx, Module *m UNUSED)
+bool pass_loop_hoisting(PassContext *cx, Module *m)
 {
+    int64_t work_left = module_instr_count(m) + INLINING_LIMIT;
+    cx->state = COPY_ARRAY(cx->lasting, &work_left, 1);
     return rewrite_each(cx, OP_WHILE, hoist);
 }

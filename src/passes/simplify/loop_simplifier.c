@@ -14,7 +14,7 @@ static bool run_once(PassContext *cx, Instr *in)
 {
     Builder b = builder_before(in, cx->scratch);
     Instr *call = build_call(&b, attr_computation(in, ATTR_BODY), instr_operands(in));
-    return pass_replace_built(cx, &b, in, call) && pass_inline_call(cx, call);
+    return pass_replace_built(cx, &b, in, call);
 }
 
 static bool keeps_everything(const Loop *loop)
@@ -142,17 +142,21 @@ static bool remove_needless_elements(PassContext *cx, const Loop *loop)
     return true;
 }
 
+static bool asks_to_stay(const Instr *in)
+{
+    Pairs marks = attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs;
+    return str_is(pairs_get(marks, "skip-simplify-while-loops_trip-count-one"), "true");
+}
+
 static bool simplify_loop(PassContext *cx, Instr *in, bool owns_callees)
 {
     const Computation *body = attr_computation(in, ATTR_BODY);
-    Str wish = pairs_get(attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs,
-                         "skip-simplify-while-loops_trip-count-one");
     if (pass_has_effect(cx, in) || (!in->use_count && !instr_is_root(in)))
         return false;
     int64_t trips = loop_trip_count(in);
     if (trips == 0 || body->root->op == OP_PARAMETER)
         return skip_loop(cx, in);
-    if (trips == 1 && (owns_callees || body->instr_count <= SMALL_CALLEE) && !str_is(wish, "true"))
+    if (trips == 1 && !asks_to_stay(in))
         return run_once(cx, in);
 
     Loop loop;

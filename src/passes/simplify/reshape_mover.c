@@ -12,10 +12,18 @@ static bool is_plain(const Instr *in)
            !instr_has_control_edges(in);
 }
 
+static bool rearranges(const Instr *in)
+{
+    return in->op == OP_RESHAPE || in->op == OP_TRANSPOSE;
+}
+
+/* One that another has just caught up with waits for algsimp to merge the two. If all moved on,
+ * none would ever meet. */
 static bool is_movable(const Instr *in, const Instr *user)
 {
-    return (in->op == OP_RESHAPE || in->op == OP_TRANSPOSE) && is_plain(in) &&
-           in->use_count <= user->operand_count && instr_only_user(in) == user &&
+    if (!rearranges(in) || (rearranges(in->operands[0]) && in->operands[0]->provisional))
+        return false;
+    return is_plain(in) && in->use_count <= user->operand_count && instr_only_user(in) == user &&
            !instr_is_root(in);
 }
 

@@ -2,6 +2,8 @@
 #include "passes/simplify/each.h"
 #include "passes/simplify/tuples.h"
 
+enum { LARGEST_COPIED = 256 }; /* Of a comparator that other sorts share. */
+
 static bool is_used(const Instr *parameter)
 {
     return parameter->use_count || instr_is_root(parameter) || instr_has_control_edges(parameter);
@@ -11,7 +13,7 @@ static bool simplify_sort(PassContext *cx, Instr *sort, bool owns_comparator)
 {
     Computation *comparator = attr_computation(sort, ATTR_TO_APPLY);
     if (!comparator || !sort->use_count || !tuple_is_only_read(sort) || tuple_reads_wait(sort) ||
-        !(owns_comparator || comparator->instr_count <= 8 * SMALL_CALLEE))
+        !(owns_comparator || comparator->instr_count <= LARGEST_COPIED))
         return false;
     Instrs before = instr_operands(sort);
     bool *is_needed = NEW_ARRAY(cx->scratch, bool, before.count);

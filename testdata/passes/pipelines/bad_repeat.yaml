@@ -1,0 +1,2 @@
+repeat: forever
+passes: [dce]

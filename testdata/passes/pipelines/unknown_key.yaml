@@ -1,0 +1,4 @@
+passes:
+  - group: tidy
+    repeats: 2
+    passes: [dce]

@@ -1,0 +1,3 @@
+passes:
+  - pass: constant_folding
+    options: {max-element: 4}

@@ -1,0 +1,3 @@
+passes:
+  - dce
+  - alg-simp
