@@ -72,7 +72,18 @@ static Instr *expand_rng(Builder *b, Instr *in)
                                                  : uniform_integer(b, in, bits);
 }
 
+/* Control edges keep the draws in order, whatever later passes do to their users. */
 bool pass_rng_expander(PassContext *cx, Computation *c)
 {
-    return expand_each(cx, c, expand_rng);
+    if (!expand_each(cx, c, expand_rng))
+        return false;
+    Instr *last = NULL;
+    FOR_EACH_INSTR(in, c) {
+        if (in->op != OP_RNG_GET_AND_UPDATE_STATE)
+            continue;
+        if (last)
+            instr_add_control_edge(last, in);
+        last = in;
+    }
+    return true;
 }
