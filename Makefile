@@ -34,6 +34,10 @@ LIBS := -lyaml -lm -ldl
 # *_avx2.c and *_avx512.c are variants for x86-64, chosen at run time.
 %_avx2.o %_avx2.tidy: FILE_FLAGS := -mavx2 -mfma -mf16c
 %_avx512.o %_avx512.tidy: FILE_FLAGS := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+ifneq ($(SANITIZE),)
+# Optimizing these unrolled kernels with the sanitizers' checks in them takes minutes.
+$(BUILD)/obj/src/runtime/variant_%.o: override CFLAGS += -O0
+endif
 %/collective_fold.o: FILE_FLAGS := -ftree-vectorize
 %/transport_mpi.o %/transport_mpi.tidy: FILE_FLAGS = \
     $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
@@ -82,7 +86,7 @@ HAND_WRITTEN := $(sort $(shell find src tools docs testdata scripts -name '*.[ch
 
 # Building.
 
-all: $(TOOLS) $(PLUGINS)
+all: $(TOOLS) $(PLUGINS) lib
 lib: $(BUILD)/libhlo.a $(BUILD)/libhlo.so
 
 # Besides its headers, an object depends on the files that it builds in with EMBED.
@@ -158,7 +162,7 @@ test: setup
 
 run-tests: export PATH := $(abspath $(BUILD)):$(PATH)
 run-tests: export HLO_CACHE_DIR := $(abspath $(BUILD))/cache
-run-tests: all lib $(BUILD)/unit-tests
+run-tests: all $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 	@for group in $(SKIPPED); do \
 	    echo "Skipping testdata/$$group, which needs: scripts/install-packages $$group"; done
@@ -189,7 +193,7 @@ COMPLETIONS := share/bash-completion/completions
 INSTALLED := $(foreach tool,$(TOOL_NAMES),bin/$(tool) share/man/man1/$(tool).1 $(COMPLETIONS)/$(tool)) \
              include/hlo.h $(addprefix lib/,libhlo.a libhlo.so $(SONAME) pkgconfig/hlo.pc)
 
-install: all lib
+install: all
 	install -D -t "$(ROOT)/bin" $(TOOLS)
 	$(if $(PLUGINS),install -D -m 644 -t "$(ROOT)/lib/hlo-tools" $(PLUGINS))
 	install -D -m 644 -t "$(ROOT)/include" src/hlo.h

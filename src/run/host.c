@@ -1,6 +1,7 @@
 #include "run/host.h"
 
 #include "base/file.h"
+#include "run/io.h"
 #include "run/npy.h"
 #include "text/printer.h"
 #include "text/reader.h"
@@ -95,10 +96,12 @@ static const char *next_text(Arena *arena, Host *host, const Instr *in, const St
     return NULL;
 }
 
-static Tensor *read_text(Host *host, const Stream *s, const char *text, Type type)
+static Tensor *read_text(Arena *arena, Host *host, const Stream *s, const char *given,
+                         const Shape *shape)
 {
-    if (!strchr(text, '[') || str_ends_with(str_of(text), ".npy"))
-        return npy_read(text, type, host->diags);
+    const char *text = input_literal_text(arena, given, shape);
+    if (!text)
+        return npy_read(given, shape->type, host->diags);
     if (!host->literals)
         host->literals = module_new("host");
     const Literal *l = literal_parse(host->literals, s->title, str_of(text), host->diags);
@@ -115,7 +118,7 @@ static bool read_array(Arena *arena, Host *host, const Instr *in, Stream *s, con
                        void *out)
 {
     const char *text = next_text(arena, host, in, s, shape);
-    Tensor *t = text ? read_text(host, s, text, shape->type) : NULL;
+    Tensor *t = text ? read_text(arena, host, s, text, shape) : NULL;
     if (!t)
         return false;
     bool ok =

@@ -7,6 +7,20 @@
   run: [hlo-run, --backend=interpreter]
   status: 1
   stderr: errors/$name.err
+- name: results-cpu
+  input: results/*.hlo
+  run: [hlo-run, --backend=cpu]
+  stdout: results/$name.out
+- name: deadlock-cpu
+  input: errors/ring.hlo
+  run: [hlo-run, --backend=cpu]
+  status: 1
+  stderr: errors/ring.err
+- name: failure-cpu
+  input: errors/one_fails.hlo
+  run: [hlo-run, --backend=cpu]
+  status: 1
+  stderr: errors/one_fails.err
 - name: placed-on-one-device
   input: results/placed_2018.hlo
   run: [hlo-run, --backend=interpreter, --devices=1]
@@ -25,14 +39,14 @@
   run: |
     x='f32[4,2] {{1, 2}, {3, -1}, {-2, 1}, {0, 4}}'
     hlo-run --backend=interpreter pipeline/single.hlo --input="$x" --output-dir="$tmp"
-    for backend in interpreter; do
+    for backend in interpreter cpu; do
       hlo-run --backend=$backend pipeline/stage0.hlo pipeline/stage1.hlo --input="$x" --output-dir="$tmp/$backend"
       cmp "$tmp/out0.npy" "$tmp/$backend/device1/out0.npy"
     done
 - name: data-parallel
   run: |
     hlo-run --backend=interpreter data_parallel/single.hlo --input='f32[2] {1, 1}' --output-dir="$tmp"
-    for backend in interpreter; do
+    for backend in interpreter cpu; do
       hlo-run --backend=$backend data_parallel/parallel.hlo --input='f32[2] {1, 1}' --output-dir="$tmp/$backend"
       for device in 0 1 2 3; do
         cmp "$tmp/out0.npy" "$tmp/$backend/device$device/out0.npy"
@@ -46,7 +60,7 @@
 # The files that one run writes are the host's data for the next.
 - name: host
   run: |
-    for backend in interpreter; do
+    for backend in interpreter cpu; do
       feed=(--backend=$backend '--infeed=f32[2] {1, 2}' '--infeed=s32[] 5' '--host-recv=3=f32[2] {10, 10}')
       hlo-run host/echo.hlo "${feed[@]}"
       hlo-run host/echo.hlo "${feed[@]}" --output-dir="$tmp"

@@ -9,7 +9,7 @@
   run: [../../scripts/hlo-run-mpi, --backend=interpreter, --devices=2, ../devices/results/inner_axes.hlo]
   stdout: ../devices/results/inner_axes.out
 - name: pipelined
-  run: [../../scripts/hlo-run-mpi, --backend=interpreter, --devices=3, ../devices/results/pipelined.hlo]
+  run: [../../scripts/hlo-run-mpi, --devices=3, ../devices/results/pipelined.hlo]
   stdout: ../devices/results/pipelined.out
 - name: deadlock
   run: [../../scripts/hlo-run-mpi, --backend=interpreter, --devices=3, ../devices/errors/ring.hlo]
