@@ -5,12 +5,13 @@
 #include "inspect/dump.h"
 #include "proto/load.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { EXIT_SAME, EXIT_DIFFERENT, EXIT_TROUBLE };
 
 /* What git passes an external diff: path, then file, hash and mode for each side; after a rename,
- * the new path and a description. */
+ * the new path and a description. For a file in conflict, only the path. */
 enum { GIT_OLD_FILE = 1, GIT_NEW_FILE = 4, GIT_ARGUMENTS = 7, GIT_RENAME_ARGUMENTS = 9 };
 
 typedef struct {
@@ -117,6 +118,10 @@ static int run(Buf *out, const Options *o, Diags *diags)
         bool changed;
         return dump_folder_print(out, o->files.at[0], o->dump, &changed, diags) ? changed
                                                                                 : EXIT_TROUBLE;
+    }
+    if (o->files.count == 1 && getenv("GIT_DIFF_PATH_TOTAL")) {
+        buf_printf(out, "%s: unmerged\n", o->files.at[0]);
+        return EXIT_SAME;
     }
     if (o->files.count == 1)
         cli_usage_error("%s is not a folder of dumps; to compare modules, name two",

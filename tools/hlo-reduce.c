@@ -98,7 +98,7 @@ static bool run_command(Session *s, const Module *m, Str text)
     bool is_proto = format_resolve(s->o.format, s->o.input) == FORMAT_PROTO;
     bool ok = (!is_proto || module_serialize(&proto, m, &s->diags)) &&
               file_write(s->candidate_path, is_proto ? buf_view(&proto) : text, &s->diags) &&
-              process_run(&s->process, &s->diags) && s->process.end != PROCESS_CANCELLED;
+              process_run(&s->process, &s->diags) && !*s->process.cancel;
     buf_free(&proto);
     s->tries++;
     return ok;

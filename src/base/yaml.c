@@ -66,6 +66,10 @@ static bool syntax_error(Reader *r)
     diag_error(r->diags, place, "invalid YAML: %s", p->problem);
     if (p->context && p->context_mark.index != p->problem_mark.index)
         diag_note(r->diags, place_of(r, p->context_mark, p->context_mark), "%s", p->context);
+    const char *space = strstr(r->source->text, "\xc2\xa0");
+    uint32_t at = space ? space - r->source->text : 0;
+    if (space)
+        diag_note(r->diags, (Place){r->source, {at, at}}, "this is a no-break space, not a blank");
     return false;
 }
 

@@ -110,10 +110,9 @@ static void check_literal(Trial *t, const char *what, const char *text)
     buf_free(&explanation);
 }
 
-static void check_result(Trial *t, const char *folder, int64_t number, Type type)
+static void check_result(Trial *t, int64_t number, const char *path, Type type)
 {
     const char *expected = t->test->results.at[number];
-    const char *path = arena_printf(t->arena, "%s/out%lld.npy", folder, (long long)number);
     const char *what = arena_printf(t->arena, "result %lld", (long long)number);
     Buf bytes = {0};
     t->result = npy_read(path, type, &t->diags);
@@ -146,16 +145,36 @@ static bool run_module(Trial *t, const char *folder)
     return ok;
 }
 
+/* hlo-run gives each device a folder of its own, if there are several. */
+static Paths device_folders(Arena *arena, const char *folder)
+{
+    Paths folders = {0};
+    for (const char *next;
+         path_is_folder(next = arena_printf(arena, "%s/device%d", folder, (int)folders.count));)
+        VEC_PUSH(arena, &folders, next);
+    if (!folders.count)
+        VEC_PUSH(arena, &folders, folder);
+    return folders;
+}
+
 static void check_results(Trial *t)
 {
     const char *folder = path_join(t->arena, t->scratch, "results");
+    if (!run_module(t, folder))
+        return;
     ShapeList arrays = shape_arrays(t->arena, t->module->entry->root->shape);
-    if (arrays.count != t->test->results.count)
-        trial_fail(t, "the module gives %lld arrays, and the case lists %lld",
-                   (long long)arrays.count, (long long)t->test->results.count);
-    else if (run_module(t, folder))
-        for (int64_t i = 0; i < arrays.count; i++)
-            check_result(t, folder, i, arrays.at[i]->type);
+    Paths folders = device_folders(t->arena, folder);
+    long long count = arrays.count * folders.count;
+    if (count != t->test->results.count) {
+        trial_fail(t, "the run gives %lld arrays, and the case lists %lld", count,
+                   (long long)t->test->results.count);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        check_result(t, i,
+                     arena_printf(t->arena, "%s/out%d.npy", folders.at[i / arrays.count],
+                                  (int)(i % arrays.count)),
+                     arrays.at[i % arrays.count]->type);
 }
 
 void trial_check_module(Trial *t)

@@ -146,6 +146,8 @@ static bool check_status(Trial *t)
     } else {
         int64_t step = min64(max64(steps - 1, 0), test->script.count - 1);
         diag_error(&t->diags, test->script.at[step].place, "this command %s", ending);
+        if (strstr(test->script.at[step].command, "\xc2\xa0"))
+            diag_note(&t->diags, NOWHERE, "it holds a no-break space, which is not a blank");
         trial_fail_for_diags(t);
     }
     trial_quote(t, errors);

@@ -5,7 +5,7 @@
 #include "inspect/scene.h"
 #include "text/printer.h"
 
-enum { LONGEST_LINE = 44 };
+enum { LONGEST_LINE = 44, MANY_NODES = 150 };
 
 #define TOKEN_COLOUR "\"#c2410c\""
 #define CHANNEL_COLOUR "\"#7e22ce\""
@@ -248,6 +248,8 @@ void scene_print_dot(Buf *out, const Scene *scene)
                   "node [fontname=Helvetica, fontsize=10, shape=box, style=\"rounded,filled\", "
                   "color=" QUIET_COLOUR "];\n"
                   "edge [fontname=Helvetica, fontsize=9, color=\"#334155\", arrowsize=0.7];\n");
+    if (scene->instrs.count > MANY_NODES)
+        buf_text(out, "graph [nslimit=4];\n"); /* Less straightening, in a quarter of the time. */
     draw_nodes(&a, scene->top);
     FOR_EACH(in, scene->instrs) {
         draw_edges(&a, *in);

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "inspect/describe.h"
 #include "inspect/dump_files.h"
+#include "inspect/stat.h"
 #include "text/reader.h"
 
 #include <stdlib.h>
@@ -85,7 +86,7 @@ static void list_pass(Lister *l, Arena *arena, const Snapshot s[SIDES])
 static bool is_followed(const Lister *l, const Instr *in)
 {
     if (l->followed_op != OP_COUNT)
-        return in->op == l->followed_op;
+        return in->op == l->followed_op || opcode_without_start(in->op) == l->followed_op;
     const Metadata *m = attr(in, ATTR_METADATA).metadata;
     Str wanted = str_of(l->options.follow);
     return m && m->op_name.count &&

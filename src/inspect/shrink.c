@@ -234,6 +234,7 @@ Shrinkers shrinkers(void)
         {find_values, make_zeros},
         {find_bypasses, bypass},
         {find_state_elements, drop_state_elements},
+        {find_calls, pass_results_in},
         {find_unused_arguments, drop_arguments},
         {find_decorations, drop_attrs},
         {find_options, drop_attrs},

@@ -20,13 +20,15 @@ typedef struct {
 typedef SLICE(Shrinker) Shrinkers;
 Shrinkers shrinkers(void);
 
-/* Dropping elements of tuples, loop states and argument lists. */
+/* The shrinkers that change tuples, loop states and argument lists. */
 void find_result_elements(Surgery *s, Instr *in, SiteVec *sites);
 void drop_result_elements(Surgery *s, Sites sites);
 void find_state_elements(Surgery *s, Instr *in, SiteVec *sites);
 void drop_state_elements(Surgery *s, Sites sites);
 void find_unused_arguments(Surgery *s, Instr *in, SiteVec *sites);
 void drop_arguments(Surgery *s, Sites sites);
+void find_calls(Surgery *s, Instr *in, SiteVec *sites);
+void pass_results_in(Surgery *s, Sites sites);
 
 static inline void add_site(Surgery *s, SiteVec *sites, Instr *in, int64_t index)
 {

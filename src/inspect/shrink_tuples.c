@@ -138,3 +138,24 @@ void drop_arguments(Surgery *s, Sites sites)
         instr_set_operands(in, instrs_of(kept));
     }
 }
+
+void find_calls(Surgery *s, Instr *in, SiteVec *sites)
+{
+    if (in->op == OP_CALL && is_in_entry(in) && shape_is_tuple(in->shape))
+        add_site(s, sites, in, 0);
+}
+
+/* The callee returns a new argument, which takes fewer instructions than a tuple of zeros. */
+void pass_results_in(Surgery *s, Sites sites)
+{
+    FOR_EACH(site, sites) {
+        Instr *call = site->in;
+        Computation *callee = instr_callee(call, 0);
+        InstrVec arguments = {0};
+        for (int i = 0; i < call->operand_count; i++)
+            VEC_PUSH(&s->arena, &arguments, call->operands[i]);
+        VEC_PUSH(&s->arena, &arguments, computation_add_parameter(call->parent, call->shape));
+        instr_set_operands(call, instrs_of(arguments));
+        surgery_set_root(s, callee, computation_add_parameter(callee, call->shape));
+    }
+}

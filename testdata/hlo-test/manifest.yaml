@@ -29,3 +29,4 @@
   run: |
     mkdir "$tmp/a 'b' \$(c)"; cp run_lines.hlo "$tmp"/a*
     TMPDIR=$(echo "$tmp"/a*) hlo-test "$tmp" | grep -x '1 passed, 0 failed'
+- {input: two_devices.hlo, arguments: --backend=interpreter, results: [0, 1, 1, 1]}

@@ -4,6 +4,14 @@
 - name: a loop loses the state that does not matter
   run: hlo-reduce ../stat/loops.hlo -- ./needs ' while(' ' dot('; test ! -s "$tmp/invalid"
   stdout: loop.out
+- name: a call keeps its shape with three instructions
+  run: |
+    cat > "$tmp/call" <<'END'
+    f { p = f32[] parameter(0)  q = s32[] convert(p)  b = s32[2] broadcast(q), dimensions={}
+        ROOT t = tuple(p, q, b) }
+    ENTRY main { x = f32[] parameter(0)  ROOT y = call(x), to_apply=f }
+    END
+    hlo-reduce "$tmp/call" -- ./needs 's32[2]{0}) call(' | grep -c ' = ' | grep -x 3
 - name: a start stays with its done
   run: hlo-reduce transfers.hlo -o "$tmp/small" -- ./needs ' send('; cat "$tmp/small" "$tmp/invalid"
   stdout: send.out
