@@ -3,6 +3,8 @@
 
 #include "infer/builder.h"
 
+#include <math.h>
+
 static Instr *converted(Builder *b, Instr *x, Type type)
 {
     return x && x->shape->type == type ? x : build_convert(b, x, type);
@@ -188,13 +190,43 @@ static Instr *build_complex_product(Builder *b, Instr *in, Instr *lhs, Instr *rh
     return build_binary(b, OP_COMPLEX, parts[0], parts[1]);
 }
 
+/* A bound on the magnitude of an integer operand's elements. */
+static double magnitude_bound(const Instr *x)
+{
+    Type type = x->shape->type, from = x->op == OP_CONVERT ? x->operands[0]->shape->type : type;
+    if (type_is(from, type_is(type, CLASS_SIGNED) ? CLASS_INTEGER : CLASS_UNSIGNED) &&
+        type_bits(from) < type_bits(type))
+        type = from;
+    return ldexp(1, type_bits(type) - type_is(type, CLASS_SIGNED));
+}
+
+/* A float type that holds every partial sum of a product of narrow integers exactly, since floats
+ * multiply faster; otherwise `type`. */
+static Type exact_float_type(const Instr *in, Type type)
+{
+    if (!type_is(type, CLASS_INTEGER) || (in->op == OP_DOT && dot_is_simple(in)))
+        return type;
+    const Shape *kernel = in->operands[1]->shape;
+    int64_t terms = in->op == OP_DOT
+                        ? dot_sizes(in).depth
+                        : kernel->element_count /
+                              kernel->dims.at[attr(in, ATTR_DIM_LABELS).labels->kernel.batch];
+    double bound =
+        (double)terms * magnitude_bound(in->operands[0]) * magnitude_bound(in->operands[1]);
+    return bound <= 0x1p24 ? TYPE_F32 : bound < 0x1p31 ? TYPE_F64 : type;
+}
+
 static Instr *prepare_product(Builder *b, Instr *in)
 {
-    Type type = sum_type(in);
-    Instr *lhs = converted(b, in->operands[0], type), *rhs = converted(b, in->operands[1], type);
+    Type type = sum_type(in), working = exact_float_type(in, type);
+    if (working != type) /* Which rules out Winograd's method. */
+        attr_set_ints(in, ATTR_OPERAND_PRECISION, INTS(PRECISION_HIGHEST, PRECISION_HIGHEST));
+    Instr *lhs = converted(b, in->operands[0], working),
+          *rhs = converted(b, in->operands[1], working);
     Instr *product = type_is(type, CLASS_COMPLEX) ? build_complex_product(b, in, lhs, rhs)
                                                   : build_real_product(b, in, lhs, rhs);
-    return converted(b, product, in->shape->type);
+    return converted(b, working != type ? build_convert(b, product, TYPE_S32) : product,
+                     in->shape->type);
 }
 
 /* A float whose bits are in no usual order is selected as f32, which holds each of its values. */

@@ -30,10 +30,43 @@ typedef struct {
     int64_t steps[GEMM_DEPTH]; /* From a row's start to its element at each depth. */
     RtPoint rows[GEMM_ROWS], columns[GEMM_COLUMNS], depths[GEMM_DEPTH];
     bool dense[GEMM_COLUMNS]; /* By panel: whether its columns are side by side in the result. */
+    int64_t first_row, first_column, first_depth; /* What the tables describe. */
     int64_t row_count, column_count, depth;
-    bool add; /* This is not the first block of the depth. */
+
 } GemmBlock;
 _Static_assert(sizeof(GemmBlock) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
+
+/* These three fill a block's tables, unless they are right already, as in a batch of small ones. */
+static inline void gemm_locate_rows(const Gemm *g, GemmBlock *b, int64_t first, int64_t end)
+{
+    if (b->first_row == first)
+        return;
+    b->first_row = first;
+    b->row_count = rt_min(GEMM_ROWS, end - first);
+    axes_list(g->p.c->rows, first, b->row_count, b->rows);
+}
+
+static inline void gemm_locate_columns(const Gemm *g, GemmBlock *b, int64_t first, int panel)
+{
+    if (b->first_column == first)
+        return;
+    b->first_column = first;
+    int64_t count = b->column_count = rt_min(g->block_columns, g->p.columns - first);
+    axes_list(g->p.c->columns, first, count, b->columns);
+    for (int64_t j = 0; j < count; j += panel)
+        b->dense[j / panel] = POINTS_ADJACENT(b->columns + j, rt_min(panel, count - j), out);
+}
+
+static inline void gemm_locate_depths(const Gemm *g, GemmBlock *b, int64_t first)
+{
+    if (b->first_depth == first)
+        return;
+    b->first_depth = first;
+    b->depth = rt_min(g->block_depth, g->p.depth - first);
+    axes_list(g->p.c->depth, first, b->depth, b->depths);
+    for (int64_t i = 0; i < b->depth; i++)
+        b->steps[i] = g->pack_lhs ? i * TILE_ROWS : b->depths[i].lhs;
+}
 #endif
 
 typedef struct {
@@ -204,7 +237,7 @@ static void TYPED(pack_lhs)(GemmBlock *b, const Element *lhs)
 static void TYPED(block_multiply)(const Gemm *g, const GemmBlock *b, const Element *lhs,
                                   const Element *rhs, Element *out, int64_t unpacked)
 {
-    TYPED(Tile) t = {.steps = b->steps, .depth = b->depth, .add = b->add};
+    TYPED(Tile) t = {.steps = b->steps, .depth = b->depth, .add = b->first_depth > 0};
     for (int64_t row = 0; row < b->row_count; row += TILE_ROWS) {
         int64_t rows = rt_min(TILE_ROWS, b->row_count - row);
         for (int64_t i = 0; i < TILE_ROWS; i++) {
@@ -227,34 +260,26 @@ static void TYPED(block_multiply)(const Gemm *g, const GemmBlock *b, const Eleme
     }
 }
 
-static void TYPED(gemm_block)(const Gemm *g, GemmBlock *b, int64_t index)
+/* Computes one block of one batch.  */
+static void TYPED(gemm_block)(const Gemm *g, GemmBlock *b, int64_t batch, int64_t first_row,
+                              int64_t first_column)
 {
     const Product *p = &g->p;
-    int64_t first_column = index % g->column_blocks * g->block_columns;
-    int64_t first_row = index / g->column_blocks % g->row_blocks * g->block_rows;
-    int64_t batch = index / g->column_blocks / g->row_blocks;
-    int64_t row_end = rt_min(p->rows, first_row + g->block_rows);
     RtPoint base = axes_point(p->c->batch, batch);
     const Element *lhs = (const Element *)p->lhs + base.lhs,
                   *rhs = (const Element *)p->rhs + base.rhs;
-
-    int64_t columns = b->column_count = rt_min(g->block_columns, p->columns - first_column);
-    int64_t unpacked = g->pack_rhs ? 0 : columns - columns % TILE_COLUMNS;
-    axes_list(p->c->columns, first_column, columns, b->columns);
-    for (int64_t j = 0; j < columns; j += TILE_COLUMNS)
-        b->dense[j / TILE_COLUMNS] =
-            POINTS_ADJACENT(b->columns + j, rt_min(TILE_COLUMNS, columns - j), out);
-
+    int64_t row_end = rt_min(p->rows, first_row + g->block_rows);
+    gemm_locate_columns(g, b, first_column, TILE_COLUMNS);
+    int64_t columns = b->column_count;
+    int64_t unpacked = g->pack_rhs       ? 0
+                       : columns % LANES ? columns - columns % TILE_COLUMNS
+                                         : columns;
     for (int64_t k = 0; k < p->depth; k += g->block_depth) {
-        b->depth = rt_min(g->block_depth, p->depth - k);
-        b->add = k > 0;
-        axes_list(p->c->depth, k, b->depth, b->depths);
-        for (int64_t i = 0; i < b->depth; i++)
-            b->steps[i] = g->pack_lhs ? i * TILE_ROWS : b->depths[i].lhs;
-        TYPED(pack_rhs)(b, rhs, unpacked);
+        gemm_locate_depths(g, b, k);
+        if (unpacked < columns)
+            TYPED(pack_rhs)(b, rhs, unpacked);
         for (int64_t row = first_row; row < row_end; row += GEMM_ROWS) {
-            b->row_count = rt_min(GEMM_ROWS, row_end - row);
-            axes_list(p->c->rows, row, b->row_count, b->rows);
+            gemm_locate_rows(g, b, row, row_end);
             if (g->pack_lhs)
                 TYPED(pack_lhs)(b, lhs);
             TYPED(block_multiply)(g, b, lhs, rhs, (Element *)p->out + base.out, unpacked);
@@ -267,8 +292,17 @@ static void TYPED(gemm_block)(const Gemm *g, GemmBlock *b, int64_t index)
 
 static void TYPED(gemm_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
-    for (int64_t index = begin; index < end; index++)
-        TYPED(gemm_block)(env, (GemmBlock *)rt->thread_scratch, index);
+    const Gemm *g = env;
+    GemmBlock *b = (GemmBlock *)rt->thread_scratch;
+    b->first_row = b->first_column = b->first_depth = -1;
+    int64_t blocks = g->row_blocks * g->column_blocks;
+    for (int64_t i = begin; i < end; i++)
+        if (blocks == 1)
+            TYPED(gemm_block)(g, b, i, 0, 0);
+        else
+            TYPED(gemm_block)
+            (g, b, i / blocks, i % blocks / g->column_blocks * g->block_rows,
+             i % g->column_blocks * g->block_columns);
 }
 
 static void TYPED(gemm)(Runtime *rt, const Product *p)

@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 void variant_install_portable(Runtime *rt);
 void variant_install_avx2(Runtime *rt);
@@ -35,9 +36,13 @@ int runtime_cpu_count(void)
 Runtime *runtime_new_variant(int threads, RuntimeVariant variant)
 {
     threads = threads ? threads : runtime_cpu_count();
-    void *memory = aligned_alloc(64, pool_bytes(threads, RT_THREAD_SCRATCH_BYTES));
+    /* Within a huge page, a block of a matrix fills the cache's sets evenly. */
+    enum { HUGE_PAGE = 2 << 20 };
+    int64_t bytes = rt_round_up(pool_bytes(threads, RT_THREAD_SCRATCH_BYTES), HUGE_PAGE);
+    void *memory = aligned_alloc(HUGE_PAGE, bytes);
     if (!memory)
         return NULL;
+    madvise(memory, bytes, MADV_HUGEPAGE);
     Runtime *rt = pool_start(memory, threads, RT_THREAD_SCRATCH_BYTES);
     rt->sort = sort_rows;
     rt->top_k = top_k_rows;
