@@ -7,7 +7,7 @@ passes:
       - dce
       - tuple-simplifier
       - algsimp
-      - reshape-mover
+      - {pass: reshape-mover, options: {only-to-merge: true}}
       - constant_folding
       - computation-deduplicator
       - cse

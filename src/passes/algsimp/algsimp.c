@@ -159,9 +159,9 @@ bool pass_algsimp(PassContext *cx, Computation *c)
     int sweeps = 0;
     while (sweeps < MOST_SWEEPS && sweep(cx, c, &fuel))
         sweeps++;
-    if (sweeps)
-        computation_normalize(c); /* Its callers' rules may read it. */
-    else
+    if (sweeps == 0)
         c->edited = was_edited;
+    else if (c != cx->module->entry)
+        computation_normalize(c); /* Its callers' rules may read it. */
     return sweeps;
 }

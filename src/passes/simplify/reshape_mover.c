@@ -69,10 +69,30 @@ static Instr *build_undone(Builder *b, const Instr *model, Instr *operand)
                                  ints_inverse(b->arena, attr_ints(model, ATTR_DIMENSIONS)));
 }
 
+/* Whether moving on saves a rearrangement: it merges with another here, or within a few steps. */
+static bool leads_to_another(const Instr *in, const Instr *moving)
+{
+    enum { MOST_STEPS = 16 };
+    for (int step = 0; step < MOST_STEPS; step++) {
+        if (!op_has(in->op, TRAIT_ELEMENTWISE))
+            return rearranges(in);
+        for (int i = 0; i < in->operand_count; i++) {
+            const Instr *operand = in->operands[i];
+            if (operand != moving && !is_broadcast_scalar(operand) && operand->op != OP_CONSTANT)
+                return step == 0;
+        }
+        moving = in;
+        if (!(in = instr_only_user(in)))
+            return false;
+    }
+    return false;
+}
+
 static bool move_past(PassContext *cx, Instr *in)
 {
     const Instr *model = shared_rearrangement(in);
-    if (!model || in->shape->has_dynamic || instr_has_control_edges(in))
+    if (!model || in->shape->has_dynamic || instr_has_control_edges(in) ||
+        (pass_option(cx, "only-to-merge") && !leads_to_another(in, model)))
         return false;
     Builder b = builder_before(in, cx->scratch);
     Instr *operands[MOST_ELEMENTWISE_OPERANDS];
