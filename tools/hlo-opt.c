@@ -13,7 +13,7 @@ enum { VERIFY_TRUE, VERIFY_FALSE, VERIFY_LAYOUT, VERIFY_EACH };
 
 static struct {
     const char *output, *passes, *pipeline, *platform, *stage, *dump_to, *dump_pass_re;
-    int64_t format, verify, style;
+    int64_t format, verify, style, vector_choice;
     bool optimize, fast_math, time_passes, split, large_constants, emit_proto;
     bool list_passes, help_passes, print_pipeline, list_stages;
     StageOptions stage_options;
@@ -39,6 +39,10 @@ static const Flag flags[] = {
      .text = &opt.stage_options.picture.focus},
     {"radius", "N", "and this many edges from it (default: 3)",
      .number = &opt.stage_options.picture.radius, .least = 1},
+    {"name", "NAME", "with c and h: the function is NAME_run (default: the module's name)",
+     .text = &opt.stage_options.standalone.name},
+    {"vector-bytes", "16|32|64", "with c: the width of the model's own loops",
+     .number = &opt.vector_choice},
     {"xla_dump_large_constants", .help = "with =false, print big constants as {...}",
      .on = &opt.large_constants},
     {"xla_dump_to", "DIR", "save the module there before and after the passes",
@@ -199,6 +203,7 @@ static bool run(Job *job, const char *path)
     Pipeline *pipeline = choose_pipeline(&job->diags);
     job->pipeline = pipeline;
     job->stage = choose_stage();
+    opt.stage_options.standalone.vector_bytes = 16 << opt.vector_choice;
     opt.stage_options.print =
         (PrintOptions){.style = opt.style, .elide_large_constants = !opt.large_constants};
     bool ok =

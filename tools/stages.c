@@ -33,6 +33,16 @@ static bool print_buffers(Buf *out, const Module *m, UNUSED const StageOptions *
     return cpu_print_buffers(out, m, diags);
 }
 
+static bool print_c(Buf *out, const Module *m, const StageOptions *options, Diags *diags)
+{
+    return standalone_print_source(out, m, options->standalone, diags);
+}
+
+static bool print_h(Buf *out, const Module *m, const StageOptions *options, Diags *diags)
+{
+    return standalone_print_header(out, m, options->standalone, diags);
+}
+
 #define ANALYSIS(name)                                                                             \
     static bool print_##name(Buf *out, const Module *m, UNUSED const StageOptions *options,        \
                              UNUSED Diags *diags)                                                  \
@@ -55,6 +65,8 @@ static const Stage stages[] = {
     {"liveness", print_liveness, .needs_valid = true},
     {"alias", print_aliasing, .needs_valid = true},
     {"buffer-assignment", print_buffers, .needs_backend = true},
+    {"c", print_c, .needs_backend = true},
+    {"h", print_h, .needs_backend = true},
     {"dot", print_dot, .needs_valid = true},
     {"html", print_html, .needs_valid = true},
 };

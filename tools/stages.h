@@ -1,6 +1,7 @@
 /* What hlo-opt can print of a module. */
 #pragma once
 
+#include "cpu/standalone.h"
 #include "inspect/picture.h"
 
 #include "text/printer.h"
@@ -8,6 +9,7 @@
 typedef struct {
     PrintOptions print;
     PictureOptions picture;
+    StandaloneOptions standalone;
 } StageOptions;
 
 typedef struct {

@@ -68,8 +68,7 @@ Module *module_clone(const Module *m)
         twin[c->id]->provisional = false;
         FOR_EACH_INSTR(in, twin[c->id]) {
             in->provisional = false;
-            for (int i = 0, count = instr_callee_count(in); i < count; i++)
-                instr_set_callee(in, i, twin[instr_callee(in, i)->id]);
+            instr_map_callees(in, twin);
         }
     }
     copy->entry = twin[m->entry->id];

@@ -202,6 +202,26 @@ void instr_set_callee(Instr *in, int index, Computation *callee)
     in->attrs = attrs_with(arena_of(in), in->attrs, a);
 }
 
+void instr_map_callees(Instr *in, Computation *const *by_id)
+{
+    Attr *attrs = NULL;
+    for (int64_t i = 0; i < in->attrs.count; i++) {
+        Computations old = attr_callees(&in->attrs.at[i]);
+        if (old.count == 0)
+            continue;
+        Computation **mapped = NEW_ARRAY(arena_of(in), Computation *, old.count);
+        for (int64_t j = 0; j < old.count; j++)
+            mapped[j] = by_id[old.at[j]->id];
+        attrs = attrs ? attrs : COPY_ARRAY(arena_of(in), in->attrs.at, in->attrs.count);
+        if (attr_table[attrs[i].id].kind == KIND_COMPUTATION)
+            attrs[i].value.computation = mapped[0];
+        else
+            attrs[i].value.computations.at = mapped;
+    }
+    if (attrs)
+        in->attrs.at = attrs;
+}
+
 /* XLA's rule: a collective counts if it has a channel or pinned layouts, or is split in two. */
 bool instr_has_effect(const Instr *in)
 {

@@ -134,6 +134,10 @@ int instr_callee_count(const Instr *in);
 Computation *instr_callee(const Instr *in, int index);
 void instr_set_callee(Instr *in, int index, Computation *callee);
 
+/* Replaces every callee c by by_id[c->id]. Setting many one by one would copy their list each time.
+ */
+void instr_map_callees(Instr *in, Computation *const *by_id);
+
 /* Whether it has a side effect of its own; those of the computations it calls do not count. */
 bool instr_has_effect(const Instr *in);
 
