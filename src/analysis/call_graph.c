@@ -24,29 +24,24 @@ static void add_calls(Arena *arena, CallGraph graph, const Computation *c)
     CallNode *node = &graph.nodes[c->id];
     FOR_EACH_INSTR(in, c) {
         node->has_effect |= call_graph_has_effect(graph, in);
+        node->has_control_flow |= instr_is_control_flow(in);
         node->needs_memory |= in->op == OP_WHILE || in->shape->rank > 0;
         for (int i = 0, count = instr_callee_count(in); i < count; i++) {
             CallNode *callee = &graph.nodes[instr_callee(in, i)->id];
             VEC_PUSH(arena, &callee->callers, in);
-            callee->is_applied |= !instr_is_control_flow(in) && !attr_present(in, ATTR_CALLS);
             node->needs_memory |= callee->needs_memory;
         }
     }
 }
 
-static void find_buffers(Arena *arena, CallGraph graph, const Module *m)
+static void find_buffers(CallGraph graph, const Module *m)
 {
-    bool *reached = NEW_ARRAY(arena, bool, m->id_limit);
-    reached[m->entry->id] = graph.nodes[m->entry->id].has_buffers = true;
+    graph.nodes[m->entry->id].has_buffers = true;
     for (const Computation *c = m->last; c; c = c->previous) {
         CallNode *node = &graph.nodes[c->id];
-        FOR_EACH(caller, node->callers) {
-            const Computation *parent = (*caller)->parent;
-            reached[c->id] |= reached[parent->id];
+        FOR_EACH(caller, node->callers)
             node->has_buffers |=
-                instr_is_control_flow(*caller) && call_node(graph, parent)->has_buffers;
-        }
-        node->has_buffers |= reached[c->id] && node->is_applied && node->needs_memory;
+                instr_is_control_flow(*caller) && call_node(graph, (*caller)->parent)->has_buffers;
     }
 }
 
@@ -55,20 +50,15 @@ CallGraph call_graph_build(Arena *arena, const Module *m)
     CallGraph graph = {NEW_ARRAY(arena, CallNode, m->id_limit)};
     FOR_EACH_COMPUTATION(c, m)
         add_calls(arena, graph, c);
-    find_buffers(arena, graph, m);
+    find_buffers(graph, m);
     return graph;
 }
 
 const Computation *call_graph_find_shared(CallGraph graph, const Module *m)
 {
-    FOR_EACH_COMPUTATION(c, m) {
-        const CallNode *node = call_node(graph, c);
-        if (!node->has_buffers || node->callers.count < 2)
-            continue;
-        FOR_EACH(caller, node->callers)
-            if (instr_is_control_flow(*caller))
-                return c;
-    }
+    FOR_EACH_COMPUTATION(c, m)
+        if (call_node(graph, c)->has_buffers && call_node(graph, c)->callers.count > 1)
+            return c;
     return NULL;
 }
 

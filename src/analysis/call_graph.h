@@ -5,12 +5,12 @@
 
 typedef struct {
     InstrVec callers; /* In the module's order; one that calls it twice is listed twice. */
-    bool is_applied;  /* Some caller runs it on elements, as reduce and sort do. */
+    bool has_control_flow;
     /* These count what it calls too, at any depth. */
     bool has_effect;   /* A side effect or a collective: its place among the others matters. */
     bool needs_memory; /* A loop, or an array that is not a scalar. */
-    /* Its values have buffers. That is so in the entry, in an applied computation that needs
-     * memory, and in whatever these run by control flow; never in a fused computation. */
+    /* It is the entry, or the entry runs it by control flow alone. Other computations are fused, or
+     * applied to elements, and keep their values in registers. */
     bool has_buffers;
 } CallNode;
 

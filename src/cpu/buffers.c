@@ -14,10 +14,10 @@ enum {
 
 typedef struct Slot Slot;
 struct Slot {
-    Tenant tenant;            /* First, so that a host leads to its slot. */
-    Location location;        /* In the workspace, the tenant has the last word. */
-    const Computation *owner; /* The entry or applied computation whose slot it is. */
-    Slot *merged;             /* The slot that it has become part of. */
+    Tenant tenant;     /* First, so that a host leads to its slot. */
+    Location location; /* In the workspace, the tenant has the last word. */
+    bool is_used;
+    Slot *merged; /* The slot that it has become part of. */
 };
 
 typedef struct {
@@ -26,12 +26,8 @@ typedef struct {
 } Step;
 
 typedef struct {
-    const Computation *owner;
     int64_t start, duration;
     Step *steps; /* By Instr.id. */
-    /* Of an owner: */
-    Tenants tenants, hosts;
-    int64_t workspace_bytes;
 } Frame;
 
 struct BufferPlan {
@@ -40,7 +36,8 @@ struct BufferPlan {
     const Aliasing *aliasing;
     Frame *frames; /* By Computation.id; without steps if it has no buffers. */
     Slot *slots;   /* By Buffer.id. */
-    int64_t constant_count;
+    Tenants tenants, hosts;
+    int64_t constant_count, workspace_bytes;
 };
 
 static Frame *frame_of(const BufferPlan *plan, const Computation *c)
@@ -82,12 +79,8 @@ static void measure_frame(BufferPlan *plan, const Computation *c)
 static void place_frame(BufferPlan *plan, const Computation *c)
 {
     Frame *frame = frame_of(plan, c);
-    frame->owner = c;
-    if (c->caller && instr_is_control_flow(c->caller)) {
-        const Frame *outer = frame_of(plan, c->caller->parent);
-        frame->owner = outer->owner;
-        frame->start += outer->start;
-    }
+    if (c != c->module->entry)
+        frame->start += frame_of(plan, c->caller->parent)->start;
     FOR_EACH_INSTR(in, c) {
         frame->steps[in->id].enter += frame->start;
         frame->steps[in->id].leave += frame->start;
@@ -109,8 +102,8 @@ static void add_value(BufferPlan *plan, const Value *v)
                   : range.end < 0 ? frame->start
                                   : frame->steps[range.end].leave;
     Slot *slot = slot_of(plan, v);
-    if (!slot->owner) {
-        slot->owner = frame->owner;
+    if (!slot->is_used) {
+        slot->is_used = true;
         slot->location.kind = shape_is_token(v->shape) ? LOCATION_NONE : LOCATION_WORKSPACE;
         slot->tenant = (Tenant){begin, end, aligned(v->bytes), .kind = v->shape->type};
     }
@@ -173,13 +166,12 @@ static void reuse_operand(BufferPlan *plan, const Value *v)
 static void add_scratch(BufferPlan *plan, const Instr *in, int64_t bytes)
 {
     Step *step = step_of(plan, in);
-    const Computation *owner = frame_of(plan, in->parent)->owner;
     if (bytes <= 0)
         return;
     step->scratch = NEW(plan->arena, Slot);
     step->scratch->location.kind = LOCATION_WORKSPACE;
     step->scratch->tenant = (Tenant){step->enter, step->leave, aligned(bytes), .kind = TYPE_OPAQUE};
-    VEC_PUSH(plan->arena, &frame_of(plan, owner)->tenants, &step->scratch->tenant);
+    VEC_PUSH(plan->arena, &plan->tenants, &step->scratch->tenant);
 }
 
 typedef VEC(const Computation *) ComputationVec;
@@ -205,11 +197,11 @@ static bool make_slots(BufferPlan *plan, ComputationVec planned, Diags *diags)
         FOR_EACH(v, plan->flow->locals[(*c)->id])
             if (!shape_is_tuple((*v)->shape))
                 add_value(plan, *v);
-    FOR_EACH(c, planned)
-        if (frame_of(plan, *c)->owner == *c && !pin_interface(plan, *c))
-            return diag_error(diags, computation_place(*c),
-                              "a result of '%s' has no buffer of its own: run copy-insertion first",
-                              (*c)->name);
+    const Computation *entry = plan->flow->module->entry;
+    if (!pin_interface(plan, entry))
+        return diag_error(diags, computation_place(entry),
+                          "a result of '%s' has no buffer of its own: run copy-insertion first",
+                          entry->name);
     FOR_EACH(c, planned)
         FOR_EACH(v, plan->flow->locals[(*c)->id])
             if ((*v)->bytes)
@@ -222,29 +214,25 @@ static void enlist(BufferPlan *plan, Slot *slot, int64_t bytes)
 {
     if (slot->merged || !slot->tenant.bytes)
         return;
-    Frame *frame = frame_of(plan, slot->owner);
     if (slot->location.kind == LOCATION_WORKSPACE) {
-        VEC_PUSH(plan->arena, &frame->tenants, &slot->tenant);
+        VEC_PUSH(plan->arena, &plan->tenants, &slot->tenant);
         slot->tenant.kind = bytes < SMALLEST_GUEST ? TYPE_OPAQUE : slot->tenant.kind;
     } else if (slot->location.kind == LOCATION_RESULT && bytes >= SMALLEST_GUEST) {
-        VEC_PUSH(plan->arena, &frame->hosts, &slot->tenant);
+        VEC_PUSH(plan->arena, &plan->hosts, &slot->tenant);
         slot->tenant.bytes = bytes;
     }
 }
 
-static bool pack_slots(BufferPlan *plan, ComputationVec planned, Diags *diags)
+static bool pack_slots(BufferPlan *plan, Diags *diags)
 {
     FOR_EACH(buffer, plan->aliasing->buffers)
         enlist(plan, &plan->slots[(*buffer)->id], (*buffer)->bytes);
-    FOR_EACH(c, planned) {
-        Frame *frame = frame_of(plan, *c);
-        frame->workspace_bytes =
-            workspace_pack(plan->arena, workspace_lodge(plan->arena, frame->tenants, frame->hosts));
-        if (frame->workspace_bytes < 0)
-            return diag_error(diags, computation_place(*c),
-                              "'%s' needs more memory than 64 bits can address", (*c)->name);
-    }
-    return true;
+    const Computation *entry = plan->flow->module->entry;
+    plan->workspace_bytes =
+        workspace_pack(plan->arena, workspace_lodge(plan->arena, plan->tenants, plan->hosts));
+    return plan->workspace_bytes >= 0 ||
+           diag_error(diags, computation_place(entry),
+                      "'%s' needs more memory than 64 bits can address", entry->name);
 }
 
 const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scratch, void *context,
@@ -261,7 +249,7 @@ const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scr
     for (int64_t i = 0; scratch && i < planned.count; i++)
         FOR_EACH_INSTR(in, planned.at[i])
             add_scratch(plan, in, scratch(in, context));
-    return make_slots(plan, planned, diags) && pack_slots(plan, planned, diags) ? plan : NULL;
+    return make_slots(plan, planned, diags) && pack_slots(plan, diags) ? plan : NULL;
 }
 
 static Location slot_location(const Slot *slot)
@@ -295,9 +283,9 @@ Location buffers_scratch(const BufferPlan *plan, const Instr *in)
     return slot ? slot_location(slot) : (Location){0};
 }
 
-int64_t buffers_workspace_bytes(const BufferPlan *plan, const Computation *c)
+int64_t buffers_workspace_bytes(const BufferPlan *plan, UNUSED const Computation *c)
 {
-    return frame_of(plan, c)->workspace_bytes;
+    return plan->workspace_bytes;
 }
 
 int64_t buffers_constant_count(const BufferPlan *plan)
@@ -321,11 +309,11 @@ static void print_frame(Buf *out, const BufferPlan *plan, const Computation *c)
     const Frame *frame = frame_of(plan, c);
     ValueVec values = plan->flow->locals[c->id];
     int64_t next = 0;
-    if (frame->owner == c)
+    if (c == c->module->entry)
         buf_printf(out, "%%%s, with a workspace of %lld bytes\n", c->name,
-                   (long long)frame->workspace_bytes);
+                   (long long)plan->workspace_bytes);
     else
-        buf_printf(out, "%%%s, within %%%s\n", c->name, frame->owner->name);
+        buf_printf(out, "%%%s, called by %%%s\n", c->name, c->caller->name);
     FOR_EACH_INSTR(in, c) {
         for (; next < values.count && values.at[next]->instr == in; next++) {
             const Value *v = values.at[next];

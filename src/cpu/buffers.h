@@ -36,8 +36,7 @@ typedef struct BufferPlan BufferPlan;
 typedef int64_t ScratchSize(const Instr *in, void *context);
 
 /* Plans the computations that have buffers (analysis/call_graph.h). The module has been through
- * copy-insertion, and its shapes are static. An applied computation is planned as an entry of its
- * own: its locations refer to its own parameters, results and workspace. `scratch` may be NULL.
+ * copy-insertion, and its shapes are static. `scratch` may be NULL.
  * Returns NULL after an error, such as a workspace too large to address. */
 const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scratch, void *context,
                                  Diags *diags);
@@ -47,7 +46,6 @@ Location buffers_location(const BufferPlan *plan, const Instr *in);
 Locations buffers_leaves(Arena *arena, const BufferPlan *plan, const Instr *in);
 Location buffers_scratch(const BufferPlan *plan, const Instr *in);
 
-/* For the entry, or an applied computation. */
 int64_t buffers_workspace_bytes(const BufferPlan *plan, const Computation *c);
 int64_t buffers_constant_count(const BufferPlan *plan);
 

@@ -3,3 +3,4 @@ passes:
   - upgrade
   - expand-for-cpu
   - pipeline: default
+  - applied-loop-expander

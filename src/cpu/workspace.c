@@ -157,7 +157,7 @@ typedef struct {
     double bytes;
 } Crowd;
 
-/* When the tenants that are present need the most memory. */
+/* The last time at which the tenants that are present need the most memory. */
 static Crowd find_crowd(Arena *arena, Tenants tenants)
 {
     const Event *events = list_events(arena, tenants);
@@ -165,7 +165,7 @@ static Crowd find_crowd(Arena *arena, Tenants tenants)
     double bytes = 0;
     for (const Event *event = events; event < events + 2 * tenants.count; event++) {
         bytes += (double)tenants.at[event->tenant]->bytes * (event->time % 2 ? -1 : 1);
-        if (bytes > most.bytes)
+        if (bytes >= most.bytes)
             most = (Crowd){event->time / 2, bytes};
     }
     return most;

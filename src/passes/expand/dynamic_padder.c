@@ -87,15 +87,14 @@ static void fit_operand(Padder *p, Builder *b, Instr *in, int i, const Shape *wa
 }
 
 /* Puts a computation that takes and gives these shapes in front of a callee that does not. */
-static void fit_callee(Padder *p, Builder *b, Instr *in, int index, ShapeList given,
-                       const Shape *wanted)
+static Computation *fit_callee(Padder *p, Builder *b, Computation *callee, ShapeList given,
+                               const Shape *wanted)
 {
-    Computation *callee = instr_callee(in, index);
     bool fits = shape_same(old_shape(p, callee->root), wanted);
     for (int i = 0; i < given.count; i++)
         fits &= shape_same(old_shape(p, callee->parameters.at[i]), given.at[i]);
     if (fits)
-        return;
+        return callee;
     Builder inner = builder_inner(b, callee->name);
     InstrVec arguments = {0};
     for (int i = 0; i < given.count; i++) {
@@ -104,10 +103,8 @@ static void fit_callee(Padder *p, Builder *b, Instr *in, int index, ShapeList gi
                  repack(&inner, parameter, given.at[i], old_shape(p, callee->parameters.at[i])));
     }
     Instr *result = build_call(&inner, callee, instrs_of(arguments));
-    callee =
-        builder_finish_inner(b, &inner, repack(&inner, result, old_shape(p, callee->root), wanted));
-    if (callee)
-        instr_set_callee(in, index, callee);
+    return builder_finish_inner(b, &inner,
+                                repack(&inner, result, old_shape(p, callee->root), wanted));
 }
 
 static ShapeList operand_shapes(const Padder *p, Arena *arena, const Instr *in)
@@ -121,16 +118,22 @@ static ShapeList operand_shapes(const Padder *p, Arena *arena, const Instr *in)
 static void fit_callees(Padder *p, Builder *b, Instr *in)
 {
     ShapeList given = operand_shapes(p, b->arena, in);
-    if (in->op == OP_WHILE) {
-        fit_operand(p, b, in, 0, in->shape);
-        fit_callee(p, b, in, 0, SHAPES(in->shape), instr_callee(in, 0)->root->shape);
-        fit_callee(p, b, in, 1, SHAPES(in->shape), in->shape);
-    } else if (in->op == OP_CONDITIONAL) {
-        for (int i = 1; i < in->operand_count; i++)
-            fit_callee(p, b, in, i - 1, SHAPES(given.at[i]), in->shape);
-    } else {
-        fit_callee(p, b, in, 0, given, in->shape);
+    int count = instr_callee_count(in);
+    Computation **callees = NEW_ARRAY(&p->cx->module->arena, Computation *, count);
+    for (int i = 0; i < count; i++) {
+        Computation *callee = instr_callee(in, i);
+        const Shape *result = in->op == OP_WHILE && i == 0 ? callee->root->shape : in->shape;
+        ShapeList arguments = in->op == OP_WHILE  ? (ShapeList){&in->shape, 1}
+                              : in->op == OP_CALL ? given
+                                                  : (ShapeList){&given.at[i + 1], 1};
+        callees[i] = fit_callee(p, b, callee, arguments, result);
     }
+    if (in->op == OP_WHILE)
+        fit_operand(p, b, in, 0, in->shape);
+    if (in->op == OP_CONDITIONAL && !b->error)
+        attr_set(in, ATTR_BRANCHES, (AttrValue){.computations = {callees, count}});
+    for (int i = 0; i < count && in->op != OP_CONDITIONAL && !b->error; i++)
+        instr_set_callee(in, i, callees[i]);
 }
 
 /* For an instruction that only passes values around, and so keeps its place. Returns the shape

@@ -6,22 +6,23 @@ static Instr *build_stand_in(Builder *b, Instr *x)
     return build_unary(b, x->shape->has_token ? OP_OPT_BARRIER : OP_COPY, x);
 }
 
+bool expand_replace(PassContext *cx, Builder *b, Instr *in, Instr *result)
+{
+    if (!result && !b->error)
+        return false;
+    if (!b->error && !shape_same(result->shape, in->shape))
+        builder_fail(b, "it would yield %s", shape_text(b->arena, result->shape));
+    if (!b->error && (result->use_count || !result->provisional) && !pass_can_replace(in, result))
+        result = build_stand_in(b, result);
+    return pass_replace_built(cx, b, in, result);
+}
+
 bool expand_each(PassContext *cx, Computation *c, Expander *expander)
 {
     bool changed = false;
     FOR_EACH_INSTR(in, c) {
         Builder b = builder_before(in, cx->scratch);
-        Instr *result = expander(&b, in);
-        if (!result && !b.error)
-            continue;
-        if (!b.error && !shape_same(result->shape, in->shape))
-            builder_fail(&b, "it would yield %s", shape_text(b.arena, result->shape));
-        if (!b.error && (result->use_count || !result->provisional) &&
-            !pass_can_replace(in, result))
-            result = build_stand_in(&b, result);
-        if (!pass_replace_built(cx, &b, in, result))
-            break;
-        changed = true;
+        changed |= expand_replace(cx, &b, in, expander(&b, in));
     }
     return changed;
 }
@@ -162,4 +163,39 @@ Instr *build_positions(Builder *b, Type type, Ints dims)
 {
     const Shape *flat = shape_array(builder_shapes(b), type, INTS(ints_product(dims)));
     return build_with_dims(b, build_iota(b, flat, 0), dims);
+}
+
+Instr *build_map(Builder *b, Computation *c, Instrs arrays)
+{
+    Ints axes = ints_range(b->arena, 0, arrays.at[0] ? arrays.at[0]->shape->rank : 0);
+    return build(b, OP_MAP, NULL, arrays,
+                 ATTRS(WITH(DIMENSIONS, .ints = axes), WITH(TO_APPLY, .computation = c)));
+}
+
+Instr **build_for_each(Builder *b, Computation *c, Instrs arrays)
+{
+    ShapeList types = shape_leaves(b->arena, c->root->shape);
+    Instr **all = NEW_ARRAY(b->arena, Instr *, types.count + arrays.count);
+    if (b->error)
+        return all;
+    const Shape *shape = arrays.at[0]->shape;
+    Ints flat = INTS(shape->element_count);
+    for (int64_t i = 0; i < types.count; i++)
+        all[i] = build_zeros(b, shape_with_dims(types.at[i], flat));
+    for (int64_t i = 0; i < arrays.count; i++)
+        all[types.count + i] = build_with_dims(b, arrays.at[i], flat);
+
+    Loop loop = loop_begin(b, flat.at[0], (Instrs){all, types.count + arrays.count});
+    for (int64_t i = 0; i < arrays.count; i++)
+        all[i] = build_slice_without_axis(&loop.body, loop.state[types.count + i], 0, loop.index);
+    Instr *call = build_call(&loop.body, c, (Instrs){all, arrays.count});
+    for (int64_t i = 0; i < types.count; i++) {
+        Instr *x =
+            shape_is_tuple(c->root->shape) ? build_get_tuple_element(&loop.body, call, i) : call;
+        loop.state[i] = build_update_at(&loop.body, loop.state[i], 0, loop.index, x);
+    }
+    Instr **results = loop_end(b, &loop);
+    for (int64_t i = 0; i < types.count; i++)
+        results[i] = build_with_dims(b, results[i], shape->dims);
+    return results;
 }

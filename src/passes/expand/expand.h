@@ -9,6 +9,9 @@ typedef Instr *Expander(Builder *b, Instr *in);
 /* Offers each instruction to the expander. Returns whether it took any. */
 bool expand_each(PassContext *cx, Computation *c, Expander *expander);
 
+/* The same for one instruction, and what an expander returned for it. */
+bool expand_replace(PassContext *cx, Builder *b, Instr *in, Instr *result);
+
 /* Whether it or an operand has a dynamic shape. The expanders leave those to dynamic_padder. */
 bool instr_is_dynamic(const Instr *in);
 
@@ -57,3 +60,8 @@ Instr *build_repeated(Builder *b, Instr *x, int64_t axis, int64_t times);
 
 /* Each element's row-major position. */
 Instr *build_positions(Builder *b, Type type, Ints dims);
+
+/* `c` on the elements of arrays of one size: as a map, or as a loop of calls, which may have
+ * several results but needs at least one element. */
+Instr *build_map(Builder *b, Computation *c, Instrs arrays);
+Instr **build_for_each(Builder *b, Computation *c, Instrs arrays);

@@ -15,6 +15,7 @@ passes:
   - cholesky_expander
   - triangular_solve_expander
   - reduce-window-rewriter
+  - scatter_expander
   - select_and_scatter_expander
   - ragged_dot_rewriter
   - scaled-dot-rewriter

@@ -30,24 +30,6 @@ static Instr *widen(Builder *b, const Instr *map, const Computation *c)
     return twin[c->root->id];
 }
 
-static Instr *loop_over_elements(Builder *b, const Instr *map, Computation *c)
-{
-    int count = map->operand_count;
-    Ints flat = INTS(map->shape->element_count);
-    Instr **arrays = NEW_ARRAY(b->arena, Instr *, count + 1);
-    for (int i = 0; i < count; i++)
-        arrays[i] = build_with_dims(b, map->operands[i], flat);
-    arrays[count] = build_zeros(b, shape_with_dims(map->shape, flat));
-
-    Loop loop = loop_begin(b, flat.at[0], (Instrs){arrays, count + 1});
-    Builder *body = &loop.body;
-    for (int i = 0; i < count; i++)
-        arrays[i] = build_slice_without_axis(body, loop.state[i], 0, loop.index);
-    Instr *element = build_call(body, c, (Instrs){arrays, count});
-    loop.state[count] = build_update_at(body, loop.state[count], 0, loop.index, element);
-    return build_with_dims(b, loop_end(b, &loop)[count], map->shape->dims);
-}
-
 static Instr *expand_map(Builder *b, Instr *in)
 {
     if (in->op != OP_MAP || instr_is_dynamic(in))
@@ -57,7 +39,7 @@ static Instr *expand_map(Builder *b, Instr *in)
         return build_zeros(b, in->shape);
     if (c->edited)
         computation_normalize(c);
-    return is_straight_line(c) ? widen(b, in, c) : loop_over_elements(b, in, c);
+    return is_straight_line(c) ? widen(b, in, c) : build_for_each(b, c, instr_operands(in))[0];
 }
 
 bool pass_map_inliner(PassContext *cx, Computation *c)

@@ -69,12 +69,14 @@ static Instr *refuse(const Rewrite *r)
     return builder_fail(r->b, "%s is not supported on this dynamic dimension", op_name(r->in->op));
 }
 
-/* The result's axes from `first` on are these axes of `x`. Returns the next axis of the result. */
+/* The result's axes from `first` on are no longer than these axes of `x`. Returns the next axis of
+ * the result. */
 static int64_t take_sizes(Rewrite *r, int64_t first, Padded x, Ints axes)
 {
     FOR_EACH(axis, axes) {
-        r->sizes[first] = r->sizes[first] ? r->sizes[first] : x.sizes[*axis];
-        first++;
+        Instr **size = &r->sizes[first++], *own = x.sizes[*axis];
+        if (own && own != *size)
+            *size = *size ? build_binary(r->b, OP_MINIMUM, *size, own) : own;
     }
     return first;
 }

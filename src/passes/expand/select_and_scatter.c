@@ -2,7 +2,10 @@
  * and then the source values go there. */
 #include "passes/expand/expand.h"
 
-enum { NO_POSITION = -1 }; /* Padding, which is never selected. */
+enum {
+    NO_POSITION = -1, /* Padding, which is never selected. */
+    MOST_LAYERS = 9,
+};
 
 /* On (value, position) pairs: keeps the first if `select` prefers it, or the second is padding. */
 static Computation *build_chooser(Builder *b, const Instr *in, Type position_type)
@@ -21,46 +24,57 @@ static Computation *build_chooser(Builder *b, const Instr *in, Type position_typ
     return builder_finish_inner(b, &inner, pair);
 }
 
-static bool windows_are_disjoint(Window window)
+/* How many windows can cover one place along an axis. */
+static int64_t layers_along(WindowDim w)
 {
-    FOR_EACH(dim, window)
-        if (dim->size > dim->stride || dim->stride > 2 * dim->size || dim->base_dilation != 1 ||
-            dim->window_dilation != 1)
-            return false;
-    return true;
+    return (w.size - 1) / w.stride + 1;
 }
 
-/* Gives each place of the operand the value of the window that it falls in, or else `filler`. */
-static Instr *spread(Builder *b, Instr *x, Instr *filler, Window window, Ints dims)
+/* The same over all axes, or 0 if a scatter would do better. */
+static int64_t count_layers(Window window)
 {
-    PadDim *pads = NEW_ARRAY(b->arena, PadDim, dims.count);
-    bool is_padded = false;
-    for (int64_t axis = 0; axis < dims.count && x; axis++) {
-        WindowDim w = window.at[axis];
-        int64_t covered = x->shape->dims.at[axis] * w.stride;
-        x = build_repeated(b, x, axis, w.stride);
-        pads[axis] = (PadDim){-w.pad_low, dims.at[axis] - covered + w.pad_low, 0};
-        is_padded |= pads[axis].low || pads[axis].high;
+    int64_t layers = window.count < MAX_RANK;
+    FOR_EACH(w, window) {
+        if (w->stride / 2 > w->size || w->base_dilation != 1 || w->window_dilation != 1)
+            return 0;
+        layers *= min64(layers_along(*w), MOST_LAYERS + 1);
+        if (layers > MOST_LAYERS)
+            return 0;
     }
-    return is_padded ? build_pad(b, x, filler, (Padding){pads, dims.count}) : x;
+    return layers;
 }
 
-/* Each place gets at most one value, so it can look that up, which fuses and vectorizes. */
-static Instr *gather_from_windows(Builder *b, const Instr *in, Instr *positions, Instr *chosen)
+/* Gives each place of the operand the value of one of its windows, or else `filler`. Layer 0 has
+ * the last window that starts at or before the place, and the others count back from there. */
+static Instr *spread(Builder *b, const Instr *in, int64_t layer, Instr *x, Instr *filler)
 {
     Window window = attr(in, ATTR_WINDOW).window;
-    Ints dims = in->shape->dims;
+    PadDim *pads = NEW_ARRAY(b->arena, PadDim, window.count);
+    for (int64_t axis = window.count - 1; axis >= 0 && x; axis--) {
+        WindowDim w = window.at[axis];
+        int64_t covered = x->shape->dims.at[axis] * w.stride;
+        int64_t low = layer % layers_along(w) * w.stride - w.pad_low;
+        layer /= layers_along(w);
+        x = build_repeated(b, x, axis, w.stride);
+        pads[axis] = (PadDim){low, in->shape->dims.at[axis] - covered - low, 0};
+    }
+    return build_pad(b, x, filler, (Padding){pads, window.count});
+}
+
+/* Each place asks the few windows that cover it, in order, which fuses and vectorizes. */
+static Instr *gather_from_windows(Builder *b, const Instr *in, Instr *positions, Instr *chosen)
+{
     Instr *source = in->operands[1], *init = in->operands[2];
-    Instr *start = build_broadcast_scalar(b, init, source->shape);
-    Instr *combined =
-        build(b, OP_MAP, NULL, INSTRS(start, source),
-              ATTRS(WITH(DIMENSIONS, .ints = ints_range(b->arena, 0, dims.count)),
-                    WITH(TO_APPLY, .computation = attr_computation(in, ATTR_SCATTER))));
     Instr *none = build_scalar_int(b, chosen->shape->type, NO_POSITION);
-    Instr *is_chosen =
-        build_compare(b, COMPARE_EQ, spread(b, chosen, none, window, dims), positions);
-    return build_select(b, is_chosen, spread(b, combined, init, window, dims),
-                        build_broadcast_scalar(b, init, in->shape));
+    Instr *result = build_broadcast_scalar(b, init, in->shape);
+    for (int64_t layer = count_layers(attr(in, ATTR_WINDOW).window) - 1; layer >= 0; layer--) {
+        Instr *is_chosen =
+            build_compare(b, COMPARE_EQ, spread(b, in, layer, chosen, none), positions);
+        Instr *combined = build_map(b, attr_computation(in, ATTR_SCATTER),
+                                    INSTRS(result, spread(b, in, layer, source, init)));
+        result = build_select(b, is_chosen, combined, result);
+    }
+    return result;
 }
 
 static Instr *scatter_to_positions(Builder *b, const Instr *in, Instr *chosen)
@@ -96,9 +110,8 @@ static Instr *expand_select_and_scatter(Builder *b, Instr *in)
     Instr *chosen = build_get_tuple_element(b, winners, 1);
     if (!chosen)
         return NULL;
-    return windows_are_disjoint(window) && x->shape->rank < MAX_RANK
-               ? gather_from_windows(b, in, positions, chosen)
-               : scatter_to_positions(b, in, chosen);
+    return count_layers(window) ? gather_from_windows(b, in, positions, chosen)
+                                : scatter_to_positions(b, in, chosen);
 }
 
 bool pass_select_and_scatter_expander(PassContext *cx, Computation *c)
