@@ -176,7 +176,19 @@ static bool check_tiles(Verifier *v, const Instr *in, const Sharding *sharding, 
                      partitions > 1 ? partitions : INT64_MAX, 1);
 }
 
-/* The host, device -1, may take part in transfers. */
+/* The host, device -1, takes part in transfers. When those had their older forms, it could be
+ * given any instruction. */
+static bool may_be_on_host(Verifier *v, const Instr *in)
+{
+    if (op_has(in->op, TRAIT_TRANSFER))
+        return true;
+    if (!v->looked_for_older_forms)
+        FOR_EACH_COMPUTATION(c, v->module)
+            FOR_EACH_INSTR(other, c)
+                v->has_older_forms |= instr_transfer_form(other) != FORM_TODAY;
+    v->looked_for_older_forms = true;
+    return v->has_older_forms;
+}
 static bool check_leaf_sharding(Verifier *v, const Instr *in, const Sharding *sharding,
                                 const Shape *s)
 {
@@ -185,8 +197,7 @@ static bool check_leaf_sharding(Verifier *v, const Instr *in, const Sharding *sh
         return true;
     if (sharding->kind == SHARDING_TILED)
         return check_tiles(v, in, sharding, s);
-    if (sharding->kind != SHARDING_MAXIMAL ||
-        (sharding->device == -1 && op_has(in->op, TRAIT_TRANSFER)))
+    if (sharding->kind != SHARDING_MAXIMAL || (sharding->device == -1 && may_be_on_host(v, in)))
         return true;
     return check_ids(v, in, ATTR_SHARDING, "device", INTS(sharding->device),
                      partitions > 1 ? partitions : INT64_MAX, 1);

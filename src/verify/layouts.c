@@ -103,5 +103,7 @@ bool verify_layouts(Verifier *v, const Instr *in)
         return check_constraints(v, in);
     if (!op_passes_values_on(in->op))
         return true;
-    return check_callee_layouts(v, in) && check_result(v, in, infer_shape(in, v->diags));
+    bool calls = op_has(in->op, TRAIT_CONTROL_FLOW) || in->op == OP_FUSION;
+    return (!calls || check_callee_layouts(v, in)) &&
+           check_result(v, in, infer_shape(in, v->diags));
 }

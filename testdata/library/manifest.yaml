@@ -10,7 +10,7 @@
     $compile -L"$build" -lhlo -Wl,-rpath,"$build" -o "$tmp/shared"
     $compile "$build/libhlo.a" $(readelf -d "$build/libhlo.so" | sed -n 's/.*NEEDED.*\[\(.*\)\]/-l:\1/p') -o "$tmp/static"
     "$tmp/shared" interpreter | diff "$tmp/expected" -
-    "$tmp/static" interpreter | diff "$tmp/expected" -
+    "$tmp/static" cpu | diff "$tmp/expected" -
 
 - name: exactly the functions of hlo.h are exported
   run: |

@@ -6,6 +6,7 @@
 #include "text/reader.h"
 
 #define SMALL ((ModuleScale){.steps = 16, .sizes = INTS(1, 1, 2, 2, 3, 3, 4, 5, 6), 400})
+#define ODD ((ModuleScale){.steps = 30, .sizes = INTS(1, 2, 3, 5, 8, 17, 31, 67, 129, 515), 140000})
 
 static const char *const pass_names[] = {
 #define PASS(id, name, ...) name,
@@ -123,6 +124,12 @@ static bool reaches_fixed_point(const Module *m, UNUSED uint64_t seed, UNUSED co
     return ok;
 }
 
+static bool compiles_alike(const Module *m, uint64_t seed, UNUSED const char *subject, Diags *diags)
+{
+    RunOptions options = {.backend = BACKEND_CPU, .threads = 1 + (int)(seed % 4)};
+    return results_agree(m, m, options, seed, diags);
+}
+
 static bool texts_agree(const char *original, const char *changed)
 {
     Diags diags = {0};
@@ -165,5 +172,13 @@ TEST(passes_keep_results_and_text_loses_nothing)
     claims[count++] = (Claim){reaches_fixed_point, "a second -O"};
     claims[count++] = (Claim){pipe_is_pipeline, "a pipe"};
     int failures = trial_run((Claims){claims, count}, SMALL, 300, "HLO_TEST_SEEDS");
+    ck_assert_int_eq(failures, 0);
+}
+
+TEST(cpu_backend_agrees_with_the_interpreter)
+{
+    Claim claim = {compiles_alike, "the CPU backend"};
+    int failures = trial_run((Claims){&claim, 1}, SMALL, 6, "HLO_TEST_CPU_SEEDS") +
+                   trial_run((Claims){&claim, 1}, ODD, 6, "HLO_TEST_CPU_SEEDS");
     ck_assert_int_eq(failures, 0);
 }
