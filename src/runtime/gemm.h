@@ -21,6 +21,7 @@ enum {
     GEMM_DEPTH = 512,    /* The most that a block has, of 4-byte elements. */
     GEMM_COLUMNS = 1024, /* Likewise. */
     GEMM_ROWS = 48,      /* Are located, copied and given to the epilogue together. */
+    GEMM_AHEAD = 6,      /* How much deeper a copy prefetches. */
     GEMM_PANEL_BYTES = (VECTOR_BYTES == 64 ? 512 : 256) << 10,
 };
 
@@ -53,8 +54,9 @@ static inline void gemm_locate_columns(const Gemm *g, GemmBlock *b, int64_t firs
     b->first_column = first;
     int64_t count = b->column_count = rt_min(g->block_columns, g->p.columns - first);
     axes_list(g->p.c->columns, first, count, b->columns);
+    bool all = g->p.c->columns.count == 1 && g->p.c->columns.at[0].out == 1;
     for (int64_t j = 0; j < count; j += panel)
-        b->dense[j / panel] = POINTS_ADJACENT(b->columns + j, rt_min(panel, count - j), out);
+        b->dense[j / panel] = all || POINTS_ADJACENT(b->columns + j, rt_min(panel, count - j), out);
 }
 
 static inline void gemm_locate_depths(const Gemm *g, GemmBlock *b, int64_t first)
@@ -199,9 +201,15 @@ static void TYPED(pack_rhs)(GemmBlock *b, const Element *rhs, int64_t first)
         for (int64_t k = 0; k < depth; k++) {
             const Element *from = rhs + b->columns[first].rhs + b->depths[k].rhs;
             Element *to = panels + first * depth + k * TILE_COLUMNS;
+            const Element *later =
+                rhs + b->columns[first].rhs + b->depths[rt_min(k + GEMM_AHEAD, depth - 1)].rhs;
             for (int64_t j = 0; j < whole; j += TILE_COLUMNS)
                 UNROLLED for (int v = 0; v < TILE_COLUMNS; v += LANES)
+                {
+                    if (v * sizeof *to % 64 == 0)
+                        __builtin_prefetch(later + j + v);
                     TYPED(store)(to + j * depth + v, TYPED(load)(from + j + v, LANES), LANES);
+                }
         }
         first += whole;
     }
@@ -225,6 +233,10 @@ static void TYPED(pack_lhs)(GemmBlock *b, const Element *lhs)
     int64_t whole = POINTS_ADJACENT(b->rows, rows, lhs) ? rows - rows % TILE_ROWS : 0;
     for (int64_t k = 0; k < depth; k++) {
         const Element *from = lhs + b->depths[k].lhs, *run = from + b->rows[0].lhs;
+        const Element *later =
+            lhs + b->rows[0].lhs + b->depths[rt_min(k + 2 * GEMM_AHEAD, depth - 1)].lhs;
+        for (int64_t i = 0; i < whole; i += 64 / sizeof *lhs)
+            __builtin_prefetch(later + i);
         Element *to = (Element *)b->lhs + k * TILE_ROWS;
         for (int64_t i = 0; i < whole; i += TILE_ROWS)
             memcpy(to + i * depth, run + i, sizeof(Element[TILE_ROWS]));
@@ -238,8 +250,10 @@ static void TYPED(block_multiply)(const Gemm *g, const GemmBlock *b, const Eleme
                                   const Element *rhs, Element *out, int64_t unpacked)
 {
     TYPED(Tile) t = {.steps = b->steps, .depth = b->depth, .add = b->first_depth > 0};
-    for (int64_t row = 0; row < b->row_count; row += TILE_ROWS) {
-        int64_t rows = rt_min(TILE_ROWS, b->row_count - row);
+    for (int64_t row = 0, rows; row < b->row_count; row += rows) {
+        rows = b->row_count - row;
+        /* A last tile of two rows would have too few sums to keep the multipliers busy. */
+        rows = (rows == 7 || rows == 8) && !g->pack_lhs ? 4 : rt_min(TILE_ROWS, rows);
         for (int64_t i = 0; i < TILE_ROWS; i++) {
             int64_t real = rt_min(i, rows - 1);
             t.lhs[i] = g->pack_lhs ? (const Element *)b->lhs + row * b->depth + real
@@ -301,8 +315,8 @@ static void TYPED(gemm_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
             TYPED(gemm_block)(g, b, i, 0, 0);
         else
             TYPED(gemm_block)
-            (g, b, i / blocks, i % blocks / g->column_blocks * g->block_rows,
-             i % g->column_blocks * g->block_columns);
+    (g, b, i / blocks, i % blocks / g->column_blocks * g->block_rows,
+     i % g->column_blocks * g->block_columns);
 }
 
 static void TYPED(gemm)(Runtime *rt, const Product *p)

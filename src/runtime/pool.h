@@ -13,8 +13,8 @@
 #endif
 
 enum {
-    RT_THREAD_SCRATCH_BYTES = 1 << 20, /* What the kernels need for each thread. */
-    RT_THREAD_BYTES = 256,             /* What the pool itself needs for each. */
+    RT_THREAD_SCRATCH_BYTES = 1280 << 10, /* What the kernels need for each thread. */
+    RT_THREAD_BYTES = 256,                /* What the pool itself needs for each. */
 };
 
 static inline int64_t pool_bytes(int threads, int64_t scratch_bytes)

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LONGEST = 70000 };
+enum { LONGEST = 90000 };
 
 /* Few distinct values, so that stability matters, and for floats all the special ones. */
 static void *random_elements(Type type, int64_t count)

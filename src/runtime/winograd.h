@@ -8,6 +8,8 @@
 
 #include <stdatomic.h>
 
+_Static_assert(sizeof(GemmBlock) + WINOGRAD_TASK_BYTES <= RT_THREAD_SCRATCH_BYTES, "both fit");
+
 #define WINOGRAD_NEAR 0.625F
 #define WINOGRAD_FAR 1.5F
 
@@ -18,7 +20,7 @@ typedef struct {
     float *out, *kernel, *image, *product;
     int64_t panel;      /* The kernel's matrices are stored in panels of this many columns. */
     int64_t first_tile; /* Of the chunk. */
-    _Atomic bool not_finite;
+    _Atomic bool *not_finite;
 } Winograd;
 
 /* A vector of features, of which `count` are left. */
@@ -88,8 +90,8 @@ static void winograd_kernel_task(Runtime *rt, void *env, int64_t begin, int64_t 
     const Winograd *job = env;
     const RtWinograd w = *job->w;
     const int64_t size = job->plan.kernel_size;
-    for (int64_t o = 0; o < w.outputs.size; o += LANES)
-        for (int64_t i = begin; i < end; i++) {
+    for (int64_t i = begin; i < end; i++)
+        for (int64_t o = 0; o < w.outputs.size; o += LANES) {
             Lanes square[WINOGRAD_POINTS];
             const float *from = job->rhs + i * w.inputs.rhs + o * w.outputs.rhs;
             for (int y = 0; y < 3; y++) {
@@ -178,31 +180,53 @@ static void winograd_result_task(Runtime *rt, void *env, int64_t begin, int64_t 
         }
     }
     if (TYPED(sum_lanes)(zeros) != 0)
-        job->not_finite = true;
+        *job->not_finite = true;
+}
+
+static void winograd_chunk(Runtime *rt, Winograd *job)
+{
+    const WinogradPlan *p = &job->plan;
+    int64_t panel = job->panel, outputs = job->w->outputs.size;
+    RtAxis points = {WINOGRAD_POINTS, p->image_size, p->kernel_size, p->product_size};
+    RtAxis tiles = {rt_min(p->chunk, p->tiles - job->first_tile), p->inputs, 0, p->outputs};
+    RtAxis columns[] = {{rt_pieces(outputs, panel), 0, panel * p->inputs, panel},
+                        {rt_min(outputs, panel), 0, 1, 1}};
+    RtAxis depth = {job->w->inputs.size, 1, panel, 0};
+    RtContraction c = {{1, &points}, {1, &tiles}, {2, columns}, {1, &depth}};
+    rt->parallel(rt, winograd_image_task, job, tiles.size, 1);
+    TYPED(contract)(rt, &c, job->image, job->kernel, job->product, NULL, NULL);
+    rt->parallel(rt, winograd_result_task, job, tiles.size, 1);
+}
+
+/* An item is one chunk. */
+static void winograd_chunks_task(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    Winograd job = *(const Winograd *)env;
+    job.image = job.plan.chunks_are_tasks
+                    ? (float *)(rt->thread_scratch + RT_THREAD_SCRATCH_BYTES - WINOGRAD_TASK_BYTES)
+                    : job.kernel + WINOGRAD_POINTS * job.plan.kernel_size;
+    job.product = job.image + WINOGRAD_POINTS * job.plan.image_size;
+    for (int64_t i = begin; i < end && !*job.not_finite; i++) {
+        job.first_tile = i * job.plan.chunk;
+        winograd_chunk(rt, &job);
+    }
 }
 
 static int TYPED(winograd)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
                            void *out, void *scratch)
 {
+    _Atomic bool not_finite = false;
     const WinogradPlan p = winograd_plan(w);
-    Winograd job = {.w = w, .plan = p, .lhs = lhs, .rhs = rhs, .out = out, .kernel = scratch};
-    job.image = job.kernel + WINOGRAD_POINTS * p.kernel_size;
-    job.product = job.image + WINOGRAD_POINTS * p.image_size;
-    bool in_panels = w->outputs.size % TILE_COLUMNS == 0;
-    job.panel = in_panels ? TILE_COLUMNS : p.outputs;
+    Winograd job = {.w = w,
+                    .plan = p,
+                    .lhs = lhs,
+                    .rhs = rhs,
+                    .out = out,
+                    .kernel = scratch,
+                    .not_finite = &not_finite};
+    job.panel = w->outputs.size % TILE_COLUMNS ? p.outputs : TILE_COLUMNS;
     rt->parallel(rt, winograd_kernel_task, &job, w->inputs.size, 8);
-
-    RtAxis points = {WINOGRAD_POINTS, p.image_size, p.kernel_size, p.product_size};
-    RtAxis tiles = {0, p.inputs, 0, p.outputs}, depth = {w->inputs.size, 1, job.panel, 0};
-    RtAxis columns[] = {
-        {in_panels ? w->outputs.size / job.panel : 1, 0, job.panel * p.inputs, job.panel},
-        {in_panels ? job.panel : w->outputs.size, 0, 1, 1}};
-    RtContraction c = {{1, &points}, {1, &tiles}, {2, columns}, {1, &depth}};
-    for (; job.first_tile < p.tiles && !job.not_finite; job.first_tile += p.chunk) {
-        tiles.size = rt_min(p.chunk, p.tiles - job.first_tile);
-        rt->parallel(rt, winograd_image_task, &job, tiles.size, 1);
-        TYPED(contract)(rt, &c, job.image, job.kernel, job.product, NULL, NULL);
-        rt->parallel(rt, winograd_result_task, &job, tiles.size, 1);
-    }
-    return !job.not_finite;
+    int64_t chunks = rt_pieces(p.tiles, p.chunk);
+    rt->parallel(rt, winograd_chunks_task, &job, chunks, p.chunks_are_tasks ? 1 : chunks);
+    return !not_finite;
 }

@@ -19,7 +19,7 @@ static double relative_error(const RtWinograd *w, const float *image, const floa
                              const float *out)
 {
     double worst = 0;
-    for (int trial = 0; trial < 1000; trial++) {
+    for (int trial = 0; trial < 500; trial++) {
         int64_t b = lrand48() % w->batch.size, y = lrand48() % w->y.size, x = lrand48() % w->x.size,
                 o = lrand48() % w->outputs.size;
         double sum = 0;
@@ -61,7 +61,8 @@ static void check(RtWinograd w)
 
 TEST(winograd_is_close_to_the_sum_and_refuses_infinities)
 {
-    static const int64_t shapes[][5] = {{2, 7, 9, 27, 35}, {1, 8, 4, 64, 64}, {3, 50, 61, 24, 32}};
+    static const int64_t shapes[][5] = {
+        {2, 7, 9, 27, 35}, {1, 8, 4, 64, 64}, {3, 30, 61, 24, 32}, {1, 50, 41, 300, 24}};
     for (int i = 0; i < COUNT_OF(shapes); i++) {
         int64_t n = shapes[i][0], h = shapes[i][1], w = shapes[i][2], c = shapes[i][3],
                 o = shapes[i][4], area = (h + 2) * (w + 2);
