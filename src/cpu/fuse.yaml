@@ -2,6 +2,7 @@
 passes:
   - dce
   - flatten-call-graph
+  - reduction-splitter
   - fusion
   - while-double-buffering
   - memory-scheduler

@@ -262,14 +262,6 @@ static Nodes fold_pieces(const Reduction *r, Pieces pieces, Nodes state, LoopSet
     return state;
 }
 
-static bool is_one_operation(const Computation *c)
-{
-    const Instr *root = c->root;
-    return c->parameters.count == 2 && root->operand_count == 2 &&
-           op_has(root->op, TRAIT_COMMUTES) && root->operands[0]->op == OP_PARAMETER &&
-           root->operands[1]->op == OP_PARAMETER && root->operands[0] != root->operands[1];
-}
-
 static Nodes lower_reduction(Frame *f, const Instr *in, const Index *at)
 {
     Graph *g = f->g;
@@ -277,7 +269,7 @@ static Nodes lower_reduction(Frame *f, const Instr *in, const Index *at)
     Reduction r = {f, in, at, .op = reducer->root->op};
     Type type = instr_array_shape(in)->type, wide = type_is_narrow_float(type) ? TYPE_F32 : type;
     r.op = type == TYPE_PRED ? op_on_preds(r.op) : r.op;
-    if (is_one_operation(reducer))
+    if (reducer_is_one_operation(reducer))
         r.identity = node_identity(g, r.op, wide);
     NodeVec initial = {0};
     LoopSet loops = at->loops | f->loops;

@@ -126,6 +126,10 @@ static bool starves_threads(const Instr *in, const Group *g)
     int64_t around = count_of(g->updates ? g->anchor->operands[1] : g->anchor);
     if (!instr_is_reduction(in) || count_of(in->operands[0]) < SERIAL_WORK / 8)
         return false;
+    const Instr *user = instr_only_user(in);
+    if (user && user->op == OP_REDUCE && count_of(in->operands[0]) >= SERIAL_WORK &&
+        count_of(in->operands[0]) >= 16 * count_of(in))
+        return true; /* The two stages of reduction-splitter. */
     if (count_of(in) == 1)
         return around > REGISTER_FUSION_ELEMENTS;
     return count_of(in->operands[0]) >= SERIAL_WORK && around < 64 && count_of(in) >= 2 * around;
