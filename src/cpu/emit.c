@@ -3,6 +3,7 @@
 #include "analysis/dataflow.h"
 #include "analysis/in_place.h"
 #include "cpu/library.h"
+#include "cpu/pack.h"
 #include "cpu/print.h"
 #include "interp/custom_call.h"
 #include "interp/describe.h"
@@ -72,8 +73,10 @@ const Function *emit_function(Emitter *e, const Region *region, bool in_place, i
         arena_free(&scratch);
         return NULL;
     }
+    if (!region->updates)
+        nest_pack(&nest, e->vector_bytes);
     Kernel kernel = loops_arrange(&scratch, &nest);
-    loops_tune(&kernel, e->vector_bytes, !region->columns);
+    loops_tune(&scratch, &kernel, e->vector_bytes, !region->columns);
     Buf body = {0};
     kernel_print(&body, &scratch, &kernel, in_place);
     arena_free(&scratch);

@@ -10,6 +10,9 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+enum { LARGE_PAGE = 2 << 20 };
 
 /* With the vectors spelt out, -O2 makes no faster code than this, and takes half as long again. */
 static const char compiler_flags[] = "-O1 -fexpensive-optimizations -ffp-contract=fast";
@@ -112,13 +115,25 @@ static Session *session_take(Executable *exe)
     return s;
 }
 
+/* A large one is in large pages where the system has them, which spares misses in the TLB. */
+static char *workspace_new(int64_t bytes)
+{
+    int64_t unit = bytes >= LARGE_PAGE / 2 ? LARGE_PAGE : BUFFER_ALIGNMENT;
+    if (!memory_has_room(bytes))
+        return NULL;
+    int64_t rounded = (bytes / unit + 1) * unit;
+    char *workspace = aligned_alloc(unit, rounded);
+    if (workspace && unit == LARGE_PAGE)
+        (void)madvise(workspace, rounded, MADV_HUGEPAGE);
+    return workspace;
+}
+
 static bool session_run(const Executable *exe, Session *s, Diags *diags)
 {
     Run *run = &s->run;
     int64_t bytes = buffers_workspace_bytes(exe->emitted.plan, exe->module->entry);
-    if (!run->workspace && memory_has_room(bytes))
-        run->workspace =
-            aligned_alloc(BUFFER_ALIGNMENT, (bytes / BUFFER_ALIGNMENT + 1) * BUFFER_ALIGNMENT);
+    if (!run->workspace)
+        run->workspace = workspace_new(bytes);
     if (!run->rt)
         run->rt = runtime_new(exe->options.threads);
     if (!run->workspace || !run->rt)

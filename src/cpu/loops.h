@@ -3,6 +3,8 @@
 
 #include "cpu/lower.h"
 
+enum { CACHE_LINE = 64 };
+
 typedef struct Loop Loop;
 
 /* A value that is costly to compute, and that a later loop over the same row needs too, is kept in
@@ -11,6 +13,7 @@ typedef struct {
     const Node *node; /* NULL for a loop. */
     Loop *loop;
     bool kept, reloaded;
+    int64_t prefetches; /* If not 0, it only asks for what is this far past a load or store. */
 } Step;
 
 struct Loop {
@@ -37,7 +40,7 @@ typedef struct {
 Kernel loops_arrange(Arena *arena, const Nest *nest);
 
 /* Chooses the loops that run in vectors, and those that threads share. */
-void loops_tune(Kernel *kernel, int vector_bytes, bool may_share);
+void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share);
 
 /* Whether nothing later in the kernel needs the loop to have run. */
 bool loop_only_stores(const Loop *loop);

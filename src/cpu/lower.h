@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     Graph graph;
     NodeVec effects; /* Stores, and loops of them. */
+    int packed_bits; /* The width of a lane, if nest_pack made a loop; else 0. */
 } Nest;
 
 /* Returns false after adding an error. */

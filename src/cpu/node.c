@@ -1,6 +1,7 @@
 #include "cpu/node.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static bool same_node(const void *item, const void *key)
 {
@@ -95,7 +96,14 @@ const Node *node_index(Graph *g, Type type, const Index *index)
 
 const Node *node_guard(Graph *g, const Index *index)
 {
-    return node_new(g, (Node){NODE_GUARD, TYPE_PRED, .index = index});
+    Term term = index->terms.at[0];
+    if (index->terms.count > 1 || term.atom->kind != INDEX_VALUE || llabs(term.scale) != 1)
+        return node_new(g, (Node){NODE_GUARD, TYPE_PRED, .index = index});
+    /* The bound is within the value's range, so clamping cannot change the answer. */
+    const Node *value = term.atom->value;
+    Type type = value->type == TYPE_S32 ? index_type(term.atom) : TYPE_S64;
+    return node_compare(g, term.scale > 0 ? COMPARE_GE : COMPARE_LE, node_convert(g, value, type),
+                        node_integer(g, type, -term.scale * index->constant));
 }
 
 Type type_in_memory(Type type)

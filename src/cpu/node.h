@@ -14,6 +14,9 @@ typedef enum {
     NODE_GUARD,    /* index >= 0 */
     NODE_LOAD,     /* array[index] */
     NODE_OP,       /* An elementwise opcode. */
+    /* These are only found in a loop of ITERATE_AT_ONCE. */
+    NODE_LANES,   /* Operand i, where the counter is i. */
+    NODE_SHUFFLE, /* Its operand, as it is where the counter is byte i of `bits`. */
     /* These are loops over the counter `index`. */
     NODE_REDUCE, /* Combines the operand's values by `op`, in any order. */
     NODE_FOLD,   /* In order. Its operands are n initial values, n states and n next values. */
@@ -28,6 +31,7 @@ typedef enum {
     ITERATE_FREELY,
     ITERATE_ON_ONE_THREAD,
     ITERATE_IN_ORDER,
+    ITERATE_AT_ONCE, /* As the lanes of one vector. */
     ITERATE_ROWS,    /* An epilogue's, whose caller gives the range. */
     ITERATE_COLUMNS, /* Likewise. */
 } Iteration;
@@ -86,7 +90,7 @@ const Node *node_new(Graph *g, Node n);
 const Node *node_constant(Graph *g, Type type, const void *element);
 const Node *node_number(Graph *g, Type type, double value);
 const Node *node_index(Graph *g, Type type, const Index *index);
-const Node *node_guard(Graph *g, const Index *index);
+const Node *node_guard(Graph *g, const Index *index); /* Which may or may not hold. */
 
 /* A load that depends on `loops` is not moved out of them. */
 const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopSet loops);

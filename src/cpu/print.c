@@ -1,5 +1,6 @@
 #include "cpu/print.h"
 
+#include "cpu/pack.h"
 #include "cpu/spell.h"
 
 #include <inttypes.h>
@@ -164,6 +165,8 @@ static const char *scalar_of(Lane at, const Node *n)
     Printer *p = at.p;
     if (n->kind == NODE_LOAD)
         return element_at(at, n);
+    if (n->kind == NODE_LANES)
+        return scalar_value(at, n->operands.at[at.lane]);
     if (n->kind == NODE_INDEX)
         return TEXT(p, "(%s)(%s)", type_name(n->type), index_at(at, n->index));
     if (n->kind == NODE_GUARD)
@@ -209,6 +212,12 @@ static const char *vector_of(Printer *p, const Node *n, int part)
                                ramp(p, type, stride));
         return n->kind == NODE_INDEX ? all
                                      : spell_mask(speller(p, true), type, TEXT(p, "%s >= 0", all));
+    }
+    if (n->kind == NODE_SHUFFLE) {
+        int from[PACK_LANES];
+        for (int lane = 0; lane < PACK_LANES; lane++)
+            from[lane] = (int)(n->bits[0] >> 8 * lane & 255);
+        return spell_shuffle(speller(p, true), n->type, value(p, n->operands.at[0], true, part), from);
     }
     if (n->kind != NODE_OP || !spell_has_vector_form(n))
         return lane_by_lane(p, n, part);
@@ -257,7 +266,10 @@ static void print_node(Printer *p, const Loop *loop, const Step *step)
     const Node *n = step->node;
     bool vector = varies(p, n);
     for (int part = 0; part < part_count(p, vector); part++) {
-        if (n->kind == NODE_STORE) {
+        if (step->prefetches) {
+            if (part * p->kernel->lanes * type_bytes(n->type) % CACHE_LINE == 0)
+                line(p, "__builtin_prefetch(&%s + %" PRId64 ");", element_at((Lane){p, part, 0}, n), step->prefetches);
+        } else if (n->kind == NODE_STORE) {
             print_store(p, n, part);
         } else if (step->reloaded) {
             define(p, n, part, kept_at(p, loop, n, part));
@@ -334,15 +346,13 @@ static void advance_fold(Printer *p, const Node *n)
 static void finish_reduction(Printer *p, const Loop *loop, const Node *n)
 {
     const char *total = variable(p, "sum", n, 0);
-    Type mask = n->type == TYPE_PRED ? TYPE_PRED : type_bits(n->type) == 64 ? TYPE_S64 : TYPE_S32;
     for (int part = 1; part < loop->vectors; part++)
         line(p, "%s = %s;", total, combine(p, n, true, total, variable(p, "sum", n, part)));
     for (int half = p->kernel->lanes / 2; half; half /= 2) {
-        Buf swapped = {0};
+        int from[MAX_LANES];
         for (int lane = 0; lane < p->kernel->lanes; lane++)
-            buf_printf(&swapped, ", %d", lane ^ half);
-        const char *other = TEXT(p, "SHUFFLE(%s, %s%s)", carrier(p, mask, true), total,
-                                 buf_finish(&swapped, p->arena));
+            from[lane] = lane ^ half;
+        const char *other = spell_shuffle(speller(p, true), n->type, total, from);
         line(p, "%s = %s;", total, combine(p, n, true, total, other));
     }
     define(p, n, 0, TEXT(p, n->type == TYPE_PRED ? "%s[0] != 0" : "%s[0]", total));

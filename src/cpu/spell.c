@@ -207,8 +207,21 @@ static const char *format_of(Arena *arena, Type type)
                         f.bias, f.specials);
 }
 
-static Pattern convert_pattern(Arena *arena, Type from, Type to)
+/* Whether it is arithmetic on bf16s, whose NaNs have no bits that rounding could carry from. */
+static bool is_bf16_arithmetic(const Node *n)
 {
+    if (n->kind != NODE_OP ||
+        (n->op != OP_ADD && n->op != OP_SUBTRACT && n->op != OP_MULTIPLY && n->op != OP_DIVIDE))
+        return false;
+    FOR_EACH(x, n->operands)
+        if ((*x)->op != OP_CONVERT || (*x)->operands.at[0]->type != TYPE_BF16)
+            return false;
+    return true;
+}
+
+static Pattern convert_pattern(Arena *arena, const Node *x, Type to)
+{
+    Type from = x->type;
     Pattern p = {.scalar = "($T)$0", .vector = "__builtin_convertvector($0, $T)"};
     if (type_is_narrow_float(from)) {
         p.scalar = p.vector = "$0";
@@ -216,8 +229,9 @@ static Pattern convert_pattern(Arena *arena, Type from, Type to)
         const char *format = format_of(arena, to);
         p.scalar =
             arena_printf(arena, "(f32)float_decode(%s, float_encode(%s, $0))", format, format);
+        const char *to_bf16 = is_bf16_arithmetic(x) ? "round_bf16_number_$F($0)" : "round_bf16_$F($0)";
         p.vector = from != TYPE_F32  ? NULL
-                   : to == TYPE_BF16 ? "round_bf16_$F($0)"
+                   : to == TYPE_BF16 ? to_bf16
                    : to == TYPE_F16  ? "from_f16_$F(to_f16_$F($0))"
                                      : NULL;
     } else if (type_is(from, CLASS_FLOAT) && type_is(to, CLASS_INTEGER)) {
@@ -272,7 +286,7 @@ static Pattern pattern_of(Arena *arena, const Node *n)
 {
     Type subject = subject_of(n);
     if (n->op == OP_CONVERT)
-        return convert_pattern(arena, subject, n->type);
+        return convert_pattern(arena, n->operands.at[0], n->type);
     if (n->op == OP_BITCAST_CONVERT)
         return bitcast_pattern(arena, subject, n->type);
     if (n->op == OP_COMPARE)
@@ -337,6 +351,16 @@ const char *spell_splat(Speller s, Type type, const char *scalar)
     /* Subtracting keeps -0. */
     return arena_printf(s.arena, type == TYPE_PRED ? "(-%s - (%s){0})" : "(%s - (%s){0})", scalar,
                         spell_carrier(s, type));
+}
+
+const char *spell_shuffle(Speller s, Type type, const char *vector, const int *from)
+{
+    Buf out = {0};
+    buf_printf(&out, "SHUFFLE(%s, %s", type_text(s, 's', carrier_bits(s, type)), vector);
+    for (int lane = 0; lane < s.lanes; lane++)
+        buf_printf(&out, ", %d", from[lane]);
+    buf_char(&out, ')');
+    return buf_finish(&out, s.arena);
 }
 
 /* Compilers only do well at doubling or halving the width. */

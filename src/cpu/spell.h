@@ -6,6 +6,8 @@
 
 #include "cpu/node.h"
 
+enum { MAX_LANES = 16 };
+
 typedef struct {
     Arena *arena; /* For the results. */
     int lanes;    /* 0 for a scalar. */
@@ -20,6 +22,7 @@ const char *spell_op(Speller s, const Node *n, const char *const *operands);
 bool spell_has_vector_form(const Node *n);
 
 const char *spell_splat(Speller s, Type type, const char *scalar);
+const char *spell_shuffle(Speller s, Type type, const char *vector, const int *from);
 const char *spell_mask(Speller s, Type compared, const char *comparison);
 
 /* A whole vector at an address, for a type that memory holds. */

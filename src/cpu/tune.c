@@ -1,6 +1,7 @@
 /* Chooses vector and shared loops, by rough counts of cycles. Any loop can run in vectors, inner or
  * outer; the count mostly weighs which of them reads memory in order. */
 #include "cpu/loops.h"
+#include "cpu/pack.h"
 #include "cpu/spell.h"
 
 #include <math.h>
@@ -10,8 +11,9 @@ enum {
     TASK_CYCLES = 8000, /* Less is not worth handing to another thread. */
     MAX_TASKS = 256,
     ENOUGH_TASKS = 16,
-    CACHE_LINE = 64,
     MISS_CYCLES = 3,
+    PREFETCH_CYCLES = 200000, /* A smaller kernel probably finds its arrays in the cache. */
+    MAX_PREFETCHED_ROW = 64 << 10,
     MAX_KEPT_VECTORS = 128,
 };
 
@@ -178,6 +180,53 @@ static int64_t choose_shared(const Kernel *kernel, Loop *loop, bool commit)
     return inside;
 }
 
+/* Whether it is a load or store that walks along a row, in a loop that walks down many. */
+static bool streams(const Step *step, const Loop *rows, const Loop *along)
+{
+    const Node *n = step->node;
+    int64_t across, down;
+    if (!n || step->reloaded || step->prefetches || (n->kind != NODE_LOAD && n->kind != NODE_STORE) ||
+        n->operands.count > 2 * (n->kind == NODE_STORE))
+        return false;
+    return index_stride(n->index, along->counter->depth, &across) && across == 1 &&
+           index_stride(n->index, rows->counter->depth, &down) && down > 0 &&
+           down * type_bytes(n->type) <= MAX_PREFETCHED_ROW;
+}
+
+static bool is_prefetched(const Loop *loop, const Node *n)
+{
+    FOR_EACH(step, loop->steps)
+        if (step->prefetches && step->node->number == n->number && step->node->index == n->index)
+            return true;
+    return false;
+}
+
+/* The passes over a row would take turns to wait for memory and to compute. So the busiest of them
+ * fetches the next row for all. */
+static void add_prefetches(Arena *arena, const Kernel *k, Loop *rows)
+{
+    Loop *busiest = NULL;
+    FOR_EACH(step, rows->steps) {
+        if (step->loop && !step->loop->vectors)
+            add_prefetches(arena, k, step->loop);
+        else if (step->loop && (!busiest || loop_cycles(k, step->loop, step->loop) >
+                                                loop_cycles(k, busiest, busiest)))
+            busiest = step->loop;
+    }
+    FOR_EACH(pass, rows->steps) {
+        if (!rows->counter || !busiest || !pass->loop || pass->loop == busiest ||
+            pass->loop->counter != busiest->counter)
+            continue;
+        FOR_EACH(step, pass->loop->steps) {
+            if (!streams(step, rows, busiest) || is_prefetched(busiest, step->node))
+                continue;
+            Step prefetch = {.node = step->node};
+            index_stride(step->node->index, rows->counter->depth, &prefetch.prefetches);
+            VEC_PUSH(arena, &busiest->steps, prefetch);
+        }
+    }
+}
+
 static double tune_vectors(Kernel *kernel, int vector_bytes, int widest_bits)
 {
     kernel->mask_bits = widest_bits;
@@ -186,13 +235,22 @@ static double tune_vectors(Kernel *kernel, int vector_bytes, int widest_bits)
     return kernel->cycles = choose_vectors(kernel, kernel->body);
 }
 
-void loops_tune(Kernel *kernel, int vector_bytes, bool may_share)
+void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share)
 {
+    if (kernel->mask_bits) {
+        kernel->lanes = PACK_LANES;
+        FOR_EACH(step, kernel->body->steps)
+            if (step->loop)
+                step->loop->vectors = 1;
+        return;
+    }
     /* Half as many lanes make room for 64-bit types. */
     double wide = tune_vectors(kernel, vector_bytes, 64);
     if (wide < tune_vectors(kernel, vector_bytes, 32))
         tune_vectors(kernel, vector_bytes, 64);
     int64_t worthwhile = (int64_t)fmin(kernel->cycles / TASK_CYCLES, MAX_TASKS);
+    if (kernel->cycles > PREFETCH_CYCLES)
+        add_prefetches(arena, kernel, kernel->body);
     if (may_share && worthwhile > 1)
         kernel->tasks = min64(worthwhile, choose_shared(kernel, kernel->body, true));
 }

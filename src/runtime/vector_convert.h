@@ -12,12 +12,16 @@ VECTOR_INLINE VInt VECTOR_NAME(to_signed)(VFloat x)
 
 #if VECTOR_BITS == 32
 
-/* The nearest bf16, ties to even. */
+/* The nearest bf16, ties to even. A NaN must be a bf16 already. */
+VECTOR_INLINE VFloat VECTOR_NAME(round_bf16_number)(VFloat x)
+{
+    return (VFloat)(((VBits)x + 0x7fff + ((VBits)x >> 16 & 1)) & 0xffff0000);
+}
+
 VECTOR_INLINE VFloat VECTOR_NAME(round_bf16)(VFloat x)
 {
-    VBits bits = (VBits)x, rounded = bits + 0x7fff + (bits >> 16 & 1);
-    VFloat chosen = VSELECT((VInt)(x != x), (VFloat)(bits | 0x400000), (VFloat)rounded);
-    return (VFloat)((VBits)chosen & 0xffff0000);
+    VFloat quiet = (VFloat)(((VBits)x | 0x400000) & 0xffff0000);
+    return VSELECT((VInt)(x != x), quiet, VECTOR_NAME(round_bf16_number)(x));
 }
 
 VECTOR_INLINE VFloat VECTOR_NAME(from_f16)(VBits half)

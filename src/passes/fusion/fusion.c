@@ -38,6 +38,12 @@ static bool is_tiny(const Instr *in)
     return count_of(in) <= REGISTER_FUSION_ELEMENTS;
 }
 
+/* Of a dynamic-update-slice or scatter. */
+static const Instr *update_of(const Instr *in)
+{
+    return in->operands[in->op == OP_SCATTER ? in->operand_count - 1 : 1];
+}
+
 static bool is_splat(const Instr *in)
 {
     return in->op == OP_CONSTANT && shape_is_array(in->shape) &&
@@ -51,7 +57,7 @@ static bool is_fusible(const Instr *in)
     for (int i = 0; i < in->operand_count; i++)
         if (in->operands[i]->shape->has_dynamic)
             return false;
-    if (in->op == OP_SCATTER && count_of(in->operands[in->operand_count - 1]) == 0)
+    if (in->op == OP_SCATTER && count_of(update_of(in)) == 0)
         return false;
     return shape_is_array(instr_array_shape(in)) && count_of(in) > 0 && !in->shape->has_dynamic;
 }
@@ -123,7 +129,7 @@ static bool spoils_update(const Fuser *f, const Instr *in, const Group *g)
 /* Threads share a kernel by its outputs, so a large reduction needs enough of those around it. */
 static bool starves_threads(const Instr *in, const Group *g)
 {
-    int64_t around = count_of(g->updates ? g->anchor->operands[1] : g->anchor);
+    int64_t around = count_of(g->updates ? update_of(g->anchor) : g->anchor);
     if (!instr_is_reduction(in) || count_of(in->operands[0]) < SERIAL_WORK / 8)
         return false;
     const Instr *user = instr_only_user(in);
@@ -330,10 +336,10 @@ static void place_hero(Grouper *s, Instr *in)
     }
 }
 
-/* Whether the update of a dynamic-update-slice is visibly computed from the array it updates. */
+/* Whether the update is visibly computed from the array that it updates. */
 static bool update_reads_target(const Instr *in)
 {
-    const Instr *found[MAX_SEARCH] = {in->operands[1]};
+    const Instr *found[MAX_SEARCH] = {update_of(in)};
     for (int next = 0, count = 1; next < count; next++) {
         const Instr *at = found[next];
         if (at == in->operands[0])
@@ -371,8 +377,8 @@ static void place_update(Fuser *f, Instr *in)
     VEC_PUSH(f->arena, &g->outputs, in);
     for (int i = 0; i < instr_update_targets(in); i++)
         store_for(f, in->operands[i], in->id);
-    if (in->op == OP_DYNAMIC_UPDATE_SLICE && update_reads_target(in))
-        store_for(f, in->operands[1], in->id);
+    if (update_reads_target(in))
+        store_for(f, update_of(in), in->id);
     demand_updates(f, g);
 }
 

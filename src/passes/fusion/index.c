@@ -98,9 +98,13 @@ const Index *index_clamp(Indices *table, const Index *x, int64_t low, int64_t hi
 {
     if (low <= x->low && x->high <= high)
         return x;
-    return atom(table,
-                (Index){INDEX_CLAMP, .low = min64(max64(x->low, low), high),
-                        .high = max64(min64(x->high, high), low), .loops = x->loops, .operand = x});
+    /* A value and a clamp are clamps already. */
+    bool narrows = x->kind == INDEX_VALUE || x->kind == INDEX_CLAMP;
+    Index made = narrows ? *x : (Index){INDEX_CLAMP, .loops = x->loops, .operand = x};
+    made.low = min64(max64(x->low, low), high);
+    made.high = max64(min64(x->high, high), low);
+    made.terms.count = 0;
+    return atom(table, made);
 }
 
 typedef struct {
