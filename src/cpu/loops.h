@@ -45,6 +45,12 @@ void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share);
 /* Whether nothing later in the kernel needs the loop to have run. */
 bool loop_only_stores(const Loop *loop);
 
+/* Whether a vector of elements this far apart is loaded whole rather than lane by lane. */
+static inline bool stride_is_short(int64_t stride)
+{
+    return stride == 1 || stride == 2 || stride == -1;
+}
+
 /* How many elements one iteration handles. */
 static inline int64_t loop_step(const Kernel *kernel, const Loop *loop)
 {

@@ -418,18 +418,15 @@ static void store_outputs(const Storer *s, const Index *at, LoopSet loops, NodeV
         const Node *value = value_at(s->f, s->root, leaf, at);
         int array = s->first_output + leaf;
         if (value->kind != NODE_LOAD || value->number != array)
-            VEC_PUSH(g->arena, effects,
-                     node_store(g, array, at, value, node_number(g, TYPE_PRED, 1), loops));
+            node_store(g, effects, (Store){array, at, value, .loops = loops});
     }
 }
 
 static void store_update(const Storer *s, const Index *at, LoopSet loops, NodeVec *effects)
 {
     Frame *f = s->f;
-    VEC_PUSH(f->g->arena, effects,
-             node_store(f->g, s->first_output, access_updated(&f->accessor, s->root, at),
-                        operand_as(f, s->root, 1, at, s->root->shape->type),
-                        node_number(f->g, TYPE_PRED, 1), loops));
+    node_store(f->g, effects, (Store){s->first_output, access_updated(&f->accessor, s->root, at),
+                        operand_as(f, s->root, 1, at, s->root->shape->type), .loops = loops});
 }
 
 static void store_scattered(const Storer *s, const Index *at, LoopSet loops, NodeVec *effects)
@@ -451,9 +448,7 @@ static void store_scattered(const Storer *s, const Index *at, LoopSet loops, Nod
         VEC_PUSH(g->arena, &arguments, value_at(f, s->root->operands[count + 1 + i], 0, update));
     Nodes results = apply(f, attr_computation(s->root, ATTR_TO_APPLY), nodes_of(arguments));
     for (int i = 0; i < count; i++)
-        VEC_PUSH(g->arena, effects,
-                 node_store(g, s->first_output + i, target.offset, results.at[i],
-                            condition_of(f, target), loops));
+        node_store(g, effects, (Store){s->first_output + i, target.offset, results.at[i], loops, condition_of(f, target)});
 }
 
 static void lower_update(Storer s, NodeVec *effects)

@@ -55,8 +55,25 @@ static const Node *plain_op(Graph *g, Opcode op, Type type, Nodes operands)
     return node_new(g, (Node){NODE_OP, type, op, .operands = operands});
 }
 
+/* Complex numbers are taken apart wherever that is simple, since their parts fit in vectors. */
+static const Node *node_complex(Graph *g, const Node *real, const Node *imag)
+{
+    return plain_op(g, OP_COMPLEX, real->type == TYPE_F64 ? TYPE_C128 : TYPE_C64, NODES(real, imag));
+}
+
+static const Node *node_part(Graph *g, const Node *z, int imag)
+{
+    if (z->kind == NODE_OP && z->op == OP_COMPLEX)
+        return z->operands.at[imag];
+    return plain_op(g, imag ? OP_IMAG : OP_REAL, type_real_part(z->type), NODES(z));
+}
+
 const Node *node_constant(Graph *g, Type type, const void *element)
 {
+    Type part = type_real_part(type);
+    if (part != type)
+        return node_complex(g, node_constant(g, part, element),
+                            node_constant(g, part, (const char *)element + type_bytes(part)));
     Node n = {NODE_CONSTANT, .type = type};
     memcpy(n.bits, element, type_bytes(type));
     return node_new(g, n);
@@ -115,28 +132,44 @@ Type type_in_memory(Type type)
 
 const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopSet loops)
 {
+    Type part = type_real_part(type);
+    if (part != type)
+        return node_complex(g, node_load(g, part, array, index_affine(g->indices, offset, 2, 0), loops),
+                            node_load(g, part, array, index_affine(g->indices, offset, 2, 1), loops));
     const Node *stored = node_new(g, (Node){NODE_LOAD, type_in_memory(type), .number = array,
                                             .index = offset, .loops = loops});
     return type_is_narrow_float(type) ? node_bitcast(g, stored, type)
                                       : node_convert(g, stored, type);
 }
 
-const Node *node_store(Graph *g, int array, const Index *offset, const Node *value,
-                       const Node *condition, LoopSet loops)
+void node_store(Graph *g, NodeVec *effects, Store store)
 {
+    const Node *value = store.value;
     Type type = value->type;
+    if (type_is(type, CLASS_COMPLEX)) {
+        for (int imag = 0; imag < 2; imag++)
+            node_store(g, effects,
+                       (Store){store.array, index_affine(g->indices, store.offset, 2, imag),
+                               node_part(g, value, imag), store.loops, store.condition});
+        return;
+    }
     if (type_is(type, CLASS_SIGNED) && type_bits(type) < 8)
         value = node_convert(g, value, type_integer(CLASS_UNSIGNED, type_bits(type)));
     value = type_is_narrow_float(type) ? node_bitcast(g, value, type_in_memory(type))
                                        : node_convert(g, value, type_in_memory(type));
-    return node_new(g, (Node){NODE_STORE, value->type, .number = array, .index = offset,
-                              .loops = loops, .operands = NODES(value, condition)});
+    const Node *condition = store.condition ? store.condition : node_number(g, TYPE_PRED, 1);
+    VEC_PUSH(g->arena, effects,
+             node_new(g, (Node){NODE_STORE, value->type, .number = store.array, .index = store.offset,
+                                .loops = store.loops, .operands = NODES(value, condition)}));
 }
 
 const Node *node_select(Graph *g, const Node *condition, const Node *x, const Node *y)
 {
     if (condition->kind == NODE_CONSTANT || x == y)
         return is_truth(condition, false) ? y : x;
+    if (type_is(x->type, CLASS_COMPLEX))
+        return node_complex(g, node_select(g, condition, node_part(g, x, 0), node_part(g, y, 0)),
+                            node_select(g, condition, node_part(g, x, 1), node_part(g, y, 1)));
     if (is_truth(x, true) && is_truth(y, false))
         return condition;
     return plain_op(g, OP_SELECT, x->type, NODES(condition, x, y));
@@ -157,6 +190,42 @@ static const Node *logic(Graph *g, Opcode op, const Node *x, const Node *y)
     return is_truth(y, op == OP_AND) ? x : plain_op(g, op, TYPE_PRED, NODES(x, y));
 }
 
+static const Node *binary(Graph *g, Opcode op, const Node *x, const Node *y)
+{
+    return node_op(g, op, x->type, NODES(x, y));
+}
+
+/* In f64 the squares of a c64's parts neither overflow nor underflow. Infinity outranks NaN. */
+static const Node *modulus(Graph *g, const Node *real, const Node *imag)
+{
+    const Node *infinity = node_number(g, TYPE_F64, INFINITY), *squares[2], *infinite[2];
+    for (int i = 0; i < 2; i++) {
+        const Node *part = node_convert(g, i ? imag : real, TYPE_F64);
+        squares[i] = binary(g, OP_MULTIPLY, part, part);
+        infinite[i] = node_compare(g, COMPARE_EQ, squares[i], infinity);
+    }
+    const Node *sum = node_select(g, binary(g, OP_OR, infinite[0], infinite[1]), infinity,
+                                  binary(g, OP_ADD, squares[0], squares[1]));
+    return node_op(g, OP_SQRT, TYPE_F32, NODES(sum));
+}
+
+static const Node *complex_op(Graph *g, Opcode op, Type type, Nodes operands)
+{
+    const Node *z = operands.at[0], *w = operands.at[operands.count - 1];
+    const Node *a = node_part(g, z, 0), *b = node_part(g, z, 1);
+    const Node *c = node_part(g, w, 0), *d = node_part(g, w, 1);
+    if (op == OP_REAL || op == OP_IMAG)
+        return op == OP_REAL ? a : b;
+    if (op == OP_NEGATE)
+        return node_complex(g, node_op(g, op, a->type, NODES(a)), node_op(g, op, b->type, NODES(b)));
+    if (op == OP_ADD || op == OP_SUBTRACT)
+        return node_complex(g, binary(g, op, a, c), binary(g, op, b, d));
+    if (op == OP_MULTIPLY)
+        return node_complex(g, binary(g, OP_SUBTRACT, binary(g, op, a, c), binary(g, op, b, d)),
+                            binary(g, OP_ADD, binary(g, op, a, d), binary(g, op, b, c)));
+    return op == OP_ABS && z->type == TYPE_C64 ? modulus(g, a, b) : plain_op(g, op, type, operands);
+}
+
 const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
 {
     const Node *x = operands.at[0], *y = operands.at[operands.count - 1];
@@ -167,7 +236,9 @@ const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
         return node_compare(g, COMPARE_LT, node_op(g, OP_ABS, x->type, NODES(x)),
                             node_number(g, x->type, INFINITY));
     }
-    if ((op == OP_REAL || op == OP_IMAG) && !type_is(x->type, CLASS_COMPLEX))
+    if (type_is(x->type, CLASS_COMPLEX))
+        return complex_op(g, op, type, operands);
+    if (op == OP_REAL || op == OP_IMAG)
         return op == OP_REAL ? node_convert(g, x, type) : node_number(g, type, 0);
     if (!type_is(x->type, CLASS_FLOAT))
         return plain_op(g, op, type, operands);
@@ -225,8 +296,13 @@ const Node *node_convert(Graph *g, const Node *x, Type type)
         return node_convert(g, node_convert(g, x, TYPE_F32), type);
     if (type == TYPE_PRED)
         return node_compare(g, COMPARE_NE, x, node_number(g, from, 0));
-    if (type_is(from, CLASS_COMPLEX) && !type_is(type, CLASS_COMPLEX))
-        return node_convert(g, plain_op(g, OP_REAL, type_real_part(from), NODES(x)), type);
+    Type part = type_real_part(type);
+    if (type_is(from, CLASS_COMPLEX)) {
+        const Node *real = node_convert(g, node_part(g, x, 0), part);
+        return part == type ? real : node_complex(g, real, node_convert(g, node_part(g, x, 1), part));
+    }
+    if (part != type)
+        return node_complex(g, node_convert(g, x, part), node_number(g, part, 0));
     if (type_is(from, CLASS_INTEGER) && type_is_narrow_float(type))
         return node_convert(g, node_convert(g, x, TYPE_F32), type);
     if (type_is(from, CLASS_FLOAT) && type_is(type, CLASS_INTEGER) && type_bits(type) < 32)

@@ -94,8 +94,16 @@ const Node *node_guard(Graph *g, const Index *index); /* Which may or may not ho
 
 /* A load that depends on `loops` is not moved out of them. */
 const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopSet loops);
-const Node *node_store(Graph *g, int array, const Index *offset, const Node *value,
-                       const Node *condition, LoopSet loops);
+
+typedef struct {
+    int array;
+    const Index *offset;
+    const Node *value;
+    LoopSet loops;         /* All those around it. */
+    const Node *condition; /* NULL for always. */
+} Store;
+
+void node_store(Graph *g, NodeVec *effects, Store store);
 
 /* These take any types that HLO does, and spell them in the few cases that the printer knows. */
 const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands);

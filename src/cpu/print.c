@@ -152,11 +152,14 @@ static const char *element_at(Lane at, const Node *access)
     return TEXT(at.p, "%s[%s]", array_name(at.p, access), index_at(at, access->index));
 }
 
-static bool is_whole_vector(const Printer *p, const Node *access, int part)
+/* How far apart the elements of a full vector are; 0 if it is not full, or they are irregular. */
+static int64_t vector_stride(const Printer *p, const Node *access, int part)
 {
     int64_t stride;
-    return index_stride(access->index, p->vector->depth, &stride) && stride == 1 &&
-           lanes_used(p, part) == p->kernel->lanes;
+    return index_stride(access->index, p->vector->depth, &stride) &&
+                   lanes_used(p, part) == p->kernel->lanes
+               ? stride
+               : 0;
 }
 
 /* The scalar C for a node that is not a loop or a store. */
@@ -189,6 +192,24 @@ static const char *lane_by_lane(Printer *p, const Node *n, int part)
     return buf_finish(&out, p->arena);
 }
 
+/* Elements in reverse, or every other one, are picked from two vectors that span them exactly. */
+static const char *vector_load(Printer *p, const Node *n, int part)
+{
+    int64_t stride = vector_stride(p, n, part);
+    if (!stride_is_short(stride))
+        return lane_by_lane(p, n, part);
+    Speller s = speller(p, true);
+    int last = s.lanes - 1, from[MAX_LANES];
+    const char *lowest = TEXT(p, "&%s", element_at((Lane){p, part, stride < 0 ? last : 0}, n));
+    const char *low = spell_load(s, n->type, lowest);
+    if (stride == 1)
+        return low;
+    for (int lane = 0; lane <= last; lane++)
+        from[lane] = stride < 0 ? last - lane : 2 * lane + (2 * lane > last);
+    return spell_shuffle(s, n->type, low,
+                         stride < 0 ? low : spell_load(s, n->type, TEXT(p, "%s + %d", lowest, last)), from);
+}
+
 /* 0, step, 2 step, ... */
 static const char *ramp(Printer *p, Type type, int64_t step)
 {
@@ -204,9 +225,9 @@ static const char *vector_of(Printer *p, const Node *n, int part)
 {
     Lane first = {p, part, 0};
     int64_t stride;
-    if (n->kind == NODE_LOAD && is_whole_vector(p, n, part))
-        return spell_load(speller(p, true), n->type, TEXT(p, "&%s", element_at(first, n)));
-    if (n->kind != NODE_LOAD && n->index && index_stride(n->index, p->vector->depth, &stride)) {
+    if (n->kind == NODE_LOAD)
+        return vector_load(p, n, part);
+    if (n->index && index_stride(n->index, p->vector->depth, &stride)) {
         Type type = index_type(n->index);
         const char *all = TEXT(p, "(%s)(%s) + %s", type_name(type), index_at(first, n->index),
                                ramp(p, type, stride));
@@ -217,7 +238,8 @@ static const char *vector_of(Printer *p, const Node *n, int part)
         int from[PACK_LANES];
         for (int lane = 0; lane < PACK_LANES; lane++)
             from[lane] = (int)(n->bits[0] >> 8 * lane & 255);
-        return spell_shuffle(speller(p, true), n->type, value(p, n->operands.at[0], true, part), from);
+        const char *x = value(p, n->operands.at[0], true, part);
+        return spell_shuffle(speller(p, true), n->type, x, x, from);
     }
     if (n->kind != NODE_OP || !spell_has_vector_form(n))
         return lane_by_lane(p, n, part);
@@ -236,7 +258,7 @@ static void print_store(Printer *p, const Node *n, int part)
 {
     const Node *stored = n->operands.at[0], *condition = n->operands.at[1];
     bool vector = varies(p, n),
-         whole = vector && is_whole_vector(p, n, part) && !varies(p, condition);
+         whole = vector && vector_stride(p, n, part) == 1 && !varies(p, condition);
     for (int lane = 0; lane < (vector && !whole ? lanes_used(p, part) : 1); lane++) {
         Lane at = {p, part, lane};
         const char *element = element_at(at, n);
@@ -352,7 +374,7 @@ static void finish_reduction(Printer *p, const Loop *loop, const Node *n)
         int from[MAX_LANES];
         for (int lane = 0; lane < p->kernel->lanes; lane++)
             from[lane] = lane ^ half;
-        const char *other = spell_shuffle(speller(p, true), n->type, total, from);
+        const char *other = spell_shuffle(speller(p, true), n->type, total, total, from);
         line(p, "%s = %s;", total, combine(p, n, true, total, other));
     }
     define(p, n, 0, TEXT(p, n->type == TYPE_PRED ? "%s[0] != 0" : "%s[0]", total));

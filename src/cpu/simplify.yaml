@@ -3,4 +3,8 @@ passes:
   - upgrade
   - expand-for-cpu
   - pipeline: default
+  - flatten-call-graph
+  - while-loop-constant-sinking
+  - while-loop-invariant-code-motion
+  - pipeline: default
   - applied-loop-expander

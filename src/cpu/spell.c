@@ -23,8 +23,8 @@ typedef struct {
 
 static const Pattern patterns[] = {
     {OP_ADD, CLASS_INEXACT, BOTH("$0 + $1")},
-    {OP_SUBTRACT, CLASS_INEXACT, BOTH("$0 - $1")},
-    {OP_NEGATE, CLASS_INEXACT, BOTH("-$0")},
+    {OP_SUBTRACT, CLASS_FLOAT, BOTH("$0 - $1")},
+    {OP_NEGATE, CLASS_FLOAT, BOTH("-$0")},
     {OP_MULTIPLY, CLASS_FLOAT, BOTH("$0 * $1")},
     {OP_DIVIDE, CLASS_FLOAT, BOTH("$0 / $1")},
     {OP_MAXIMUM, CLASS_FLOAT, NULL, "maximum_$F($0, $1)"},
@@ -120,14 +120,8 @@ static const char *spell_real(Arena *arena, double x, bool is_double)
 
 const char *spell_constant(Arena *arena, const Node *n)
 {
-    Type part = type_real_part(n->type);
-    if (type_is(n->type, CLASS_INEXACT)) {
-        const char *real = spell_real(arena, element_real(part, n->bits, 0), part == TYPE_F64);
-        if (part == n->type)
-            return real;
-        return arena_printf(arena, "((%s)scalar_complex(%s, %s))", type_name(n->type), real,
-                            spell_real(arena, element_real(part, n->bits, 1), part == TYPE_F64));
-    }
+    if (type_is(n->type, CLASS_FLOAT))
+        return spell_real(arena, element_real(n->type, n->bits, 0), n->type == TYPE_F64);
     long long value = element_int(n->type, n->bits, 0);
     if (type_bits(n->type) == 64)
         return arena_printf(arena, "((%s)%lluULL)", type_name(n->type), (unsigned long long)value);
@@ -353,10 +347,10 @@ const char *spell_splat(Speller s, Type type, const char *scalar)
                         spell_carrier(s, type));
 }
 
-const char *spell_shuffle(Speller s, Type type, const char *vector, const int *from)
+const char *spell_shuffle(Speller s, Type type, const char *low, const char *high, const int *from)
 {
     Buf out = {0};
-    buf_printf(&out, "SHUFFLE(%s, %s", type_text(s, 's', carrier_bits(s, type)), vector);
+    buf_printf(&out, "SHUFFLE(%s, %s, %s", type_text(s, 's', carrier_bits(s, type)), low, high);
     for (int lane = 0; lane < s.lanes; lane++)
         buf_printf(&out, ", %d", from[lane]);
     buf_char(&out, ')');

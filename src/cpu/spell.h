@@ -22,7 +22,8 @@ const char *spell_op(Speller s, const Node *n, const char *const *operands);
 bool spell_has_vector_form(const Node *n);
 
 const char *spell_splat(Speller s, Type type, const char *scalar);
-const char *spell_shuffle(Speller s, Type type, const char *vector, const int *from);
+/* Lane i is lane from[i] of the two vectors end to end. */
+const char *spell_shuffle(Speller s, Type type, const char *low, const char *high, const int *from);
 const char *spell_mask(Speller s, Type compared, const char *comparison);
 
 /* A whole vector at an address, for a type that memory holds. */

@@ -23,7 +23,7 @@ static double access_cycles(const Kernel *k, const Node *n, const Loop *loop, co
     double cycles = 1, lines = 1;
     if (vector && !(index_stride(n->index, vector->counter->depth, &stride) && stride == 1)) {
         bool regular = index_stride(n->index, vector->counter->depth, &stride);
-        cycles = k->lanes * (regular ? 1 : 3);
+        cycles = regular && n->kind == NODE_LOAD && stride_is_short(stride) ? 3 : k->lanes * (regular ? 1 : 3);
         if (regular && llabs(stride) * bytes >= CACHE_LINE)
             lines = k->lanes;
     }

@@ -30,9 +30,9 @@ SCALAR_TYPE(_Complex double, c128);
 #define MOD(x, y) ((s64)((u64)(x) % (y)))
 
 #ifdef __clang__
-#define SHUFFLE(Mask, x, ...) __builtin_shufflevector(x, x, __VA_ARGS__)
+#define SHUFFLE(Mask, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
 #else
-#define SHUFFLE(Mask, x, ...) __builtin_shuffle(x, (Mask){__VA_ARGS__})
+#define SHUFFLE(Mask, x, y, ...) __builtin_shuffle(x, y, (Mask){__VA_ARGS__})
 #endif
 
 /* The names by which a computation reaches its arrays. */
