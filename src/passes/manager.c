@@ -94,6 +94,7 @@ static bool apply(Manager *manager, const PipelineStep *step, int64_t since)
                       .scratch = &scratch,
                       .lasting = &lasting,
                       .fast_math = manager->options.fast_math,
+                      .has_peers = manager->options.has_peers,
                       .pass = step->pass,
                       .option_values = step->option_values};
     int64_t errors = manager->diags->errors;

@@ -38,6 +38,7 @@ struct PassContext {
     void *state;    /* For a PASS to keep something in `lasting`; NULL at first. */
     bool fast_math; /* A rewrite may assume that nothing overflows or is NaN or infinite. */
 
+    bool has_peers; /* As in PipelineOptions. */
     const Pass *pass;
     const int64_t *option_values;
     VEC(unsigned) known_traits; /* For pass_traits, by computation id. */

@@ -30,6 +30,7 @@ typedef bool AfterPass(void *user, const char *pass, const Module *m, Diags *dia
 /* `(PipelineOptions){0}` just runs the passes. */
 typedef struct {
     bool fast_math;
+    bool has_peers;   /* Other devices run other modules, so every collective is a side effect. */
     bool verify_each; /* After each pass that changed something; an error names the pass. */
     VerifyLevel verify_level;
     /* A folder for the module as it was before and after the pipeline, and after each pass that

@@ -20,7 +20,9 @@ static unsigned *known_traits(PassContext *cx, const Computation *c)
 /* The traits as far as they are known. Callees whose traits are not go to `pending`. */
 static unsigned traits_so_far(PassContext *cx, const Instr *in, Pending *pending)
 {
-    unsigned traits = op_table[in->op].traits | (instr_has_effect(in) ? TRAIT_EFFECT : 0);
+    unsigned traits = op_table[in->op].traits;
+    if (instr_has_effect(in) || (cx->has_peers && traits & TRAIT_COLLECTIVE))
+        traits |= TRAIT_EFFECT;
     FOR_EACH(a, in->attrs) {
         Computations callees = attr_callees(a);
         FOR_EACH(callee, callees) {

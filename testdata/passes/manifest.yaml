@@ -16,10 +16,10 @@
 - {input: algsimp/*.hlo, run: [hlo-opt, --passes=algsimp], stdout: algsimp/$name.out}
 - {input: algsimp/*.hlo, run: [hlo-run, --backend=interpreter, --random, --compare, --passes=algsimp]}
 
-- input: fast-math/identities.hlo
+- input: fast-math/*.hlo
   run: [hlo-opt, --passes=algsimp, --fast-math]
-  stdout: fast-math/identities.out
-- input: fast-math/identities.hlo
+  stdout: fast-math/$name.out
+- input: fast-math/*.hlo
   name: kept without --fast-math
   run: hlo-opt --passes=algsimp "$input" | diff - <(hlo-opt "$input")
 

@@ -244,41 +244,39 @@ static Instr *shift_everything_out(Site *s)
     return is_too_far ? build_zeros(s->b, s->in->shape) : NULL;
 }
 
-#define CLASS_SIGNED_OR_INEXACT (CLASS_SIGNED | CLASS_INEXACT)
-
 const Rule arithmetic_rules[] = {
     RULE(ADD, identity_operand),
     RULE_FOR(ADD, add_back, CLASS_INTEGER),
     RULE_FOR(ADD, negated_term, CLASS_INTEGER | CLASS_INEXACT),
-    EXACT_OR_FAST_RULE(ADD, gather_constants),
-    EXACT_OR_FAST_RULE(ADD, gather_two_constants),
-    {OP_ADD, gather_offsets, CLASS_INTEGER, CLASS_INEXACT},
-    {OP_ADD, common_factor, CLASS_INTEGER, CLASS_INEXACT},
+    MIXED_RULE(ADD, gather_constants, CLASS_BITS, CLASS_INEXACT),
+    MIXED_RULE(ADD, gather_two_constants, CLASS_BITS, CLASS_INEXACT),
+    MIXED_RULE(ADD, gather_offsets, CLASS_INTEGER, CLASS_INEXACT),
+    MIXED_RULE(ADD, common_factor, CLASS_INTEGER, CLASS_INEXACT),
 
     RULE(SUBTRACT, by_zero),
-    RULE_FOR(SUBTRACT, from_zero, CLASS_SIGNED_OR_INEXACT),
+    RULE_FOR(SUBTRACT, from_zero, CLASS_SIGNED | CLASS_INEXACT),
     RULE_FOR(SUBTRACT, cancel_self, CLASS_INTEGER),
     RULE_FOR(SUBTRACT, take_back, CLASS_INTEGER),
     RULE_FOR(SUBTRACT, negated_term, CLASS_INTEGER | CLASS_INEXACT),
-    {OP_SUBTRACT, gather_offsets, CLASS_INTEGER, CLASS_INEXACT},
-    {OP_SUBTRACT, common_factor, CLASS_INTEGER, CLASS_INEXACT},
+    MIXED_RULE(SUBTRACT, gather_offsets, CLASS_INTEGER, CLASS_INEXACT),
+    MIXED_RULE(SUBTRACT, common_factor, CLASS_INTEGER, CLASS_INEXACT),
 
-    {OP_MULTIPLY, by_one, CLASS_ORDERED, CLASS_COMPLEX},
+    MIXED_RULE(MULTIPLY, by_one, CLASS_ORDERED, CLASS_COMPLEX),
     RULE_FOR(MULTIPLY, by_minus_one, CLASS_SIGNED | CLASS_FLOAT),
     RULE_FOR(MULTIPLY, absorbed_by_zero, CLASS_BITS),
     RULE(MULTIPLY, both_negated),
     RULE(MULTIPLY, square_of_abs),
-    EXACT_OR_FAST_RULE(MULTIPLY, gather_constants),
-    EXACT_OR_FAST_RULE(MULTIPLY, gather_two_constants),
-    FAST_RULE(MULTIPLY, by_reciprocal),
+    MIXED_RULE(MULTIPLY, gather_constants, CLASS_BITS, CLASS_INEXACT),
+    MIXED_RULE(MULTIPLY, gather_two_constants, CLASS_BITS, CLASS_INEXACT),
+    FAST_RULE(MULTIPLY, by_reciprocal, CLASS_INEXACT),
 
-    {OP_DIVIDE, by_one, CLASS_ORDERED, CLASS_COMPLEX},
+    MIXED_RULE(DIVIDE, by_one, CLASS_ORDERED, CLASS_COMPLEX),
     RULE_FOR(DIVIDE, by_minus_one, CLASS_SIGNED | CLASS_FLOAT),
     RULE_FOR(DIVIDE, both_negated, CLASS_FLOAT),
     RULE_FOR(DIVIDE, divide_by_power_of_two, CLASS_FLOAT),
     RULE_FOR(DIVIDE, small_dividend, CLASS_INTEGER),
-    FAST_REAL_RULE(DIVIDE, divide_by_constant),
-    FAST_RULE(DIVIDE, by_reciprocal),
+    FAST_RULE(DIVIDE, divide_by_constant, CLASS_FLOAT),
+    FAST_RULE(DIVIDE, by_reciprocal, CLASS_INEXACT),
 
     RULE(REMAINDER, remainder_twice),
     RULE_FOR(REMAINDER, small_dividend, CLASS_INTEGER),

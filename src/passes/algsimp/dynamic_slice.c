@@ -150,11 +150,19 @@ static Instr *write_through_window(Site *s)
     return build_dynamic_update_slice(s->b, s->x, rhs(s->y), (Instrs){starts, s->in->shape->rank});
 }
 
+/* XLA offloads an array to the host by finding the writes that follow this mark. */
+static bool is_being_offloaded(const Instr *in)
+{
+    if (in->op == OP_RESHAPE || in->op == OP_BITCAST)
+        in = lhs(in);
+    return str_is(attr(in, ATTR_CUSTOM_CALL_TARGET).text, "MoveToHost");
+}
+
 /* Writing y into broadcast(c) at a known place is pad(y, c). */
 static Instr *write_into_uniform(Site *s)
 {
     PadDim pads[MAX_RANK];
-    if (!uniform_value(s->x) || !has_scalar_starts(s->in))
+    if (!uniform_value(s->x) || !has_scalar_starts(s->in) || is_being_offloaded(s->y))
         return NULL;
     for (int i = 0; i < s->in->shape->rank; i++) {
         int64_t start = known_start(s->in, i);
@@ -165,17 +173,36 @@ static Instr *write_into_uniform(Site *s)
     return build_pad(s->b, s->y, uniform_value(s->x), (Padding){pads, s->in->shape->rank});
 }
 
+/* Along an axis that the window takes whole, the start need not be computed. */
+static Instr *needless_start(Site *s)
+{
+    Instrs starts = starts_of(s->in);
+    for (int i = 0; has_scalar_starts(s->in) && i < starts.count; i++) {
+        if (slack_along(s->in, i) || starts.at[i]->operand_count == 0)
+            continue;
+        Instr **operands = COPY_ARRAY(s->b->arena, s->in->operands, s->in->operand_count);
+        Instr *zero = build_zeros(s->b, starts.at[i]->shape);
+        for (int k = i; k < starts.count; k++)
+            if (!slack_along(s->in, k))
+                operands[s->in->operand_count - starts.count + k] = zero;
+        return build_like(s->b, s->in, s->in->shape, (Instrs){operands, s->in->operand_count});
+    }
+    return NULL;
+}
+
 const Rule dynamic_slice_rules[] = {
     RULE(DYNAMIC_SLICE, whole_window),
     RULE(DYNAMIC_SLICE, read_update),
     RULE(DYNAMIC_SLICE, read_at_known_place),
     RULE(DYNAMIC_SLICE, read_broadcast),
     RULE(DYNAMIC_SLICE, read_twice),
+    RULE(DYNAMIC_SLICE, needless_start),
     RULE(DYNAMIC_UPDATE_SLICE, whole_window),
     RULE(DYNAMIC_UPDATE_SLICE, write_no_change),
     RULE(DYNAMIC_UPDATE_SLICE, write_twice),
     RULE(DYNAMIC_UPDATE_SLICE, write_through_window),
     RULE(DYNAMIC_UPDATE_SLICE, write_into_uniform),
+    RULE(DYNAMIC_UPDATE_SLICE, needless_start),
 
     {0},
 };

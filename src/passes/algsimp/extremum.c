@@ -35,7 +35,7 @@ static Instr *minimum_of_clamp(Site *s)
     return is(s->x, OP_CLAMP) && s->x->operands[2] == s->y ? s->x : NULL;
 }
 
-/* max(clamp(y, a, high), y) = clamp(y, a, high) would need y <= high. Otherwise the result is y. */
+/* max(clamp(y, a, high), y) = clamp(y, a, high), where y <= high. */
 static Instr *maximum_of_clamp(Site *s)
 {
     bool is_bounded =

@@ -76,6 +76,6 @@ static Instr *add_scattered(Site *s)
 const Rule gather_rules[] = {
     RULE(GATHER, gather_of_pad),
     RULE(SCATTER, scatter_nothing),
-    EXACT_OR_FAST_RULE(ADD, add_scattered),
+    MIXED_RULE(ADD, add_scattered, CLASS_BITS, CLASS_INEXACT),
     {0},
 };

@@ -147,13 +147,13 @@ static Instr *convolve_padded_kernel(Site *s)
 
 const Rule product_rules[] = {
     RULE(DOT, product_of_empty),
-    EXACT_OR_FAST_RULE(DOT, product_with_zeros),
+    MIXED_RULE(DOT, product_with_zeros, CLASS_BITS, CLASS_INEXACT),
     RULE(DOT, dot_of_transpose),
     RULE_FOR(DOT, dot_of_pairs, CLASS_INTEGER | CLASS_FLOAT),
     RULE(TRANSPOSE, transpose_of_dot),
     RULE(REDUCE, sum_of_dot),
     RULE(CONVOLUTION, product_of_empty),
-    EXACT_OR_FAST_RULE(CONVOLUTION, convolve_padded_input),
-    EXACT_OR_FAST_RULE(CONVOLUTION, convolve_padded_kernel),
+    MIXED_RULE(CONVOLUTION, convolve_padded_input, CLASS_BITS, CLASS_INEXACT),
+    MIXED_RULE(CONVOLUTION, convolve_padded_kernel, CLASS_BITS, CLASS_INEXACT),
     {0},
 };

@@ -121,7 +121,7 @@ static bool nonnegative_within(const Instr *in, int depth)
     case OP_CONSTANT:
         return splat_element(in) && element_real(in->shape->type, splat_element(in), 0) >= 0;
     case OP_POWER:
-        return is_even_number(rhs(in));
+        return is_even_number(rhs(in)) || nonnegative_within(lhs(in), depth);
     case OP_MAXIMUM:
         return nonnegative_within(lhs(in), depth) || nonnegative_within(rhs(in), depth);
     case OP_MULTIPLY:

@@ -142,6 +142,27 @@ static Instr *sum_of_repeats(Site *s)
     return build_without_repeats(s, build_binary(s->b, OP_MULTIPLY, lhs(s->x), times), axes);
 }
 
+/* reduce(broadcast(a)) = broadcast(reduce(a)), if it reduces only axes of a. */
+static Instr *reduce_before_broadcast(Site *s)
+{
+    if (!is(s->x, OP_BROADCAST) || !shape_is_array(s->in->shape) || is_empty(s->x) ||
+        pass_has_effect(s->cx, s->in))
+        return NULL;
+    Arena *arena = s->b->arena;
+    Ints varying = axes_of(s->x), kept = ints_complement(arena, axes_of(s->in), s->x->shape->rank);
+    IntVec reduced = {0}, spread = {0};
+    for (int64_t i = 0; i < varying.count; i++) {
+        if (ints_contain(kept, varying.at[i]))
+            VEC_PUSH(arena, &spread, ints_find(kept, varying.at[i]));
+        else
+            VEC_PUSH(arena, &reduced, i);
+    }
+    if (reduced.count < axes_of(s->in).count || !ints_are_sorted(varying))
+        return NULL;
+    Instr *once = build_reduce(s->b, lhs(s->x), s->y, ints_of(reduced), reducer_of(s->in));
+    return build_broadcast(s->b, once, s->in->shape->dims, ints_of(spread));
+}
+
 /* One row of a splat, or of an iota along a reduced axis; NULL for anything else. */
 static Instr *build_row(Site *s, Instr *in, Ints reduced)
 {
@@ -219,7 +240,8 @@ const Rule reduce_rules[] = {
     RULE(REDUCE, reduce_twice),
     RULE(REDUCE, reduce_rearranged),
     RULE_FOR(REDUCE, extremum_of_repeats, CLASS_ORDERED),
-    {OP_REDUCE, sum_of_repeats, CLASS_INTEGER, CLASS_FLOAT},
+    MIXED_RULE(REDUCE, sum_of_repeats, CLASS_INTEGER, CLASS_FLOAT),
+    RULE(REDUCE, reduce_before_broadcast),
     RULE(REDUCE, reduce_equal_rows),
     RULE_FOR(REDUCE, extremum_beside_its_index, CLASS_ORDERED),
     {0},

@@ -33,11 +33,10 @@ typedef struct {
 #define OP_ANY_ELEMENTWISE (OP_COUNT + 1)
 
 /* clang-format off */
-#define RULE(op, apply)                {OP_##op, apply, 0, 0}
-#define RULE_FOR(op, apply, classes)   {OP_##op, apply, classes, 0}
-#define FAST_RULE(op, apply)           {OP_##op, apply, 0, CLASS_INEXACT}
-#define FAST_REAL_RULE(op, apply)      {OP_##op, apply, 0, CLASS_FLOAT}
-#define EXACT_OR_FAST_RULE(op, apply)  {OP_##op, apply, CLASS_PRED | CLASS_INTEGER, CLASS_INEXACT}
+#define RULE(op, apply)                       {OP_##op, apply, 0, 0}
+#define RULE_FOR(op, apply, exact)            {OP_##op, apply, exact, 0}
+#define FAST_RULE(op, apply, fast)            {OP_##op, apply, 0, fast}
+#define MIXED_RULE(op, apply, exact, fast)    {OP_##op, apply, exact, fast}
 /* clang-format on */
 
 #define CLASS_BITS (CLASS_PRED | CLASS_INTEGER)
@@ -47,9 +46,10 @@ typedef struct {
 #define RULE_FAMILIES(FAMILY)                                                                      \
     FAMILY(constant)                                                                               \
     FAMILY(arithmetic)                                                                             \
-    FAMILY(function) FAMILY(logic) FAMILY(compare) FAMILY(extremum) FAMILY(convert)                \
-        FAMILY(reshape) FAMILY(broadcast) FAMILY(slice) FAMILY(dynamic_slice) FAMILY(gather)       \
-            FAMILY(pad) FAMILY(product) FAMILY(reduce) FAMILY(window) FAMILY(structure)
+    FAMILY(function)                                                                               \
+    FAMILY(logic) FAMILY(compare) FAMILY(extremum) FAMILY(convert) FAMILY(reshape)                 \
+        FAMILY(broadcast) FAMILY(slice) FAMILY(dynamic_slice) FAMILY(gather) FAMILY(pad)           \
+            FAMILY(product) FAMILY(reduce) FAMILY(window) FAMILY(structure)
 #define DECLARE_FAMILY(name) extern const Rule name##_rules[];
 RULE_FAMILIES(DECLARE_FAMILY)
 #undef DECLARE_FAMILY

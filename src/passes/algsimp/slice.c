@@ -171,6 +171,42 @@ static Instr *slice_between_reshapes(Site *s)
                          s->in->shape->dims);
 }
 
+/* The row-major position at which a slice starts, if it takes one unbroken run; otherwise -1. */
+static int64_t start_of_run(const Instr *slice)
+{
+    int64_t start = 0;
+    bool has_begun = false;
+    for (int i = 0; i < slice->shape->rank; i++) {
+        SliceDim along = slice_of(slice).at[i];
+        if (has_begun ? dim(slice, i) != dim(lhs(slice), i) : dim(slice, i) > 1 && along.stride > 1)
+            return -1;
+        has_begun |= dim(slice, i) > 1;
+        start = start * dim(lhs(slice), i) + along.start;
+    }
+    return start;
+}
+
+/* The same, if the slice is a run of elements that is also a slice of a. */
+static Instr *run_between_reshapes(Site *s)
+{
+    if (!is_sole(s->x, OP_SLICE) || !is(lhs(s->x), OP_RESHAPE) || is_empty(s->in))
+        return NULL;
+    Instr *a = lhs(lhs(s->x));
+    int64_t start = start_of_run(s->x), count = s->in->shape->element_count;
+    SliceDim dims[MAX_RANK];
+    for (int i = a->shape->rank - 1; start >= 0 && i >= 0; start /= dim(a, i--)) {
+        int64_t taken = min64(count, dim(a, i)), first = start % dim(a, i);
+        if (count % taken || first + taken > dim(a, i))
+            return NULL;
+        dims[i] = (SliceDim){first, first + taken, 1};
+        count /= taken;
+    }
+    if (start < 0)
+        return NULL;
+    return build_reshape(s->b, build_slice(s->b, a, (Slice){dims, a->shape->rank}),
+                         s->in->shape->dims);
+}
+
 const Rule slice_rules[] = {
     RULE(SLICE, whole_slice),
     RULE(SLICE, slice_twice),
@@ -180,5 +216,6 @@ const Rule slice_rules[] = {
     RULE(SLICE, slice_of_concatenation),
     RULE(SLICE, slice_of_pad),
     RULE(RESHAPE, slice_between_reshapes),
+    RULE(RESHAPE, run_between_reshapes),
     {0},
 };

@@ -97,7 +97,8 @@ static bool exchanges_splat(const Instr *in)
            splat_element(lhs(in)) && uniform_value(lhs(in)) && !is_empty(in);
 }
 
-/* Every device has the same constant: exchanging it gives the constant. */
+/* If every device runs this module, each has the same constant: exchanging it gives the constant.
+ */
 static Instr *exchange_constant(Site *s)
 {
     return exchanges_splat(s->in) ? build_broadcast_scalar(s->b, uniform_value(s->x), s->in->shape)
@@ -127,9 +128,9 @@ const Rule structure_rules[] = {
     RULE(SORT, sort_nothing),
     RULE(CONDITIONAL, branch_on_converted_pred),
     RULE(CUSTOM_CALL, padding_undone),
-    RULE(ALL_GATHER, exchange_constant),
-    RULE(ALL_TO_ALL, exchange_constant),
-    RULE_FOR(ALL_REDUCE, reduce_constant, CLASS_ORDERED),
-    RULE_FOR(REDUCE_SCATTER, reduce_constant, CLASS_ORDERED),
+    FAST_RULE(ALL_GATHER, exchange_constant, CLASS_ANY),
+    FAST_RULE(ALL_TO_ALL, exchange_constant, CLASS_ANY),
+    FAST_RULE(ALL_REDUCE, reduce_constant, CLASS_ORDERED),
+    FAST_RULE(REDUCE_SCATTER, reduce_constant, CLASS_ORDERED),
     {0},
 };

@@ -94,6 +94,7 @@ static Instr *window_over_nothing(Site *s)
 /* Over a splat, the result varies only along the axes that are padded: compute those now. */
 static Instr *window_over_splat(Site *s)
 {
+    enum { MOST_STORED = 1024 };
     if (s->in->operand_count != 2 || !splat_element(s->x) || !uniform_value(s->x) ||
         !splat_element(s->y) || !shape_is_array(s->in->shape) || is_empty(s->in))
         return NULL;
@@ -112,12 +113,46 @@ static Instr *window_over_splat(Site *s)
     Instr *input = build_broadcast(s->b, uniform_value(s->x), (Ints){dims, rank}, NO_INTS);
     Attrs attrs = ATTRS(WITH(WINDOW, .window = {window, rank}),
                         WITH(TO_APPLY, .computation = attr_computation(s->in, ATTR_TO_APPLY)));
-    Instr *part = build_folded(s, build(s->b, OP_REDUCE_WINDOW, NULL, INSTRS(input, s->y), attrs));
-    if (!part)
+    Instr *part = build(s->b, OP_REDUCE_WINDOW, NULL, INSTRS(input, s->y), attrs);
+    if (!part || part->shape->element_count > MOST_STORED || !(part = build_folded(s, part)))
         return NULL;
     Ints sizes = ints_select(s->b->arena, s->in->shape->dims, ints_of(varying));
     part = build_folded(s, build_reshape(s->b, part, sizes));
     return part ? build_broadcast(s->b, part, s->in->shape->dims, ints_of(varying)) : NULL;
+}
+
+/* The one axis along which the window takes everything up to an element, or from it on; or -1. */
+static int64_t running_axis(const Instr *in)
+{
+    int64_t axis = -1;
+    for (int i = 0; i < in->shape->rank; i++) {
+        WindowDim w = window_of(in).at[i];
+        int64_t rest = dim(lhs(in), i) - 1;
+        bool runs = w.size == rest + 1 && w.window_dilation == 1 && w.base_dilation == 1 &&
+                    min64(w.pad_low, w.pad_high) == 0 && max64(w.pad_low, w.pad_high) == rest;
+        if (w.stride == 1 && w.size == 1 && is_dense(&w))
+            continue;
+        if (w.stride != 1 || !runs || axis >= 0)
+            return -1;
+        axis = i;
+    }
+    return axis;
+}
+
+/* The running sums of broadcast(c) are iota * c + c, or backwards (n - iota) * c. */
+static Instr *running_sum_of_uniform(Site *s)
+{
+    int64_t axis = uniform_value(s->x) && is_value(s->y, 0) ? running_axis(s->in) : -1;
+    if (axis < 0 || reducer_op(attr_computation(s->in, ATTR_TO_APPLY)) != OP_ADD ||
+        (has_class(s->in, CLASS_FLOAT) && s->in->shape->type != TYPE_BF16 &&
+         type_bits(s->in->shape->type) < 32))
+        return NULL;
+    const Shape *shape = s->in->shape;
+    Instr *position = build_iota(s->b, shape, axis);
+    if (window_of(s->in).at[axis].pad_low)
+        return build_binary(s->b, OP_ADD, build_binary(s->b, OP_MULTIPLY, position, s->x), s->x);
+    Instr *size = build_splat_int(s->b, shape, dim(s->in, axis));
+    return build_binary(s->b, OP_MULTIPLY, build_binary(s->b, OP_SUBTRACT, size, position), s->x);
 }
 
 const Rule window_rules[] = {
@@ -125,5 +160,6 @@ const Rule window_rules[] = {
     RULE(REDUCE_WINDOW, window_of_one),
     RULE(REDUCE_WINDOW, window_over_pad),
     RULE(REDUCE_WINDOW, window_over_splat),
+    MIXED_RULE(REDUCE_WINDOW, running_sum_of_uniform, CLASS_INTEGER, CLASS_FLOAT),
     {0},
 };

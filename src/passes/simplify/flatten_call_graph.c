@@ -31,22 +31,39 @@ static void claim_applied(Flattener *f, const Computation *c)
             claim(f, instr_callee(in, i));
 }
 
+/* The callee, or a copy of it if it has a caller already; NULL if there is no room for that. */
+static Computation *own_callee(Flattener *f, const Instr *in, Computation *callee)
+{
+    if (claim(f, callee) || !runs_whole_values(in))
+        return callee;
+    Computation *copy = computation_clone(callee);
+    for (const Computation *added = copy; added; added = added->next)
+        f->room -= added->instr_count;
+    claim(f, copy);
+    f->changed = in->parent->edited = true;
+    return f->room < 0 ? NULL : copy;
+}
+
 static bool unshare_callees(Flattener *f, Instr *in)
 {
-    for (int i = 0, count = instr_callee_count(in); i < count; i++) {
-        if (claim(f, instr_callee(in, i)) || !runs_whole_values(in))
+    Attrs before = in->attrs;
+    FOR_EACH(a, before) {
+        Computations callees = attr_callees(a);
+        if (callees.count == 0)
             continue;
-        Computation *copy = computation_clone(instr_callee(in, i));
-        for (const Computation *added = copy; added; added = added->next)
-            f->room -= added->instr_count;
-        if (f->room < 0)
-            return diag_error(f->cx->diags, instr_place(in),
-                              "giving each caller its own computations would take more than %lld "
-                              "instructions",
-                              (long long)pass_option(f->cx, "max-instructions"));
-        instr_set_callee(in, i, copy);
-        claim(f, copy);
-        f->changed = in->parent->edited = true;
+        Computation **own = COPY_ARRAY(&f->cx->module->arena, callees.at, callees.count);
+        for (int64_t i = 0; i < callees.count; i++)
+            if (!(own[i] = own_callee(f, in, own[i])))
+                return diag_error(f->cx->diags, instr_place(in),
+                                  "giving each caller its own computations would take more than "
+                                  "%lld instructions",
+                                  (long long)pass_option(f->cx, "max-instructions"));
+        if (memcmp(own, callees.at, callees.count * sizeof *own) == 0)
+            continue;
+        attr_set(in, a->id,
+                 attr_table[a->id].kind == KIND_COMPUTATION
+                     ? (AttrValue){.computation = own[0]}
+                     : (AttrValue){.computations = {own, callees.count}});
     }
     return true;
 }
