@@ -227,11 +227,9 @@ static Tensor *run_down_to(Eval *e, Frame *base, bool ok)
     return base->held;
 }
 
-/* `applier` is the instruction whose rule is waiting for the value, if any. */
-static Tensor *run_computation(Eval *e, const Instr *applier, const Computation *c,
-                               Tensor *const *arguments)
+static Tensor *run_computation(Eval *e, const Computation *c, Tensor *const *arguments)
 {
-    Frame base = {.caller = e->frame, .at = applier};
+    Frame base = {.caller = e->frame};
     e->frame = &base;
     return run_down_to(e, &base, enter(e, c, arguments));
 }
@@ -245,7 +243,7 @@ Tensor *step_call(Step *s, const Computation *c, Tensor *const *arguments)
         return NULL;
     }
     e->applications++;
-    Tensor *result = run_computation(e, s->in, c, arguments);
+    Tensor *result = run_computation(e, c, arguments);
     e->applications--;
     return result;
 }
@@ -268,7 +266,7 @@ Tensor *interp_run(const Module *m, Tensor *const *arguments, InterpOptions opti
     Eval e = {.options = options, .diags = diags};
     e.appliers.arena = e.plans.arena = &e.arena;
     random_seed(e.random, options.seed);
-    Tensor *result = run_computation(&e, NULL, m->entry, arguments);
+    Tensor *result = run_computation(&e, m->entry, arguments);
     arena_free(&e.arena);
     return result;
 }
