@@ -54,7 +54,7 @@ prose    "["[A-Za-z]+"]"{blank}*\n|"TensorsGraphInfo:"|"Graph Hash:"|"## END_GRA
 ^"//"{blank}*"-----"{blank}*  { if (p->splitting) return TOKEN_SEPARATOR; }
 {blank}+                     {}
 {blank}*\n" "*               { yy_set_bol(1); }
-"//"[^\n]*                   {}
+"//"[^\n\r]*                 {}
 "\xef\xbb\xbf"               { yy_set_bol(1); }
 "/*index="{digit}+"*/"       {}
 "/*"                         { resume = yytext; BEGIN(COMMENT); }
@@ -87,6 +87,7 @@ prose    "["[A-Za-z]+"]"{blank}*\n|"TensorsGraphInfo:"|"Graph Hash:"|"## END_GRA
 <PROSE>[^\n#]+|[\n#]         {}
 
 "\xc2\xa0"                   { FAIL("this is a non-breaking space; use an ordinary one"); }
+"\x1b["                      { FAIL("this is a terminal's colour code; save the text without them"); }
 {utf8}|[!-~]                 { return TOKEN_OTHER; }
 .                            { FAIL("expected HLO as plain text, in ASCII or UTF-8; this may be "
                                     "UTF-16, a gzip file or a binary proto"); }

@@ -1,12 +1,15 @@
 #include "ir/async.h"
 
-const Instr *async_start_of(const Instr *step)
+const Instr *async_start_of(const Instr *step, Map *known)
 {
-    if (step->op == OP_ASYNC_DONE)
-        step = step->operands[0];
-    while (step->op == OP_ASYNC_UPDATE && step->operand_count)
-        step = step->operands[0];
-    return step->op == OP_ASYNC_START ? step : NULL;
+    const Instr *at = step->op == OP_ASYNC_DONE ? step->operands[0] : step;
+    while (at->op == OP_ASYNC_UPDATE && at->operand_count) {
+        const Instr *end = known ? map_get(known, at) : NULL;
+        at = end ? end : at->operands[0];
+    }
+    if (known && step->op == OP_ASYNC_UPDATE)
+        map_put(known, step, (void *)at);
+    return at->op == OP_ASYNC_START ? at : NULL;
 }
 
 const char *async_suffix(Opcode step)

@@ -8,8 +8,9 @@ static inline bool async_is_step(Opcode op)
     return op == OP_ASYNC_START || op == OP_ASYNC_UPDATE || op == OP_ASYNC_DONE;
 }
 
-/* The async-start of a step, through any updates; NULL if the chain leads to something else. */
-const Instr *async_start_of(const Instr *step);
+/* The async-start of a step, through any updates; NULL if the chain leads to something else.
+ * `known`, if it is not NULL, remembers the answers, so that a long chain is walked once. */
+const Instr *async_start_of(const Instr *step, Map *known);
 
 /* "-start", "-update" or "-done". */
 const char *async_suffix(Opcode step);

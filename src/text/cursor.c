@@ -73,14 +73,15 @@ bool cursor_expected(Cursor *c, const char *what)
 
 static const char *skip_comment(Cursor *c, const char *at)
 {
-    const char *limit = c->end;
-    const char *end =
-        at[1] == '/' ? memchr(at, '\n', limit - at) : memmem(at + 2, limit - at - 2, "*/", 2);
-    if (end)
-        return at[1] == '/' ? end : end + 2;
-    if (at[1] == '*')
+    if (at[1] == '/') {
+        while (at < c->end && *at != '\n' && *at != '\r')
+            at++;
+        return at;
+    }
+    const char *end = memmem(at + 2, c->end - at - 2, "*/", 2);
+    if (!end)
         cursor_fail_at(c, cursor_span(c, at, at + 2), "this comment is never closed");
-    return limit;
+    return end ? end + 2 : c->end;
 }
 
 void cursor_skip_blanks(Cursor *c)

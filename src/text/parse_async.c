@@ -72,7 +72,7 @@ bool async_check_repeats(Parser *p, Instr *step)
 {
     const Draft *d = parser_draft(p);
     Attrs given = draft_attrs(p, d);
-    const Instr *start = async_start_of(step);
+    const Instr *start = async_start_of(step, &p->starts);
     if (!start)
         return true; /* The verifier will say what is wrong with the chain. */
     const Instr *wrapped = attr_computation(start, ATTR_CALLS)->root;
@@ -112,9 +112,9 @@ static void spread_thread(Parser *p, Computation *wrapped, Str thread)
 }
 
 /* What a step wraps may be a step in turn. */
-static void hand_down_attr(const Instr *step, const Attr *a)
+static void hand_down_attr(Parser *p, const Instr *step, const Attr *a)
 {
-    for (const Instr *start; async_is_step(step->op) && (start = async_start_of(step));) {
+    for (const Instr *start; async_is_step(step->op) && (start = async_start_of(step, &p->starts));) {
         Instr *wrapped = attr_computation(start, ATTR_CALLS)->root;
         if (attr_equal(a->id, a->value, attr(wrapped, a->id)))
             return;
@@ -129,5 +129,5 @@ void async_hand_down(Parser *p, const Instr *step)
         spread_thread(p, attr_computation(step, ATTR_CALLS), attr(step, ATTR_ASYNC_THREAD).text);
     FOR_EACH(a, step->attrs)
         if (a->id != ATTR_SHARDING && attr_slot(common_attrs, a->id))
-            hand_down_attr(step, a);
+            hand_down_attr(p, step, a);
 }

@@ -56,7 +56,8 @@ typedef struct {
     Map computations; /* By name. */
     Map spellings;    /* Of opcodes seen so far. */
     Map spread;       /* The computations that an async-start has given a thread. */
-    bool names_clash; /* Some names may need to change to be unique. */
+    Map starts; /* For async_start_of. */
+bool names_clash; /* Some names may need to change to be unique. */
     bool has_header;
     Span entry_span;
 } Parser;

@@ -179,7 +179,7 @@ static void print_shorthand_attrs(Printer *p, const Instr *start, const Instr *w
 
 void printer_instr(Printer *p, const Instr *in)
 {
-    const Instr *wrapped = async_is_step(in->op) ? async_abbreviated(async_start_of(in)) : NULL;
+    const Instr *wrapped = async_is_step(in->op) ? async_abbreviated(async_start_of(in, p->starts)) : NULL;
     print_name(p, in);
     buf_text(p->out, " = ");
     shape_print(p->out, in->shape, true);

@@ -123,7 +123,8 @@ void module_print(Buf *out, const Module *m, PrintOptions options)
     Arena scratch = {0};
     LiveFrames frames = live_frames(&scratch, m);
     const bool *hidden = find_hidden(&scratch, m);
-    Printer p = {.out = out, .options = options, .frames = &frames};
+    Map starts = {.arena = &scratch};
+Printer p = {.out = out, .options = options, .frames = &frames, .starts = &starts};
     print_header(&p, m);
     if (printer_is_full(&p) && !options.omit_metadata)
         stack_frames_print(out, &frames.tables);

@@ -8,7 +8,8 @@ typedef struct {
     Buf *out;
     PrintOptions options;
     const LiveFrames *frames; /* NULL leaves stack_frame_id as it is. */
-    int depth;                /* Of computations printed inline. */
+    Map *starts; /* For async_start_of; may be NULL. */
+int depth;                /* Of computations printed inline. */
     const int *positions;     /* By id, within one of those. */
 } Printer;
 

@@ -15,4 +15,5 @@
 - name: CRLF and a byte-order mark
   run: (printf '\357\273\277'; sed 's/$/\r/' attributes.hlo) | hlo-opt
   stdout: attributes.out
+- {name: CR alone, run: "tr '\\n' '\\r' < attributes.hlo | hlo-opt", stdout: attributes.out}
 - {name: gzip, run: gzip -c literals.hlo | hlo-opt, error: "UTF-16, a gzip file or a binary proto"}
