@@ -157,7 +157,8 @@ bool standalone_print_source(Buf *out, const Module *m, StandaloneOptions option
         buf_text(out, "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n#include "
                       "<stddef.h>\n#include <stdint.h>\n\n");
         print_declarations(out, &model);
-        buf_char(out, '\n');
+        buf_text(out, "\n/* What follows began as headers, of which no model uses everything. */\n"
+                      "#pragma GCC diagnostic ignored \"-Wunused-function\"\n\n");
         buf_str(out, model.source.text);
         runtime_text_implementation(out, model.source.uses);
         print_entry(out, &model);

@@ -211,8 +211,8 @@ static void TYPED(fft_gather)(const FftPass *s, const FftLine *lines, ComplexLan
     for (; access == FFT_ACROSS && j < count; j++) {
         const Element *at = data + 2 * (starts[0] + j * step * s->inner);
         Lanes low = TYPED(load)(at, LANES), high = TYPED(load)(at + LANES, LANES);
-        x[j] = (ComplexLanes){SHUFFLE(low, high, LANE_UNZIP, 0),
-                              SHUFFLE(low, high, LANE_UNZIP, 1) * sign};
+        x[j] = (ComplexLanes){PICK_LANES(low, high, LANE_UNZIP, 0),
+                              PICK_LANES(low, high, LANE_UNZIP, 1) * sign};
     }
     for (; j < count; j++)
         for (int lane = 0; lane < LANES; lane++) {
@@ -241,14 +241,14 @@ static void TYPED(fft_scatter)(const FftPass *s, const FftLine *lines, const Com
     for (; access == FFT_ACROSS && k < count; k++) {
         Element *at = data + 2 * (starts[0] + k * s->done * s->inner);
         Lanes re = x[k].re * scale, im = x[k].im * signed_scale;
-        TYPED(store)(at, SHUFFLE(re, im, LANE_ZIP, 0), LANES);
-        TYPED(store)(at + LANES, SHUFFLE(re, im, LANE_ZIP, LANES / 2), LANES);
+        TYPED(store)(at, PICK_LANES(re, im, LANE_ZIP, 0), LANES);
+        TYPED(store)(at + LANES, PICK_LANES(re, im, LANE_ZIP, LANES / 2), LANES);
     }
     for (; k < count; k++)
         for (int lane = 0; lane < LANES; lane++)
             TYPED(fft_write)
-            (&s->to, lines[lane].to, s->inner, lines[lane].first_to + k * s->done,
-             (Complex){x[k].re[lane], x[k].im[lane]});
+    (&s->to, lines[lane].to, s->inner, lines[lane].first_to + k * s->done,
+     (Complex){x[k].re[lane], x[k].im[lane]});
 }
 
 /* An item is a vector's worth of lines. The last line fills any lanes that are left. */

@@ -22,9 +22,9 @@
 #define EACH_LANE TYPED_PASTE(EACH_OF, LANES)
 /* Lane i of the result is lane f(x, i) of a and b side by side. */
 #ifdef __clang__
-#define SHUFFLE(a, b, f, x) __builtin_shufflevector(a, b, EACH_LANE(f, x, 0))
+#define PICK_LANES(a, b, f, x) __builtin_shufflevector(a, b, EACH_LANE(f, x, 0))
 #else
-#define SHUFFLE(a, b, f, x) __builtin_shuffle(a, b, (VInt){EACH_LANE(f, x, 0)})
+#define PICK_LANES(a, b, f, x) __builtin_shuffle(a, b, (VInt){EACH_LANE(f, x, 0)})
 #endif
 
 #define LANE_EVEN(x, i) (2 * (i) + (2 * (i) >= LANES))
@@ -37,8 +37,8 @@
     UNROLLED for (int i = 0; i + (size) < LANES; i++) if (!(i & (size)))                           \
     {                                                                                              \
         Lanes upper = (rows)[i], lower = (rows)[i + (size)];                                       \
-        (rows)[i] = SHUFFLE(upper, lower, LANE_LOW_BLOCKS, size);                                  \
-        (rows)[i + (size)] = SHUFFLE(upper, lower, LANE_HIGH_BLOCKS, size);                        \
+        (rows)[i] = PICK_LANES(upper, lower, LANE_LOW_BLOCKS, size);                               \
+        (rows)[i + (size)] = PICK_LANES(upper, lower, LANE_HIGH_BLOCKS, size);                     \
     }
 /* A mask, of the type that x86's builtins take. */
 #define FIRST_LANES(count)                                                                         \
@@ -117,12 +117,12 @@ VECTOR_INLINE Lanes TYPED(load_strided)(const Element *from, int64_t stride, int
     if (stride == 1)
         return TYPED(load)(from, count);
     if (stride == 2 && count == LANES)
-        return SHUFFLE(TYPED(load)(from, LANES), TYPED(load)(from + LANES - 1, LANES), LANE_EVEN,
-                       0);
+        return PICK_LANES(TYPED(load)(from, LANES), TYPED(load)(from + LANES - 1, LANES), LANE_EVEN,
+                          0);
     if (stride == 2) {
         if (2 * count > LANES)
             x = TYPED(load)(from + LANES, 2 * count - 1 - LANES);
-        return SHUFFLE(TYPED(load)(from, rt_min(2 * count - 1, LANES)), x, LANE_UNZIP, 0);
+        return PICK_LANES(TYPED(load)(from, rt_min(2 * count - 1, LANES)), x, LANE_UNZIP, 0);
     }
     return TYPED(gather)(from, stride, count);
 }
@@ -130,13 +130,13 @@ VECTOR_INLINE Lanes TYPED(load_strided)(const Element *from, int64_t stride, int
 VECTOR_INLINE Element TYPED(sum_lanes)(Lanes x)
 {
 #if LANES > 8
-    x += SHUFFLE(x, x, LANE_ACROSS, 8);
+    x += PICK_LANES(x, x, LANE_ACROSS, 8);
 #endif
 #if LANES > 4
-    x += SHUFFLE(x, x, LANE_ACROSS, 4);
+    x += PICK_LANES(x, x, LANE_ACROSS, 4);
 #endif
 #if LANES > 2
-    x += SHUFFLE(x, x, LANE_ACROSS, 2);
+    x += PICK_LANES(x, x, LANE_ACROSS, 2);
 #endif
     return x[0] + x[1];
 }

@@ -117,7 +117,7 @@ static void pool_work(struct RtPool *p, int self)
     if (done == 0)
         return;
     int64_t chunks = p->chunks;
-    if ((p->finished += done) == chunks && self != 0)
+    if (atomic_fetch_add(&p->finished, done) + done == chunks && self != 0)
         pool_wake(p);
 }
 

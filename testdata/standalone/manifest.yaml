@@ -1,0 +1,26 @@
+- name: two models link into one program, and export only their entries
+  run: |
+    for model in layer best; do
+      hlo-opt --stage=h $model.hlo -o "$tmp/$model.h"
+      hlo-opt --stage=c $model.hlo -o "$tmp/$model.c"
+      cc -O1 -Wall -Wextra -Werror -c "$tmp/$model.c" -o "$tmp/$model.o"
+      test "$(nm -g --defined-only "$tmp/$model.o" | cut -d' ' -f3)" = ${model}_run
+    done
+    cc -Wall -Wextra -Werror -I"$tmp" main.c "$tmp/layer.o" "$tmp/best.o" -lm -lpthread -o "$tmp/main"
+    "$tmp/main"
+  stdout: two_models.out
+- name: every part of the runtime is free of warnings
+  run: |
+    for model in ../kernels/*.hlo; do
+      hlo-opt --stage=c "$model" | cc -Wall -Wextra -Werror -fsyntax-only -xc -
+    done
+- name: and so with clang
+  needs: [clang]
+  run: |
+    for model in ../kernels/*.hlo; do
+      hlo-opt --stage=c "$model" | clang -Wall -Wextra -Werror -fsyntax-only -xc -
+    done
+- name: a model carries only the parts that it uses
+  run: hlo-opt --stage=c best.hlo | not grep -E 'gemm_task|fft_task|dlopen'
+- {input: best.hlo, run: [hlo-opt, --stage=h, --name=ranking], stdout: ranking.out}
+- {input: best.hlo, run: [hlo-opt, --stage=c, --name=two words], error: cannot start a name in C}
