@@ -59,7 +59,7 @@ static Value *define_top(Sweep *s, const Shape *shape)
     if (shape_is_tuple(shape)) {
         v->elements = NEW_ARRAY(s->arena, Value *, shape->elements.count);
     } else {
-        v->bytes = max64(shape_bytes(shape), 0);
+        v->bytes = shape_is_array(shape) ? max64(shape_bytes(shape), 0) : 0;
         s->leaf++;
     }
     VEC_PUSH(s->arena, &s->flow->values, v);

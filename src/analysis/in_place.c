@@ -141,6 +141,8 @@ bool instr_may_overwrite(const Instr *in, int64_t leaf, int operand)
         return shape_is_array(old);
     if (attr_int(in, ATTR_FUSION_KIND) != FUSION_LOOP || !outputs_are_alike(c))
         return false;
+    if (operand >= c->parameters.count)
+        return false;
     bool several = has_several_outputs(c);
     return same_footprint(several ? in->shape->elements.at[leaf] : in->shape, old) &&
            flows_by_element(c->parameters.at[operand], several ? c->root : NULL);

@@ -337,7 +337,7 @@ static InstrVec attempt(Scheduler *s, Strategy strategy)
     return order;
 }
 
-static void schedule_computation(Arena *arena, const Dataflow *flow, Value *const *ancestors,
+static bool schedule_computation(Arena *arena, const Dataflow *flow, Value *const *ancestors,
                                  Computation *c)
 {
     ValueVec values = flow->locals[c->id];
@@ -363,19 +363,25 @@ static void schedule_computation(Arena *arena, const Dataflow *flow, Value *cons
             best = order;
         }
     }
-    FOR_EACH(in, best)
-        instr_move_before(*in, NULL);
+    bool changed = false;
+    for (int i = 0; i < best.count; i++) {
+        changed |= best.at[i]->id != i;
+        instr_move_before(best.at[i], NULL);
+    }
+    return changed;
 }
 
-void module_schedule(Module *m)
+bool module_schedule(Module *m)
 {
     Arena arena = {0};
+    bool changed = !module_is_scheduled(m);
     const Dataflow *flow = dataflow_analyze(&arena, m);
     Value *const *ancestors = aliasing_ancestors(&arena, flow);
     FOR_EACH_COMPUTATION(c, m)
         if (call_node(flow->calls, c)->has_buffers)
-            schedule_computation(&arena, flow, ancestors, c);
+            changed |= schedule_computation(&arena, flow, ancestors, c);
     module_set_attr(m, ATTR_IS_SCHEDULED, (AttrValue){.number = true});
     module_normalize(m);
     arena_free(&arena);
+    return changed;
 }

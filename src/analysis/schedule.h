@@ -6,5 +6,5 @@
 /* Reorders each computation that has buffers so that it needs little memory and few copies, marks
  * the module as scheduled, and leaves it normal. Operands, tokens and control edges are respected.
  * Side effects and collectives keep their order, except that a recv-done, which may wait, goes as
- * late as it can. */
-void module_schedule(Module *m);
+ * late as it can. Returns whether anything changed. */
+bool module_schedule(Module *m);

@@ -283,7 +283,7 @@ Location buffers_scratch(const BufferPlan *plan, const Instr *in)
     return slot ? slot_location(slot) : (Location){0};
 }
 
-int64_t buffers_workspace_bytes(const BufferPlan *plan, UNUSED const Computation *c)
+int64_t buffers_workspace_bytes(const BufferPlan *plan)
 {
     return plan->workspace_bytes;
 }

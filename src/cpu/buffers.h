@@ -46,7 +46,7 @@ Location buffers_location(const BufferPlan *plan, const Instr *in);
 Locations buffers_leaves(Arena *arena, const BufferPlan *plan, const Instr *in);
 Location buffers_scratch(const BufferPlan *plan, const Instr *in);
 
-int64_t buffers_workspace_bytes(const BufferPlan *plan, const Computation *c);
+int64_t buffers_workspace_bytes(const BufferPlan *plan);
 int64_t buffers_constant_count(const BufferPlan *plan);
 
 static inline bool location_equal(Location a, Location b)

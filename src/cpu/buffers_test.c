@@ -172,7 +172,7 @@ static int64_t count_faults(uint64_t random, const Pipeline *passes, Diags *diag
     p.cells[LOCATION_PARAMETER] = inputs.serials;
     p.cells[LOCATION_RESULT] = NEW_ARRAY(&arena, int64_t, WIDTH);
     p.cells[LOCATION_WORKSPACE] =
-        NEW_ARRAY(&arena, int64_t, buffers_workspace_bytes(p.plan, m->entry) / BUFFER_ALIGNMENT);
+        NEW_ARRAY(&arena, int64_t, buffers_workspace_bytes(p.plan) / BUFFER_ALIGNMENT);
     for (int run = 0; run < 6; run++)
         play(&p, m->entry, inputs);
     module_free(m);

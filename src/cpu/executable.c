@@ -131,7 +131,7 @@ static char *workspace_new(int64_t bytes)
 static bool session_run(const Executable *exe, Session *s, Diags *diags)
 {
     Run *run = &s->run;
-    int64_t bytes = buffers_workspace_bytes(exe->emitted.plan, exe->module->entry);
+    int64_t bytes = buffers_workspace_bytes(exe->emitted.plan);
     if (!run->workspace)
         run->workspace = workspace_new(bytes);
     if (!run->rt)
@@ -190,7 +190,7 @@ bool cpu_emit_source(Arena *arena, const Module *m, int vector_bytes, CpuSource 
     bool ok = emit_module(&e, m);
     if (ok)
         *source =
-            (CpuSource){units_whole(&e, m), buffers_workspace_bytes(e.plan, m->entry), e.uses};
+            (CpuSource){units_whole(&e, m), buffers_workspace_bytes(e.plan), e.uses};
     buf_free(&e.program);
     return ok;
 }

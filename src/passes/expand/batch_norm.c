@@ -89,9 +89,8 @@ static Instr *expand_batch_norm(Builder *b, Instr *in)
         return NULL;
     const Shape *x = in->operands[0]->shape;
     int64_t feature = attr_int(in, ATTR_FEATURE_INDEX);
-    Norm n = {b,       in,
-              x->dims, ints_complement(b->arena, INTS(feature), x->rank),
-              feature, working_type(x->type)};
+    Ints others = ints_complement(b->arena, INTS(feature), x->rank);
+    Norm n = {b, in, x->dims, others, feature, working_type(x->type)};
     if (in->op == OP_BATCH_NORM_INFERENCE)
         return expand_inference(&n);
     return in->op == OP_BATCH_NORM_TRAINING ? expand_training(&n) : expand_grad(&n);

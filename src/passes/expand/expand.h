@@ -55,6 +55,12 @@ Instr *build_slice_at(Builder *b, Instr *x, int64_t axis, Instr *index);
 Instr *build_slice_without_axis(Builder *b, Instr *x, int64_t axis, Instr *index);
 Instr *build_update_at(Builder *b, Instr *x, int64_t axis, Instr *index, Instr *slice);
 
+/* A scalar in every place of an array. */
+static inline Instr *build_everywhere(Builder *b, Instr *scalar, Ints dims)
+{
+    return build_broadcast(b, scalar, dims, NO_INTS);
+}
+
 /* Each element along the axis, `times` times in a row. */
 Instr *build_repeated(Builder *b, Instr *x, int64_t axis, int64_t times);
 

@@ -36,15 +36,10 @@ static Instr *indices_along(Builder *b, Ints dims, int64_t axis)
     return build_iota(b, shape_array(builder_shapes(b), TYPE_S32, dims), axis);
 }
 
-static Instr *everywhere(Builder *b, Instr *scalar, Ints dims)
-{
-    return build_broadcast(b, scalar, dims, NO_INTS);
-}
-
 static Instr *is_within(Builder *b, Padded x, int64_t axis)
 {
     return build_compare(b, COMPARE_LT, indices_along(b, x.bounds, axis),
-                         everywhere(b, x.sizes[axis], x.bounds));
+                         build_everywhere(b, x.sizes[axis], x.bounds));
 }
 
 /* Fills the padding of operand `i` along some axes, with zero if `filler` is NULL. */
@@ -54,7 +49,8 @@ static void mask(Rewrite *r, int i, Ints axes, Instr *filler)
     FOR_EACH(axis, axes) {
         if (!x.sizes[*axis])
             continue;
-        Instr *fill = filler ? everywhere(r->b, filler, x.bounds) : build_filled(r->b, x.data, 0);
+        Instr *fill =
+            filler ? build_everywhere(r->b, filler, x.bounds) : build_filled(r->b, x.data, 0);
         r->data[i] = build_select(r->b, is_within(r->b, x, *axis), r->data[i], fill);
     }
 }
@@ -298,63 +294,6 @@ static Instr *within_bound(const Rewrite *r, Instr *size, int64_t axis)
     return build_with_int(r->b, OP_MINIMUM, size, r->array->dims.at[axis]);
 }
 
-static Instr *product_of_sizes(Builder *b, Padded x, int64_t begin, int64_t end)
-{
-    Instr *product = build_scalar_int(b, TYPE_S32, 1);
-    for (int64_t axis = begin; axis < end; axis++)
-        product = build_binary(b, OP_MULTIPLY, product, padded_extent(b, x, axis));
-    return product;
-}
-
-/* Cuts both shapes wherever they have counted equally many elements and the result has a dynamic
- * axis on each side. The one dynamic axis of each piece gets the elements that the others leave. */
-static bool infer_reshaped_sizes(Rewrite *r)
-{
-    Padded x = r->x[0];
-    const Shape *to = r->in->shape;
-    int64_t i = 0, seen = 1, made = 1;
-    for (int o = 0; o < to->rank && to->dynamic >> o;) {
-        int64_t first = i, fixed = 1, axis = -1;
-        for (; o < to->rank && (axis < 0 || seen != made || !(to->dynamic >> o)); o++) {
-            if (shape_is_dynamic_dim(to, o) && axis >= 0)
-                return false;
-            axis = shape_is_dynamic_dim(to, o) ? o : axis;
-            fixed *= axis == o ? 1 : to->dims.at[o];
-            made *= to->dims.at[o];
-            while (i < x.bounds.count && (seen < made || o == to->rank - 1))
-                seen *= x.bounds.at[i++];
-        }
-        r->sizes[axis] =
-            build_with_int(r->b, OP_DIVIDE, product_of_sizes(r->b, x, first, i), fixed);
-    }
-    return true;
-}
-
-/* Each element of the result counts its place among the real ones, and finds that in the operand.
- */
-static Instr *gather_reshaped(Builder *b, Padded x, Padded y)
-{
-    const Shape *shape = shape_array(builder_shapes(b), TYPE_S32, y.bounds);
-    Instr *place = build_zeros(b, shape), *position = place;
-    for (int64_t axis = 0; axis < y.bounds.count; axis++) {
-        place =
-            build_binary(b, OP_MULTIPLY, place, everywhere(b, padded_extent(b, y, axis), y.bounds));
-        place = build_binary(b, OP_ADD, place, indices_along(b, y.bounds, axis));
-    }
-    int64_t stride = 1;
-    for (int64_t axis = x.bounds.count - 1; axis >= 0; stride *= x.bounds.at[axis--]) {
-        Instr *size = everywhere(b, padded_extent(b, x, axis), y.bounds);
-        Instr *index = build_binary(b, OP_REMAINDER, place, size);
-        position = build_binary(b, OP_ADD, position, build_with_int(b, OP_MULTIPLY, index, stride));
-        place = build_binary(b, OP_DIVIDE, place, size);
-    }
-    return build_gather(b, build_with_dims(b, x.data, INTS(stride)), position,
-                        (GatherSpec){.collapsed_slice_dims = INTS(0),
-                                     .start_index_map = INTS(0),
-                                     .index_vector_dim = y.bounds.count,
-                                     .slice_sizes = INTS(1)});
-}
-
 static Instr *pad_reshape(Rewrite *r)
 {
     Padded x = r->x[0], y = {NULL, r->sizes, r->array->dims};
@@ -364,12 +303,12 @@ static Instr *pad_reshape(Rewrite *r)
         r->sizes[axis] = shape_is_dynamic_dim(r->in->shape, axis)
                              ? within_bound(r, r->data[axis + 1], axis)
                              : NULL;
-    if (r->in->op == OP_RESHAPE && !infer_reshaped_sizes(r))
+    if (r->in->op == OP_RESHAPE && !padded_reshaped_sizes(r->b, x, r->in->shape, r->sizes))
         return refuse(r);
     bool padding_is_last =
         !is_dynamic(x, ints_range(r->b->arena, min64(1, x.bounds.count), x.bounds.count)) &&
         r->in->shape->dynamic <= 1 && ints_product(x.bounds) == r->array->element_count;
-    return padding_is_last ? build_with_dims(r->b, x.data, y.bounds) : gather_reshaped(r->b, x, y);
+    return padding_is_last ? build_with_dims(r->b, x.data, y.bounds) : padded_reshape(r->b, x, y);
 }
 
 /* One more operand says which elements are real, and those come first. */

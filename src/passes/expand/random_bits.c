@@ -19,14 +19,10 @@ static Instr *join_u64(Builder *b, Instr *low, Instr *high)
     return build_binary(b, OP_OR, build_convert(b, low, TYPE_U64), high);
 }
 
-static Instr *everywhere(Builder *b, Instr *scalar, Ints dims)
-{
-    return build_broadcast(b, scalar, dims, NO_INTS);
-}
-
 static Instr *counters(Builder *b, Instr *first, Ints dims)
 {
-    return build_binary(b, OP_ADD, build_positions(b, TYPE_U64, dims), everywhere(b, first, dims));
+    return build_binary(b, OP_ADD, build_positions(b, TYPE_U64, dims),
+                        build_everywhere(b, first, dims));
 }
 
 static Instr *rotate_left(Builder *b, Instr *x, int bits)
@@ -43,8 +39,8 @@ static Halves threefry(Builder *b, Instr *key, Instr *counter, Ints dims)
     Instr *keys[] = {k.low, k.high, parity};
     for (int i = 0;; i++) {
         Instr *numbered = build_with_int(b, OP_ADD, keys[(i + 1) % 3], i);
-        x.low = build_binary(b, OP_ADD, x.low, everywhere(b, keys[i % 3], dims));
-        x.high = build_binary(b, OP_ADD, x.high, everywhere(b, numbered, dims));
+        x.low = build_binary(b, OP_ADD, x.low, build_everywhere(b, keys[i % 3], dims));
+        x.high = build_binary(b, OP_ADD, x.high, build_everywhere(b, numbered, dims));
         if (i == 5)
             return x;
         for (int round = 0; round < 4; round++) {
@@ -95,9 +91,9 @@ static void philox(Builder *b, Instr *x[4], Halves key, Ints dims)
             build_with_int(b, OP_MULTIPLY, build_convert(b, x[2], TYPE_U64), 0xCD9E8D57);
         Halves p = split_u64(b, first), q = split_u64(b, second);
         x[0] = build_binary(b, OP_XOR, build_binary(b, OP_XOR, q.high, x[1]),
-                            everywhere(b, key.low, dims));
+                            build_everywhere(b, key.low, dims));
         x[2] = build_binary(b, OP_XOR, build_binary(b, OP_XOR, p.high, x[3]),
-                            everywhere(b, key.high, dims));
+                            build_everywhere(b, key.high, dims));
         x[1] = q.low;
         x[3] = p.low;
         key.low = build_with_int(b, OP_ADD, key.low, 0x9E3779B9);
@@ -120,8 +116,8 @@ static Instr *philox_bits(Builder *b, Instr **state, const Shape *shape, int64_t
     Ints dims = INTS(*blocks, 1);
     Instr *counter = counters(b, state[1], dims);
     Halves low = split_u64(b, counter);
-    Halves high = split_u64(
-        b, with_carry(b, everywhere(b, state[2], dims), everywhere(b, state[1], dims), counter));
+    Halves high = split_u64(b, with_carry(b, build_everywhere(b, state[2], dims),
+                                          build_everywhere(b, state[1], dims), counter));
     Instr *x[] = {low.low, low.high, high.low, high.high};
     philox(b, x, split_u64(b, state[0]), dims);
     if (is_wide) {

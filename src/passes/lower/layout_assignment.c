@@ -94,7 +94,7 @@ static Instr *build_in_layout(Builder *b, Instr *x, const Shape *shape)
     InstrVec leaves = build_leaves(b, x);
     ShapeList wanted = shape_leaves(b->arena, shape);
     for (int64_t i = 0; i < leaves.count && !b->error; i++)
-        if (leaves.at[i]->shape != wanted.at[i])
+        if (shape_is_array(wanted.at[i]) && leaves.at[i]->shape != wanted.at[i])
             leaves.at[i] = build(b, OP_COPY, wanted.at[i], INSTRS(leaves.at[i]), NO_ATTRIBUTES);
     return build_from_leaves(b, shape, leaves);
 }

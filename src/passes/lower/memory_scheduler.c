@@ -4,6 +4,5 @@
 
 bool pass_memory_scheduler(UNUSED PassContext *cx, Module *m)
 {
-    module_schedule(m);
-    return true;
+    return module_schedule(m);
 }
