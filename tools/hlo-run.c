@@ -147,7 +147,7 @@ static void show_progress(UNUSED void *context, int64_t done, int64_t total)
         fputs("\r\033[K", stderr);
 }
 
-static ClusterOptions cluster_options(void)
+static ClusterOptions cluster_options(Args files)
 {
     Backend usual = opt.trap || opt.compare ? BACKEND_INTERPRETER : BACKEND_CPU;
     Trap trap = !opt.trap ? TRAP_NOTHING : *opt.trap ? TRAP_NAN_OR_INFINITY : TRAP_NAN;
@@ -155,6 +155,7 @@ static ClusterOptions cluster_options(void)
         .run = {.backend = opt.backend < 0 ? usual : (Backend)opt.backend,
                 .threads = (int)opt.threads,
                 .profile = opt.profile,
+                .has_peers = files.count > 1,
                 .trap = trap,
                 .seed = opt.seed,
                 .progress = isatty(STDERR_FILENO) ? show_progress : NULL},
@@ -228,12 +229,12 @@ static Pipeline *choose_pipeline(Diags *diags)
 /* With --compare, the passes are left for later. */
 static bool load_modules(Args files, const Pipeline *pipeline, Module **modules, Diags *diags)
 {
+    PipelineOptions options = {.fast_math = opt.fast_math, .has_peers = files.count > 1};
     for (int64_t i = 0; i < max64(files.count, 1); i++) {
         Module *m = modules[i] = module_load(files.count ? files.at[i] : NULL, opt.format, diags);
         if (!m || !module_verify(m, VERIFY_SHAPES, diags))
             return false;
-        if (pipeline && !opt.compare &&
-            !pipeline_run(pipeline, m, (PipelineOptions){.fast_math = opt.fast_math}, diags))
+        if (pipeline && !opt.compare && !pipeline_run(pipeline, m, options, diags))
             return false;
     }
     return true;
@@ -250,7 +251,7 @@ int main(int argc, char **argv)
                           .random = opt.random,
                           .seed = input_seed()}};
     CompareOptions comparison = {.fast_math = opt.fast_math,
-                                 .cluster = cluster_options(),
+                                 .cluster = cluster_options(files),
                                  .inputs = job.inputs,
                                  .rtol = tolerance("--rtol", opt.rtol),
                                  .atol = tolerance("--atol", opt.atol)};

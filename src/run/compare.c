@@ -197,6 +197,7 @@ static bool check_after_pass(void *user, const char *pass, UNUSED const Module *
 static bool try_passes(Comparison *c, Modules modules, bool after_each, Diags *diags)
 {
     PipelineOptions options = {.fast_math = c->options.fast_math,
+                               .has_peers = modules.count > 1,
                                .verify_each = true,
                                .after_pass = after_each ? check_after_pass : NULL,
                                .user = c};

@@ -47,7 +47,7 @@ static bool compile(Program *p, Diags *diags)
                           .seed = p->options.seed,
                           .progress = p->options.progress};
     p->prepared = module_clone(p->module);
-    return cpu_prepare(p->prepared, (PipelineOptions){0}, diags) &&
+    return cpu_prepare(p->prepared, (PipelineOptions){.has_peers = p->options.has_peers}, diags) &&
            (p->executable = cpu_compile(p->prepared, options, diags));
 }
 

@@ -11,10 +11,11 @@ typedef enum { BACKEND_CPU, BACKEND_INTERPRETER } Backend;
 /* `(RunOptions){0}` is the default. */
 typedef struct {
     Backend backend;
-    int threads;               /* Of the CPU backend; 0 is every CPU that the process may use. */
-    bool profile;              /* The CPU backend times its kernels. */
-    Trap trap;                 /* Of the interpreter. */
-    uint64_t seed;             /* Of `rng`. */
+    int threads;    /* Of the CPU backend; 0 is every CPU that the process may use. */
+    bool profile;   /* The CPU backend times its kernels. */
+    bool has_peers; /* Other devices run other modules, so no collective may be dropped. */
+    Trap trap;      /* Of the interpreter. */
+    uint64_t seed;  /* Of `rng`. */
     CompileProgress *progress; /* May be NULL. Its context is NULL. */
 } RunOptions;
 

@@ -94,3 +94,13 @@
   run: [hlo-run, --compare, --passes=algsimp, --fast-math, --input=0.001]
   status: 1
   stdout: sensitive.out
+
+# One module for each device.
+- name: a collective that only a peer needs is kept
+  run: |
+    start='sum { a = s32[] parameter(0) b = s32[] parameter(1) ROOT c = s32[] add(a, b) }
+           ENTRY e { x = s32[] constant(2) total = s32[] all-reduce(x), to_apply=sum'
+    echo "$start ROOT y = s32[] negate(x) }" > "$tmp/ignores.hlo"
+    echo "$start ROOT y = s32[] negate(total) }" > "$tmp/uses.hlo"
+    hlo-run --backend=interpreter -O "$tmp/ignores.hlo" "$tmp/uses.hlo"
+  stdout: peers.out
