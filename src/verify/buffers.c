@@ -2,6 +2,7 @@
  * buffer is passed from one writer to the next, so each of its values has at most one. */
 #include "verify/verifier.h"
 
+/* For each tuple, buffer_shapes remembers a buffer within it, or else the tuple itself. */
 static bool holds_buffer(Verifier *v, const Shape *s)
 {
     if (!shape_is_tuple(s))
@@ -32,7 +33,8 @@ static void find_buffers(Verifier *v, const Shape *s, Ints index, Parts *parts)
 static Parts buffers_in(Verifier *v, const Shape *s)
 {
     Parts parts = {0};
-    find_buffers(v, s, NO_INTS, &parts);
+    if (holds_buffer(v, s))
+        find_buffers(v, s, NO_INTS, &parts);
     return parts;
 }
 

@@ -12,12 +12,12 @@ typedef struct {
     VerifyLevel level;
     Arena arena;             /* Scratch, for the whole run. */
     Map host_channels;       /* From a channel id to the first host transfer on it. */
-    Map buffer_shapes;       /* Whether each tuple shape met so far holds a buffer. */
+    Map buffer_shapes;       /* Which tuple shapes hold a buffer. */
     const Instr *all_reduce; /* The first in the module. */
     bool looked_for_older_forms, has_older_forms;
 } Verifier;
 
-/* Each returns false after adding an error. All but the first two take an instruction whose shape
+/* Each returns false after adding an error. All but the first take an instruction whose shape
  * agrees with its rule. */
 typedef bool InstrCheck(Verifier *v, const Instr *in);
 InstrCheck verify_groups;   /* devices.c: replica groups, source-target pairs, channel ids. */
