@@ -148,17 +148,19 @@ $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/obj/internal.a
 clean:
 	rm -rf $(BUILD)
 
-# Trying and testing. What follows setup is in a new make, which sees the new packages.
+# Trying and testing. What follows setup is in a new make, which sees the new packages, and uses
+# every CPU unless -j was given.
+AGAIN = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 setup:
 	@scripts/install-packages
 
 demo: setup
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) $(AGAIN) all
 	@PATH="$(abspath $(BUILD)):$$PATH" scripts/demo
 
 test: setup
-	@$(MAKE) --no-print-directory run-tests
+	@$(MAKE) $(AGAIN) run-tests
 
 run-tests: export PATH := $(abspath $(BUILD)):$(PATH)
 run-tests: export HLO_CACHE_DIR := $(abspath $(BUILD))/cache
@@ -219,12 +221,12 @@ dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/hlo-tools-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 	    --transform='s|^|hlo-tools-$(VERSION)/|S' Makefile README.md LICENSE .clang-format \
-	    .clang-tidy .gitignore docs grammar scripts src testdata tools
+	    .clang-tidy .gitignore .ci docs grammar scripts src testdata tools
 
 deb:
 	@scripts/install-packages deb
 	rm -rf $(BUILD)/deb
-	@$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR="$(abspath $(BUILD))/deb"
+	@$(MAKE) $(AGAIN) install PREFIX=/usr DESTDIR="$(abspath $(BUILD))/deb"
 	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)) $(GENERATED:.c=.o))

@@ -17,6 +17,8 @@ static bool read_pairs(Decoder *d, const Binding *b, const Pb *owner, AttrValue 
 {
     int64_t count;
     Pair *pairs = records_from_pb(d->home, &pair_record, owner, b->path, &count);
+    for (int64_t i = 0; i < count; i++)
+        pairs[i].key = str_of(name_from_pb(d->home, pairs[i].key));
     if (count > 1)
         qsort(pairs, count, sizeof *pairs, compare_keys);
     v->pairs = (Pairs){pairs, count};
@@ -63,7 +65,11 @@ static bool read_statistics(Decoder *d, const Binding *b, const Pb *owner, AttrV
         return false;
     Statistics *s = NEW(d->home, Statistics);
     s->visualizing_index = pb_int(pb, "stat_index_to_visualize");
-    s->values.at = records_from_pb(d->home, &statistic_record, pb, "statistics", &s->values.count);
+    Statistic *values =
+        records_from_pb(d->home, &statistic_record, pb, "statistics", &s->values.count);
+    for (int64_t i = 0; i < s->values.count; i++)
+        values[i].name = str_of(name_from_pb(d->home, values[i].name));
+    s->values.at = values;
     v->statistics = s;
     return true;
 }

@@ -96,6 +96,28 @@ void cluster_close(Cluster *cluster)
     free(cluster);
 }
 
+static bool all_answered(const Endpoint *e)
+{
+    for (int i = 0; i < e->size; i++)
+        if (e->peers[i].outcome.fate == FATE_SILENT)
+            return false;
+    return true;
+}
+
+bool cluster_give_up(Cluster *cluster, Diags *diags)
+{
+    Endpoint *e = cluster->mpi ? endpoint_new(cluster->mpi) : NULL;
+    if (!e)
+        return false;
+    endpoint_fail(e, FATE_FAILED, NO_DEVICE, NULL);
+    endpoint_settle(e, "", 0);
+    cluster->in_step = all_answered(e);
+    if (outcome_culprit(e) != e->rank)
+        diags_free(diags);
+    endpoint_free(e);
+    return false;
+}
+
 /* One device. */
 
 static bool settle(Seat *s, bool ok, Str text)
@@ -209,9 +231,7 @@ static void collect_printed(const Run *run, Buf *out)
 static bool conclude(Cluster *cluster, const Run *run, Buf *printed, Diags *diags)
 {
     const Endpoint *e = run->seats[0].endpoint;
-    cluster->in_step = true;
-    for (int i = 0; i < e->size; i++)
-        cluster->in_step &= e->peers[i].outcome.fate != FATE_SILENT;
+    cluster->in_step = all_answered(e);
     if (!run->seats[0].has_failed) {
         diags_merge(diags, &run->seats[0].diags);
         collect_printed(run, printed);
@@ -256,16 +276,16 @@ bool cluster_run(Cluster *cluster, Modules modules, ClusterOptions options, Task
                  void *context, Buf *printed, Diags *diags)
 {
     Transport *mpi = cluster->mpi;
-    cluster->in_step = false;
-    if (mpi && options.devices && options.devices != mpi->size)
-        return diag_error(diags, NOWHERE, "--devices is %lld, but MPI started %d process%s",
-                          (long long)options.devices, mpi->size, mpi->size == 1 ? "" : "es");
+    bool fits = !mpi || !options.devices || options.devices == mpi->size ||
+                diag_error(diags, NOWHERE, "--devices is %lld, but MPI started %d process%s",
+                           (long long)options.devices, mpi->size, mpi->size == 1 ? "" : "es");
     if (mpi && !options.timeout)
         options.timeout = MPI_TIMEOUT;
     Run run = {.task = task, .context = context};
-    bool ok = host_options_check(options.host, diags) &&
-              plan_make(&run.plan, modules, mpi ? mpi->size : options.devices, diags) &&
-              run_plan(cluster, &run, options, printed, diags);
+    bool planned = fits && host_options_check(options.host, diags) &&
+                   plan_make(&run.plan, modules, mpi ? mpi->size : options.devices, diags);
+    bool ok = planned ? run_plan(cluster, &run, options, printed, diags)
+                      : cluster_give_up(cluster, diags);
     plan_free(&run.plan);
     return ok;
 }

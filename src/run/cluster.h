@@ -51,10 +51,14 @@ bool worker_run(Worker *w, Tensor *const *inputs, Tensor **outputs);
 
 typedef struct Cluster Cluster;
 
-/* Returns NULL after adding an error. Read the modules before opening; close after reporting, since
- * that may end the other MPI processes. */
+/* Returns NULL after adding an error. Close it after reporting, since that may end the other MPI
+ * processes. */
 Cluster *cluster_open(TransportKind kind, Diags *diags);
 void cluster_close(Cluster *cluster); /* Accepts NULL. */
+
+/* For a process that has an error before cluster_run, in place of that call: tells the others, and
+ * empties `diags` if one of those reports instead. Returns false. */
+bool cluster_give_up(Cluster *cluster, Diags *diags);
 
 /* Runs one normal, verified module on every device, or several on one each. On success, appends
  * what the devices printed, in their order; each line of several results starts "device 0: ". With

@@ -86,9 +86,8 @@ static void report(Report *r, int device, const Outcome *o)
         break;
     case FATE_UNRECEIVED:
         diag_error(r->diags, place_of(r, o->peer, &o->other),
-                   "the %s that device %d sent at %s was never received%s", o->other.shape, o->peer,
-                   site_text(r, &o->other),
-                   o->peer == device ? "" : arena_printf(&r->arena, " by device %d", device));
+                   "a message was never received: device %d sent %s to device %d at %s", o->peer,
+                   o->other.shape, device, site_text(r, &o->other));
         break;
     case FATE_NO_GROUP:
         diag_error(r->diags, place, "device %d runs %s but is in none of its groups", device,

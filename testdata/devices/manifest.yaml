@@ -17,10 +17,10 @@
   status: 1
   stderr: errors/ring.err
 - name: failure-cpu
-  input: errors/one_fails.hlo
+  input: errors/*fails*.hlo
   run: [hlo-run, --backend=cpu]
   status: 1
-  stderr: errors/one_fails.err
+  stderr: errors/$name.err
 - name: placed-on-one-device
   input: results/placed_2018.hlo
   run: [hlo-run, --backend=interpreter, --devices=1]
