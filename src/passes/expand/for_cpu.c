@@ -22,7 +22,9 @@ bool pass_expand_for_cpu(PassContext *cx, Module *m)
     bool changed = m->attrs.count < attributes;
     Pipeline *pipeline = pipeline_from_text("expand-for-cpu", str_of(for_cpu_yaml), cx->diags);
     if (pipeline)
-        pipeline_run(pipeline, m, (PipelineOptions){.after_pass = note_change, .user = &changed},
+        pipeline_run(pipeline, m,
+                     (PipelineOptions){
+                         .has_peers = cx->has_peers, .after_pass = note_change, .user = &changed},
                      cx->diags);
     pipeline_free(pipeline);
     return changed;

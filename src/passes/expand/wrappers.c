@@ -1,5 +1,6 @@
 /* Instructions that only wrap or annotate others: fusions, asynchronous pairs, sharding marks. */
 #include "interp/custom_call.h"
+#include "ir/async.h"
 #include "passes/expand/expand.h"
 
 bool pass_defuser(PassContext *cx, Module *m)
@@ -36,6 +37,15 @@ static const Pairing pairings[] = {
 
 static Instr *build_whole(Builder *b, const Instr *start, Opcode op, const Shape *shape)
 {
+    if (op == OP_CALL && op_has(attr_computation(start, ATTR_CALLS)->root->op, TRAIT_STARTS))
+        return builder_fail(b, "it wraps the start of a transfer that has no done");
+    /* The shorthand's computation and names are not in the text, so they must not show now. */
+    const Instr *wrapped = op == OP_CALL ? async_abbreviated(start) : NULL;
+    if (wrapped) {
+        Instr *whole = build_inlined(b, wrapped->parent, instr_operands(start));
+        instr_rename(whole, op_name(whole->op));
+        return whole;
+    }
     if (op == OP_CALL)
         return build_call(b, attr_computation(start, ATTR_CALLS), instr_operands(start));
     Attrs attrs =
@@ -69,9 +79,14 @@ static Instr *expand_async(Builder *b, Instr *in)
     return NULL;
 }
 
-bool pass_async_to_sync(PassContext *cx, Computation *c)
+bool pass_async_to_sync(PassContext *cx, Module *m)
 {
-    return expand_each(cx, c, expand_async);
+    bool changed = false;
+    FOR_EACH_COMPUTATION(c, m)
+        changed |= expand_each(cx, c, expand_async);
+    if (changed)
+        pass_remove_uncalled(m);
+    return changed;
 }
 
 static Instr *drop_marker(Builder *b, Instr *in)
