@@ -102,5 +102,5 @@
            ENTRY e { x = s32[] constant(2) total = s32[] all-reduce(x), to_apply=sum'
     echo "$start ROOT y = s32[] negate(x) }" > "$tmp/ignores.hlo"
     echo "$start ROOT y = s32[] negate(total) }" > "$tmp/uses.hlo"
-    hlo-run --backend=interpreter -O "$tmp/ignores.hlo" "$tmp/uses.hlo"
+    hlo-run -O "$tmp/ignores.hlo" "$tmp/uses.hlo"
   stdout: peers.out
