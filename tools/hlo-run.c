@@ -147,7 +147,7 @@ static void show_progress(UNUSED void *context, int64_t done, int64_t total)
         fputs("\r\033[K", stderr);
 }
 
-static ClusterOptions cluster_options(Args files)
+static ClusterOptions cluster_options(void)
 {
     Backend usual = opt.trap || opt.compare ? BACKEND_INTERPRETER : BACKEND_CPU;
     Trap trap = !opt.trap ? TRAP_NOTHING : *opt.trap ? TRAP_NAN_OR_INFINITY : TRAP_NAN;
@@ -155,7 +155,6 @@ static ClusterOptions cluster_options(Args files)
         .run = {.backend = opt.backend < 0 ? usual : (Backend)opt.backend,
                 .threads = (int)opt.threads,
                 .profile = opt.profile,
-                .has_peers = files.count > 1,
                 .trap = trap,
                 .seed = opt.seed,
                 .progress = isatty(STDERR_FILENO) ? show_progress : NULL},
@@ -251,7 +250,7 @@ int main(int argc, char **argv)
                           .random = opt.random,
                           .seed = input_seed()}};
     CompareOptions comparison = {.fast_math = opt.fast_math,
-                                 .cluster = cluster_options(files),
+                                 .cluster = cluster_options(),
                                  .inputs = job.inputs,
                                  .rtol = tolerance("--rtol", opt.rtol),
                                  .atol = tolerance("--atol", opt.atol)};
@@ -260,15 +259,16 @@ int main(int argc, char **argv)
     Buf out = {0};
     Module **loaded = NEW_ARRAY(&arena, Module *, files.count + 1);
     Modules modules = {(const Module **)loaded, max64(files.count, 1)};
+    Cluster *cluster = cluster_open(opt.transport, &diags);
     Pipeline *pipeline = choose_pipeline(&diags);
     comparison.pipeline = pipeline;
-    Cluster *cluster = NULL;
-    bool agree = true;
-    bool ok = !diags.errors && load_modules(files, pipeline, loaded, &diags) &&
-              (cluster = cluster_open(opt.transport, &diags)) &&
-              (opt.compare ? modules_compare(&out, cluster, modules, comparison, &agree, &diags)
-                           : cluster_run(cluster, modules, comparison.cluster, run_device, &job,
-                                         &out, &diags));
+    bool ok = !diags.errors && load_modules(files, pipeline, loaded, &diags), agree = true;
+    if (ok && opt.compare)
+        ok = modules_compare(&out, cluster, modules, comparison, &agree, &diags);
+    else if (ok)
+        ok = cluster_run(cluster, modules, comparison.cluster, run_device, &job, &out, &diags);
+    else if (cluster)
+        cluster_give_up(cluster, &diags);
     buf_str(&out, buf_view(&job.times));
     ok = ok && file_write(NULL, buf_view(&out), &diags);
     cli_report(&diags);

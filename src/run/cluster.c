@@ -190,6 +190,7 @@ static void make_programs(Run *run, RunOptions options)
     Plan *plan = &run->plan;
     int threads = options.threads ? options.threads : runtime_cpu_count();
     options.threads = max64(threads / run->seat_count, 1);
+    options.has_peers = plan->modules.count > 1;
     run->programs = NEW_ARRAY(&plan->arena, Program *, plan->modules.count);
     for (Seat *s = run->seats; s < run->seats + run->seat_count; s++) {
         int own = plan->modules.count > 1 ? s->worker.number : 0;
