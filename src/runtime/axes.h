@@ -73,14 +73,14 @@ typedef struct {
 typedef struct {
     Product p;
     int64_t block_rows, block_columns, block_depth, row_blocks, column_blocks;
-    bool pack_lhs, pack_rhs;
+    bool packs_lhs, packs_rhs;
 } Gemm;
 
 /* Chooses the blocks that let the last thread finish first. Each block copies its part of the rhs
  * and reads its part of the lhs, which costs about as much as some more rows and columns would. */
 static inline void gemm_share_out(Gemm *g, int threads, int tile_rows, int tile_columns)
 {
-    int64_t extra_rows = g->pack_rhs ? 16 : 2, extra_columns = g->pack_lhs ? 12 : 4;
+    int64_t extra_rows = g->packs_rhs ? 16 : 2, extra_columns = g->packs_lhs ? 12 : 4;
     int64_t fewest = rt_pieces(g->p.columns, g->block_columns);
     double best = __builtin_inf();
     for (int64_t more = 0; more < 2 * threads; more += 1 + more / 4) {

@@ -20,11 +20,11 @@ static void TYPED(contract)(Runtime *rt, const RtContraction *c, const void *lhs
     if (p.batch == 0 || p.rows == 0 || p.columns == 0)
         return;
     if (p.depth > 0 && p.rows > 1 && p.columns > 1) {
-        TYPED(gemm)(rt, &p);
+        gemm_multiply(rt, &p);
         return;
     }
     if (p.depth > 0)
-        TYPED(direct)(rt, &p);
+        direct_multiply(rt, &p);
     else
         for (int64_t i = 0; i < p.batch * p.rows; i++) {
             Element *row = (Element *)out + axes_point(c->batch, i / p.rows).out +

@@ -11,6 +11,16 @@
          ? kernel(d, 1, 1, b, true)                                                                \
          : kernel(d, (d)->along.lhs, (d)->along.rhs, b, false))
 
+/* Each instance has its own of these. */
+#define sweep_vectors TYPED(sweep_vectors)
+#define sweep_block TYPED(sweep_block)
+#define sweep_task TYPED(sweep_task)
+#define dots_step TYPED(dots_step)
+#define dots_points TYPED(dots_points)
+#define dots_block TYPED(dots_block)
+#define dots_task TYPED(dots_task)
+#define direct_multiply TYPED(direct_multiply)
+
 enum { DIRECT_POINTS = 64, DIRECT_DEPTHS = 64 };
 
 /* Some points of the result, and some of the depth that they are summed over. */
@@ -22,57 +32,52 @@ typedef struct {
 } DirectBlock;
 #endif
 
-KERNEL_OUTLINE void TYPED(sweep_store)(Element *out, int64_t stride, bool add, Lanes sum,
-                                       int64_t lanes)
-{
-    if (stride == 1)
-        TYPED(store)(out, add ? sum + TYPED(load)(out, lanes) : sum, lanes);
-    else
-        for (int64_t i = 0; i < lanes; i++)
-            out[i * stride] = add ? out[i * stride] + sum[i] : sum[i];
-}
-
 /* Computes `count` vectors of the result in a row, of `lanes` each. */
-VECTOR_INLINE void TYPED(sweep_vectors)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
-                                        const DirectBlock *b, RtPoint at, int count, int64_t lanes)
+VECTOR_INLINE void sweep_vectors(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                                 const DirectBlock *b, RtPoint at, int count, int64_t lanes)
 {
     const Element *lhs = (const Element *)d->lhs + at.lhs, *rhs = (const Element *)d->rhs + at.rhs;
     Lanes sums[4] = {{0}};
     for (const RtPoint *k = b->depths, *end = k + b->depth; k != end; k++)
-        UNROLLED for (int v = 0; v < count; v++) sums[v] = TYPED(multiply_add)(
-            TYPED(load_strided)(lhs + k->lhs + v * LANES * lhs_stride, lhs_stride, lanes),
-            TYPED(load_strided)(rhs + k->rhs + v * LANES * rhs_stride, rhs_stride, lanes), sums[v]);
+        FOR_UNROLLED(v, count)
+            sums[v] = lanes_multiply_add(
+                lanes_load_strided(lhs + k->lhs + v * LANES * lhs_stride, lhs_stride, lanes),
+                lanes_load_strided(rhs + k->rhs + v * LANES * rhs_stride, rhs_stride, lanes),
+                sums[v]);
     Element *out = (Element *)d->out + at.out;
     const int64_t stride = d->along.out;
     const bool add = b->add;
-    UNROLLED for (int v = 0; v < count;
-                  v++, out += LANES * stride) if (stride == 1 && lanes == LANES)
-        TYPED(store)(out, add ? sums[v] + TYPED(load)(out, LANES) : sums[v], LANES);
-    else TYPED(sweep_store)(out, stride, add, sums[v], lanes);
+    FOR_UNROLLED(v, count) {
+        if (stride == 1 && lanes == LANES)
+            lanes_store(out, add ? sums[v] + lanes_load(out, LANES) : sums[v], LANES);
+        else
+            lanes_scatter(out, stride, add, sums[v], lanes);
+        out += LANES * stride;
+    }
 }
 
-VECTOR_INLINE void TYPED(sweep_block)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
-                                      const DirectBlock *b, bool unroll)
+VECTOR_INLINE void sweep_block(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                               const DirectBlock *b, bool unroll)
 {
     RtAxis along = {0, lhs_stride, rhs_stride, d->along.out};
     for (const RtPoint *p = b->points; p != b->points + b->point_count; p++) {
         int64_t i = 0;
         for (; unroll && i + 4 * LANES <= b->length; i += 4 * LANES)
-            TYPED(sweep_vectors)(d, lhs_stride, rhs_stride, b, point_step(*p, along, i), 4, LANES);
+            sweep_vectors(d, lhs_stride, rhs_stride, b, point_step(*p, along, i), 4, LANES);
         for (; i < b->length; i += LANES) {
             if (i > 0 && !b->add) /* Computing some elements twice is faster than masking them. */
                 i = rt_min(i, b->length - LANES);
             RtPoint at = point_step(*p, along, i);
             if (i + LANES <= b->length)
-                TYPED(sweep_vectors)(d, lhs_stride, rhs_stride, b, at, 1, LANES);
+                sweep_vectors(d, lhs_stride, rhs_stride, b, at, 1, LANES);
             else
-                TYPED(sweep_vectors)(d, lhs_stride, rhs_stride, b, at, 1, b->length - i);
+                sweep_vectors(d, lhs_stride, rhs_stride, b, at, 1, b->length - i);
         }
     }
 }
 
 /* Vectors along the result. An item is one span of one point; the points count fastest. */
-static void TYPED(sweep_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
+static void sweep_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     const Direct *d = env;
     DirectBlock *b = (DirectBlock *)rt->thread_scratch;
@@ -90,62 +95,59 @@ static void TYPED(sweep_task)(Runtime *rt, void *env, int64_t begin, int64_t end
             b->depth = rt_min(block_depth, depth - k);
             b->add = k > 0;
             axes_list(d->depth, k, b->depth, b->depths);
-            DIRECT_FOR_STRIDES(TYPED(sweep_block), d, b);
+            DIRECT_FOR_STRIDES(sweep_block, d, b);
         }
     }
 }
 
 /* Adds one vector's products to each of `count` sums. */
-VECTOR_INLINE void TYPED(dots_step)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
-                                    const RtPoint *p, int count, RtPoint at, int64_t lanes,
-                                    Lanes *sums)
+VECTOR_INLINE void dots_step(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                             const RtPoint *p, int count, RtPoint at, int64_t lanes, Lanes *sums)
 {
     const Element *lhs = (const Element *)d->lhs + at.lhs, *rhs = (const Element *)d->rhs + at.rhs;
     /* A stride of 0 fills every lane, and an infinity there must not meet the other's zeros. */
     VInt wanted = lanes < LANES ? (VInt)FIRST_LANES(lanes) : ~(VInt){0};
-    UNROLLED for (int i = 0; i < count; i++)
-    {
-        Lanes left = TYPED(load_strided)(lhs + p[i].lhs, lhs_stride, lanes);
-        Lanes right = TYPED(load_strided)(rhs + p[i].rhs, rhs_stride, lanes);
+    FOR_UNROLLED(i, count) {
+        Lanes left = lanes_load_strided(lhs + p[i].lhs, lhs_stride, lanes);
+        Lanes right = lanes_load_strided(rhs + p[i].rhs, rhs_stride, lanes);
         left = lhs_stride ? left : (Lanes)((VInt)left & wanted);
         right = rhs_stride ? right : (Lanes)((VInt)right & wanted);
-        sums[i] = TYPED(multiply_add)(left, right, sums[i]);
+        sums[i] = lanes_multiply_add(left, right, sums[i]);
     }
 }
 
-VECTOR_INLINE void TYPED(dots_points)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
-                                      const DirectBlock *b, const RtPoint *points, int count)
+VECTOR_INLINE void dots_points(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                               const DirectBlock *b, const RtPoint *points, int count)
 {
     RtAxis along = {0, lhs_stride, rhs_stride, 0};
     Lanes sums[4] = {{0}};
     int64_t tail = b->length % LANES, whole = b->length - tail;
     for (const RtPoint *k = b->depths; k != b->depths + b->depth; k++) {
         for (int64_t i = 0; i < whole; i += LANES)
-            TYPED(dots_step)
-            (d, lhs_stride, rhs_stride, points, count, point_step(*k, along, i), LANES, sums);
+            dots_step(d, lhs_stride, rhs_stride, points, count, point_step(*k, along, i), LANES,
+                      sums);
         if (tail)
-            TYPED(dots_step)
-            (d, lhs_stride, rhs_stride, points, count, point_step(*k, along, whole), tail, sums);
+            dots_step(d, lhs_stride, rhs_stride, points, count, point_step(*k, along, whole), tail,
+                      sums);
     }
-    UNROLLED for (int i = 0; i < count; i++)
-    {
-        Element *out = (Element *)d->out + points[i].out, sum = TYPED(sum_lanes)(sums[i]);
+    FOR_UNROLLED(i, count) {
+        Element *out = (Element *)d->out + points[i].out, sum = lanes_sum(sums[i]);
         *out = b->add ? *out + sum : sum;
     }
 }
 
-VECTOR_INLINE void TYPED(dots_block)(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
-                                     const DirectBlock *b, bool unroll)
+VECTOR_INLINE void dots_block(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
+                              const DirectBlock *b, bool unroll)
 {
     int64_t i = 0;
     for (; unroll && i + 4 <= b->point_count; i += 4)
-        TYPED(dots_points)(d, lhs_stride, rhs_stride, b, b->points + i, 4);
+        dots_points(d, lhs_stride, rhs_stride, b, b->points + i, 4);
     for (; i < b->point_count; i++)
-        TYPED(dots_points)(d, lhs_stride, rhs_stride, b, b->points + i, 1);
+        dots_points(d, lhs_stride, rhs_stride, b, b->points + i, 1);
 }
 
 /* Vectors along the depth. An item is one point. */
-static void TYPED(dots_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
+static void dots_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     const Direct *d = env;
     DirectBlock *b = (DirectBlock *)rt->thread_scratch;
@@ -162,25 +164,23 @@ static void TYPED(dots_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
                 axes_list(d->depth, k, b->depth, b->depths);
                 for (int64_t i = 0; i < b->depth; i++)
                     b->depths[i] = point_step(b->depths[i], d->along, first);
-                DIRECT_FOR_STRIDES(TYPED(dots_block), d, b);
+                DIRECT_FOR_STRIDES(dots_block, d, b);
             }
     }
 }
 
-static void TYPED(direct)(Runtime *rt, const Product *p)
+static void direct_multiply(Runtime *rt, const Product *p)
 {
     Direct d;
     direct_plan(&d, p, LANES);
     int64_t points = axes_size(d.points);
     if (d.along_depth) {
-        rt->parallel(rt, TYPED(dots_task), &d, points,
-                     rt_round_up(rt_grain(p->depth / LANES + 4), 4));
+        rt->parallel(rt, dots_task, &d, points, rt_round_up(rt_grain(p->depth / LANES + 4), 4));
         return;
     }
     /* Spans are as long as the threads allow, while the sums stay in the first-level cache. */
     int64_t spans = rt_round_up(rt_pieces(d.along.size, 4096), rt_pieces(rt->threads, points));
     d.span = rt_round_up(rt_pieces(d.along.size, spans), 4 * LANES);
     int64_t cycles = p->depth * rt_pieces(rt_min(d.span, d.along.size), LANES);
-    rt->parallel(rt, TYPED(sweep_task), &d, points * rt_pieces(d.along.size, d.span),
-                 rt_grain(cycles));
+    rt->parallel(rt, sweep_task, &d, points * rt_pieces(d.along.size, d.span), rt_grain(cycles));
 }

@@ -7,6 +7,24 @@
 #ifndef Complex
 #include "runtime/fft_plan.h"
 
+/* Each instance has its own of these. */
+#define FftBlock TYPED(FftBlock)
+#define fft_narrow TYPED(fft_narrow)
+#define fft_times TYPED(fft_times)
+#define fft_turn TYPED(fft_turn)
+#define fft_step_4 TYPED(fft_step_4)
+#define fft_step_2 TYPED(fft_step_2)
+#define fft_step_odd TYPED(fft_step_odd)
+#define fft_block TYPED(fft_block)
+#define fft_untangle TYPED(fft_untangle)
+#define fft_twiddle TYPED(fft_twiddle)
+#define fft_read TYPED(fft_read)
+#define fft_write TYPED(fft_write)
+#define fft_gather TYPED(fft_gather)
+#define fft_scatter TYPED(fft_scatter)
+#define fft_task TYPED(fft_task)
+#define fft_passes TYPED(fft_passes)
+#define fft_axis TYPED(fft_axis)
 #define Complex TYPED(complex)
 #define ComplexLanes TYPED(complex_lanes)
 #define COMPLEX_PLUS(a, sign, b)                                                                   \
@@ -32,28 +50,28 @@ typedef struct {
     ComplexLanes lines[2][FFT_LONGEST_PASS + 1];
     Complex roots[FFT_LONGEST_PASS];          /* Of the order of the pass's radix, */
     Complex half_roots[FFT_LONGEST_PASS + 1]; /* and of twice that. */
-} TYPED(FftBlock);
-_Static_assert(sizeof(TYPED(FftBlock)) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
+} FftBlock;
+_Static_assert(sizeof(FftBlock) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
 
-VECTOR_INLINE Complex TYPED(fft_narrow)(FftRoot root)
+VECTOR_INLINE Complex fft_narrow(FftRoot root)
 {
     return (Complex){(Element)root.re, (Element)root.im};
 }
 
-VECTOR_INLINE ComplexLanes TYPED(fft_times)(ComplexLanes a, Lanes re, Lanes im)
+VECTOR_INLINE ComplexLanes fft_times(ComplexLanes a, Lanes re, Lanes im)
 {
     return (ComplexLanes){VFMA(a.re, re, -(a.im * im)), VFMA(a.re, im, a.im * re)};
 }
 
-VECTOR_INLINE ComplexLanes TYPED(fft_turn)(ComplexLanes a, Complex w)
+VECTOR_INLINE ComplexLanes fft_turn(ComplexLanes a, Complex w)
 {
-    return TYPED(fft_times)(a, VSPLAT(w.re), VSPLAT(w.im));
+    return fft_times(a, VSPLAT(w.re), VSPLAT(w.im));
 }
 
 /* The next three are Stockham's step (see FftPass) within a block, for a radix of 4, of 2 at the
  * end, and of any odd number. */
-static void TYPED(fft_step_4)(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
-                              int64_t done, int64_t rest)
+static void fft_step_4(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
+                       int64_t done, int64_t rest)
 {
     const int64_t apart = done * rest;
     for (int64_t p = 0; p < rest; p++, to += 3 * done)
@@ -66,12 +84,12 @@ static void TYPED(fft_step_4)(const ComplexLanes *from, ComplexLanes *to, const 
                                 {c.re + d.im, c.im - d.re},
                                 COMPLEX_PLUS(a, -, b),
                                 {c.re - d.im, c.im + d.re}};
-            UNROLLED for (int k = 0; k < 4; k++) to[k * done] =
-                p && k ? TYPED(fft_turn)(x[k], roots[done * p * k]) : x[k];
+            FOR_UNROLLED(k, 4)
+                to[k * done] = p && k ? fft_turn(x[k], roots[done * p * k]) : x[k];
         }
 }
 
-static void TYPED(fft_step_2)(const ComplexLanes *from, ComplexLanes *to, int64_t done)
+static void fft_step_2(const ComplexLanes *from, ComplexLanes *to, int64_t done)
 {
     for (int64_t q = 0; q < done; q++) {
         to[q] = (ComplexLanes)COMPLEX_PLUS(from[q], +, from[q + done]);
@@ -80,8 +98,8 @@ static void TYPED(fft_step_2)(const ComplexLanes *from, ComplexLanes *to, int64_
 }
 
 /* Elements j and radix - j meet conjugate roots, so their sum and difference serve two results. */
-static void TYPED(fft_step_odd)(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
-                                int radix, int64_t done, int64_t rest)
+static void fft_step_odd(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
+                         int radix, int64_t done, int64_t rest)
 {
     ComplexLanes sums[FFT_LARGEST_PRIME / 2 + 1], gaps[FFT_LARGEST_PRIME / 2 + 1];
     const int64_t apart = done * rest;
@@ -106,15 +124,15 @@ static void TYPED(fft_step_odd)(const ComplexLanes *from, ComplexLanes *to, cons
                         (ComplexLanes){VFMA(-gaps[j].im, im, odd.re), VFMA(gaps[j].re, im, odd.im)};
                 }
                 to[k * done] =
-                    TYPED(fft_turn)((ComplexLanes)COMPLEX_PLUS(even, +, odd), roots[done * p * k]);
-                to[(radix - k) * done] = TYPED(fft_turn)((ComplexLanes)COMPLEX_PLUS(even, -, odd),
-                                                         roots[done * p * (radix - k)]);
+                    fft_turn((ComplexLanes)COMPLEX_PLUS(even, +, odd), roots[done * p * k]);
+                to[(radix - k) * done] = fft_turn((ComplexLanes)COMPLEX_PLUS(even, -, odd),
+                                                  roots[done * p * (radix - k)]);
             }
         }
 }
 
 /* Transforms one of the block's arrays, and returns which has the result. */
-static int TYPED(fft_block)(TYPED(FftBlock) * b, int side, int64_t length)
+static int fft_block(FftBlock *b, int side, int64_t length)
 {
     for (int64_t done = 1, rest = length; rest > 1; side ^= 1) {
         int radix = rest == 2 ? 2 : rest % 4 ? 3 : 4;
@@ -122,11 +140,11 @@ static int TYPED(fft_block)(TYPED(FftBlock) * b, int side, int64_t length)
             radix += 2;
         rest /= radix;
         if (radix == 4)
-            TYPED(fft_step_4)(b->lines[side], b->lines[!side], b->roots, done, rest);
+            fft_step_4(b->lines[side], b->lines[!side], b->roots, done, rest);
         else if (radix == 2)
-            TYPED(fft_step_2)(b->lines[side], b->lines[!side], done);
+            fft_step_2(b->lines[side], b->lines[!side], done);
         else
-            TYPED(fft_step_odd)(b->lines[side], b->lines[!side], b->roots, radix, done, rest);
+            fft_step_odd(b->lines[side], b->lines[!side], b->roots, radix, done, rest);
         done *= radix;
     }
     return side;
@@ -134,21 +152,20 @@ static int TYPED(fft_block)(TYPED(FftBlock) * b, int side, int64_t length)
 
 /* Turns the transform of a real array, read as `half` complex numbers, into twice its true
  * transform. Conjugated, it also does the reverse. */
-static void TYPED(fft_untangle)(TYPED(FftBlock) * b, int side, int64_t half)
+static void fft_untangle(FftBlock *b, int side, int64_t half)
 {
     const ComplexLanes *z = b->lines[side];
     for (int64_t k = 0; k <= half; k++) {
         ComplexLanes mirror = {z[half - k].re, -z[half - k].im},
                      even = COMPLEX_PLUS(z[k], +, mirror);
-        ComplexLanes odd =
-            TYPED(fft_turn)((ComplexLanes)COMPLEX_PLUS(z[k], -, mirror), b->half_roots[k]);
+        ComplexLanes odd = fft_turn((ComplexLanes)COMPLEX_PLUS(z[k], -, mirror), b->half_roots[k]);
         b->lines[!side][k] = (ComplexLanes){even.re + odd.im, even.im - odd.re};
     }
 }
 
 /* Multiplies element k of each line by w^(done p k), as a product of two roots, to look up fewer.
  */
-static void TYPED(fft_twiddle)(const FftPass *s, const FftLine *lines, ComplexLanes *x)
+static void fft_twiddle(const FftPass *s, const FftLine *lines, ComplexLanes *x)
 {
     enum { FINE = 16 };
     ComplexLanes fine[FINE], coarse = {VSPLAT(1), {0}};
@@ -159,12 +176,12 @@ static void TYPED(fft_twiddle)(const FftPass *s, const FftLine *lines, ComplexLa
             w->re[lane] = (Element)root.re;
             w->im[lane] = (Element)root.im;
         }
-        x[k] = TYPED(fft_times)(TYPED(fft_times)(x[k], coarse.re, coarse.im), fine[k % FINE].re,
-                                fine[k % FINE].im);
+        x[k] =
+            fft_times(fft_times(x[k], coarse.re, coarse.im), fine[k % FINE].re, fine[k % FINE].im);
     }
 }
 
-static Complex TYPED(fft_read)(const FftView *v, int64_t origin, int64_t inner, int64_t j)
+static Complex fft_read(const FftView *v, int64_t origin, int64_t inner, int64_t j)
 {
     j = v->reversed && j ? v->stored - j : j;
     bool mirrored = j >= v->stored;
@@ -177,7 +194,7 @@ static Complex TYPED(fft_read)(const FftView *v, int64_t origin, int64_t inner, 
     return v->factors ? (Complex)COMPLEX_TIMES(x, ((const Complex *)v->factors)[j]) : x;
 }
 
-static void TYPED(fft_write)(const FftView *v, int64_t origin, int64_t inner, int64_t j, Complex x)
+static void fft_write(const FftView *v, int64_t origin, int64_t inner, int64_t j, Complex x)
 {
     if (j >= v->stored)
         return;
@@ -193,8 +210,7 @@ static void TYPED(fft_write)(const FftView *v, int64_t origin, int64_t inner, in
 
 /* Fills x with `count` elements of each line. Whole vectors are moved where either the elements of
  * a line or the lines are side by side. */
-static void TYPED(fft_gather)(const FftPass *s, const FftLine *lines, ComplexLanes *x,
-                              int64_t count)
+static void fft_gather(const FftPass *s, const FftLine *lines, ComplexLanes *x, int64_t count)
 {
     int64_t j = 0, step = s->done * s->rest, starts[LANES];
     FftAccess access = fft_access(s, lines, LANES, false, starts);
@@ -202,29 +218,29 @@ static void TYPED(fft_gather)(const FftPass *s, const FftLine *lines, ComplexLan
     Element sign = s->from.conjugate ? -1 : 1;
     for (; access == FFT_ALONG && j + LANES / 2 <= count; j += LANES / 2) {
         Lanes square[LANES];
-        UNROLLED for (int lane = 0; lane < LANES; lane++) square[lane] =
-            TYPED(load)(data + 2 * (starts[lane] + j), LANES);
-        TYPED(transpose)(square);
-        UNROLLED for (int i = 0; i < LANES / 2; i++) x[j + i] =
-            (ComplexLanes){square[2 * i], square[2 * i + 1] * sign};
+        FOR_UNROLLED(lane, LANES)
+            square[lane] = lanes_load(data + 2 * (starts[lane] + j), LANES);
+        lanes_transpose(square);
+        FOR_UNROLLED(i, LANES / 2)
+            x[j + i] = (ComplexLanes){square[2 * i], square[2 * i + 1] * sign};
     }
     for (; access == FFT_ACROSS && j < count; j++) {
         const Element *at = data + 2 * (starts[0] + j * step * s->inner);
-        Lanes low = TYPED(load)(at, LANES), high = TYPED(load)(at + LANES, LANES);
+        Lanes low = lanes_load(at, LANES), high = lanes_load(at + LANES, LANES);
         x[j] = (ComplexLanes){PICK_LANES(low, high, LANE_UNZIP, 0),
                               PICK_LANES(low, high, LANE_UNZIP, 1) * sign};
     }
     for (; j < count; j++)
         for (int lane = 0; lane < LANES; lane++) {
-            Complex one = TYPED(fft_read)(&s->from, lines[lane].from, s->inner,
-                                          lines[lane].first_from + j * step);
+            Complex one =
+                fft_read(&s->from, lines[lane].from, s->inner, lines[lane].first_from + j * step);
             x[j].re[lane] = one.re;
             x[j].im[lane] = one.im;
         }
 }
 
-static void TYPED(fft_scatter)(const FftPass *s, const FftLine *lines, const ComplexLanes *x,
-                               int64_t count)
+static void fft_scatter(const FftPass *s, const FftLine *lines, const ComplexLanes *x,
+                        int64_t count)
 {
     int64_t k = 0, starts[LANES];
     FftAccess access = fft_access(s, lines, LANES, true, starts);
@@ -232,59 +248,58 @@ static void TYPED(fft_scatter)(const FftPass *s, const FftLine *lines, const Com
             signed_scale = s->to.conjugate ? -scale : scale;
     for (; access == FFT_ALONG && k + LANES / 2 <= count; k += LANES / 2) {
         Lanes square[LANES];
-        UNROLLED for (int i = 0; i < LANES; i++) square[i] =
-            i % 2 ? x[k + i / 2].im * signed_scale : x[k + i / 2].re * scale;
-        TYPED(transpose)(square);
-        UNROLLED for (int lane = 0; lane < LANES; lane++)
-            TYPED(store)(data + 2 * (starts[lane] + k), square[lane], LANES);
+        FOR_UNROLLED(i, LANES)
+            square[i] = i % 2 ? x[k + i / 2].im * signed_scale : x[k + i / 2].re * scale;
+        lanes_transpose(square);
+        FOR_UNROLLED(lane, LANES)
+            lanes_store(data + 2 * (starts[lane] + k), square[lane], LANES);
     }
     for (; access == FFT_ACROSS && k < count; k++) {
         Element *at = data + 2 * (starts[0] + k * s->done * s->inner);
         Lanes re = x[k].re * scale, im = x[k].im * signed_scale;
-        TYPED(store)(at, PICK_LANES(re, im, LANE_ZIP, 0), LANES);
-        TYPED(store)(at + LANES, PICK_LANES(re, im, LANE_ZIP, LANES / 2), LANES);
+        lanes_store(at, PICK_LANES(re, im, LANE_ZIP, 0), LANES);
+        lanes_store(at + LANES, PICK_LANES(re, im, LANE_ZIP, LANES / 2), LANES);
     }
     for (; k < count; k++)
         for (int lane = 0; lane < LANES; lane++)
-            TYPED(fft_write)
-    (&s->to, lines[lane].to, s->inner, lines[lane].first_to + k * s->done,
-     (Complex){x[k].re[lane], x[k].im[lane]});
+            fft_write(&s->to, lines[lane].to, s->inner, lines[lane].first_to + k * s->done,
+                      (Complex){x[k].re[lane], x[k].im[lane]});
 }
 
 /* An item is a vector's worth of lines. The last line fills any lanes that are left. */
-static void TYPED(fft_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
+static void fft_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     const FftPass *s = env;
-    TYPED(FftBlock) *b = (TYPED(FftBlock) *)rt->thread_scratch;
+    FftBlock *b = (FftBlock *)rt->thread_scratch;
     const int64_t n = s->radix;
     bool from_real = s->halved && !s->from.conjugate, to_real = s->halved && s->from.conjugate;
     for (int64_t i = 0; i < n; i++)
-        b->roots[i] = TYPED(fft_narrow)(fft_root(s->roots, i * s->done * s->rest << s->halved));
+        b->roots[i] = fft_narrow(fft_root(s->roots, i * s->done * s->rest << s->halved));
     for (int64_t i = 0; s->halved && i <= n; i++)
-        b->half_roots[i] = TYPED(fft_narrow)(fft_root(s->roots, i));
+        b->half_roots[i] = fft_narrow(fft_root(s->roots, i));
     for (int64_t first = begin * LANES; first < end * LANES; first += LANES) {
         FftLine lines[LANES];
         for (int lane = 0; lane < LANES; lane++)
             lines[lane] = fft_line(s, rt_min(first + lane, s->lines - 1));
-        TYPED(fft_gather)(s, lines, b->lines[0], n + to_real);
+        fft_gather(s, lines, b->lines[0], n + to_real);
         if (to_real) {
             b->lines[0][0].im = b->lines[0][n].im = (Lanes){0};
-            TYPED(fft_untangle)(b, 0, n);
+            fft_untangle(b, 0, n);
         }
-        int side = TYPED(fft_block)(b, to_real, n);
+        int side = fft_block(b, to_real, n);
         if (from_real) {
             b->lines[side][n] = b->lines[side][0];
-            TYPED(fft_untangle)(b, side, n);
+            fft_untangle(b, side, n);
         }
         if (s->rest > 1)
-            TYPED(fft_twiddle)(s, lines, b->lines[side]);
-        TYPED(fft_scatter)(s, lines, b->lines[side ^ from_real], n + from_real);
+            fft_twiddle(s, lines, b->lines[side]);
+        fft_scatter(s, lines, b->lines[side ^ from_real], n + from_real);
     }
 }
 
 /* Transforms of length a->padded. `from` and `to` may be one array. */
-static void TYPED(fft_passes)(Runtime *rt, const FftAxis *a, FftPass pass, FftView from, FftView to,
-                              void *const between[2])
+static void fft_passes(Runtime *rt, const FftAxis *a, FftPass pass, FftView from, FftView to,
+                       void *const between[2])
 {
     pass.to = from;
     pass.done = 1;
@@ -298,13 +313,12 @@ static void TYPED(fft_passes)(Runtime *rt, const FftAxis *a, FftPass pass, FftVi
         if (a->passes == 1 && a->padded == a->length)
             fft_halve(&pass);
         int64_t items = rt_pieces(pass.lines, LANES); /* A task starts by making its tables. */
-        rt->parallel(rt, TYPED(fft_task), &pass, items,
+        rt->parallel(rt, fft_task, &pass, items,
                      rt_max(rt_grain(pass.radix * 40), items / (4 * rt->threads)));
     }
 }
 
-static void TYPED(fft_axis)(Runtime *rt, const RtFft *f, int axis, FftView from, FftView to,
-                            char *scratch)
+static void fft_axis(Runtime *rt, const RtFft *f, int axis, FftView from, FftView to, char *scratch)
 {
     FftAxis a = fft_plan_axis(f, axis);
     FftLayout l = fft_layout(f, axis);
@@ -313,7 +327,7 @@ static void TYPED(fft_axis)(Runtime *rt, const RtFft *f, int axis, FftView from,
     from.conjugate = to.conjugate = f->kind == RT_IFFT || f->kind == RT_IRFFT;
     to.scale = to.conjugate ? 1 / (double)a.length : 1;
     if (a.padded == a.length) {
-        TYPED(fft_passes)(rt, &a, pass, from, to, between);
+        fft_passes(rt, &a, pass, from, to, between);
         return;
     }
     /* Bluestein: j k = (j^2 + k^2 - (k - j)^2) / 2, so with c[j] = w^(j^2 / 2) the transform is c
@@ -322,19 +336,19 @@ static void TYPED(fft_axis)(Runtime *rt, const RtFft *f, int axis, FftView from,
     memset(filter, 0, a.padded * sizeof *filter);
     for (int64_t j = 0, square = 0; j < a.length;
          square = (square + 2 * j++ + 1) % (2 * a.length)) {
-        chirp[j] = TYPED(fft_narrow)(fft_exact_root(square, 2 * a.length));
+        chirp[j] = fft_narrow(fft_exact_root(square, 2 * a.length));
         filter[j] = filter[(a.padded - j) % a.padded] = (Complex){chirp[j].re, -chirp[j].im};
     }
     FftAxis single = a;
     single.outer = single.inner = 1;
     FftView filter_view = {filter, a.padded, .scale = 1 / (double)a.padded};
-    TYPED(fft_passes)(rt, &single, pass, filter_view, filter_view, between);
+    fft_passes(rt, &single, pass, filter_view, filter_view, between);
     from.factors = to.factors = chirp;
     FftView spectrum = {scratch + l.spectrum, a.padded, .factors = filter, .scale = 1};
-    TYPED(fft_passes)(rt, &a, pass, from, spectrum, between);
+    fft_passes(rt, &a, pass, from, spectrum, between);
     spectrum.factors = NULL;
     spectrum.reversed = true; /* Which makes the transform an inverse one. */
-    TYPED(fft_passes)(rt, &a, pass, spectrum, to, between);
+    fft_passes(rt, &a, pass, spectrum, to, between);
 }
 
 static void TYPED(fft)(Runtime *rt, const RtFft *f, const void *operand, void *result,
@@ -345,17 +359,14 @@ static void TYPED(fft)(Runtime *rt, const RtFft *f, const void *operand, void *r
     void *from = (void *)operand, *to = f->kind == RT_IRFFT ? scratch : result;
     if (f->kind != RT_IRFFT) {
         bool is_real = f->kind == RT_RFFT;
-        TYPED(fft_axis)
-        (rt, f, last, (FftView){from, length, .is_real = is_real},
-         (FftView){to, .stored = is_real ? half : length}, scratch);
+        fft_axis(rt, f, last, (FftView){from, length, .is_real = is_real},
+                 (FftView){to, .stored = is_real ? half : length}, scratch);
         from = to;
     }
     for (int axis = 0; axis < last; axis++, from = to)
-        TYPED(fft_axis)
-    (rt, f, axis, (FftView){from, .stored = f->lengths[axis]},
-     (FftView){to, .stored = f->lengths[axis]}, scratch);
+        fft_axis(rt, f, axis, (FftView){from, .stored = f->lengths[axis]},
+                 (FftView){to, .stored = f->lengths[axis]}, scratch);
     if (f->kind == RT_IRFFT)
-        TYPED(fft_axis)
-    (rt, f, last, (FftView){from, half, .length = length},
-     (FftView){result, length, .is_real = true}, scratch);
+        fft_axis(rt, f, last, (FftView){from, half, .length = length},
+                 (FftView){result, length, .is_real = true}, scratch);
 }

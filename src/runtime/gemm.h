@@ -17,6 +17,20 @@
 #endif
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
 
+/* Each instance has its own of these. */
+#define Tile TYPED(Tile)
+#define tile_multiply TYPED(tile_multiply)
+#define tile_of_rows TYPED(tile_of_rows)
+#define tile_run TYPED(tile_run)
+#define tile_run_scattered TYPED(tile_run_scattered)
+#define pack_columns_apart TYPED(pack_columns_apart)
+#define pack_rhs TYPED(pack_rhs)
+#define pack_lhs TYPED(pack_lhs)
+#define block_multiply TYPED(block_multiply)
+#define gemm_block TYPED(gemm_block)
+#define gemm_task TYPED(gemm_task)
+#define gemm_multiply TYPED(gemm_multiply)
+
 enum {
     GEMM_DEPTH = 512,    /* The most that a block has, of 4-byte elements. */
     GEMM_COLUMNS = 1024, /* Likewise. */
@@ -33,7 +47,6 @@ typedef struct {
     bool dense[GEMM_COLUMNS]; /* By panel: whether its columns are side by side in the result. */
     int64_t first_row, first_column, first_depth; /* What the tables describe. */
     int64_t row_count, column_count, depth;
-
 } GemmBlock;
 _Static_assert(sizeof(GemmBlock) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
 
@@ -67,7 +80,7 @@ static inline void gemm_locate_depths(const Gemm *g, GemmBlock *b, int64_t first
     b->depth = rt_min(g->block_depth, g->p.depth - first);
     axes_list(g->p.c->depth, first, b->depth, b->depths);
     for (int64_t i = 0; i < b->depth; i++)
-        b->steps[i] = g->pack_lhs ? i * TILE_ROWS : b->depths[i].lhs;
+        b->steps[i] = g->packs_lhs ? i * TILE_ROWS : b->depths[i].lhs;
 }
 #endif
 
@@ -78,18 +91,18 @@ typedef struct {
     int64_t depth, rhs_step, column; /* The tile starts at out[i][column]. */
     int64_t last_lanes;              /* How much of each row's last vector exists. */
     bool add;
-} TYPED(Tile);
+} Tile;
 
-VECTOR_INLINE void TYPED(tile_multiply)(const TYPED(Tile) * t, int rows, int vectors)
+VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors)
 {
     Lanes sums[TILE_ROWS][TILE_VECTORS];
     const Element *lhs[TILE_ROWS], *rhs = t->rhs;
-    UNROLLED for (int i = 0; i < rows; i++)
-    {
+    FOR_UNROLLED(i, rows) {
         lhs[i] = t->lhs[i];
         __builtin_prefetch(t->out[i] + t->column, 1);
         __builtin_prefetch(t->out[i] + t->column + vectors * LANES - 1, 1);
-        UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = (Lanes){0};
+        FOR_UNROLLED(j, vectors)
+            sums[i][j] = (Lanes){0};
     }
     const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step;
     /* Further down a panel; or in a wide rhs, in the tile after the next. */
@@ -97,12 +110,12 @@ VECTOR_INLINE void TYPED(tile_multiply)(const TYPED(Tile) * t, int rows, int vec
 #pragma GCC unroll 2
     do {
         Lanes right[TILE_VECTORS];
-        UNROLLED for (int j = 0; j < vectors; j++) right[j] = TYPED(load)(rhs + j * LANES, LANES);
-        UNROLLED for (int i = 0; i < rows; i++)
-        {
-            Lanes left = TYPED(splat)(lhs[i][*step]);
-            UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] =
-                TYPED(multiply_add)(left, right[j], sums[i][j]);
+        FOR_UNROLLED(j, vectors)
+            right[j] = lanes_load(rhs + j * LANES, LANES);
+        FOR_UNROLLED(i, rows) {
+            Lanes left = lanes_splat(lhs[i][*step]);
+            FOR_UNROLLED(j, vectors)
+                sums[i][j] = lanes_multiply_add(left, right[j], sums[i][j]);
         }
         __builtin_prefetch(rhs + ahead);
         rhs += rhs_step;
@@ -110,55 +123,54 @@ VECTOR_INLINE void TYPED(tile_multiply)(const TYPED(Tile) * t, int rows, int vec
 
     const int64_t column = t->column, last_lanes = t->last_lanes;
     if (t->add)
-        UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < vectors; j++)
-            sums[i][j] +=
-            TYPED(load)(t->out[i] + column + j * LANES, j + 1 < vectors ? LANES : last_lanes);
-    UNROLLED for (int i = 0; i < rows; i++)
-    {
+        FOR_UNROLLED(i, rows)
+            FOR_UNROLLED(j, vectors)
+                sums[i][j] += lanes_load(t->out[i] + column + j * LANES,
+                                         j + 1 < vectors ? LANES : last_lanes);
+    FOR_UNROLLED(i, rows) {
         Element *out = t->out[i] + column;
-        UNROLLED for (int j = 0; j < vectors; j++)
-            TYPED(store)(out + j * LANES, sums[i][j], j + 1 < vectors ? LANES : last_lanes);
+        FOR_UNROLLED(j, vectors)
+            lanes_store(out + j * LANES, sums[i][j], j + 1 < vectors ? LANES : last_lanes);
     }
 }
 
-VECTOR_INLINE void TYPED(tile_of_rows)(const TYPED(Tile) * t, int rows, int64_t vectors)
+VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t vectors)
 {
     if (vectors == TILE_VECTORS)
-        TYPED(tile_multiply)(t, rows, TILE_VECTORS);
+        tile_multiply(t, rows, TILE_VECTORS);
 #if TILE_VECTORS == 4
     else if (vectors == 3)
-        TYPED(tile_multiply)(t, rows, 3);
+        tile_multiply(t, rows, 3);
     else if (vectors == 2)
-        TYPED(tile_multiply)(t, rows, 2);
+        tile_multiply(t, rows, 2);
 #endif
     else
-        TYPED(tile_multiply)(t, rows, 1);
+        tile_multiply(t, rows, 1);
 }
 
 /* More rows than `rows` may be computed, so the others must repeat the last. */
-KERNEL_OUTLINE void TYPED(tile_run)(TYPED(Tile) * t, int64_t rows, int64_t columns)
+KERNEL_OUTLINE void tile_run(Tile *t, int64_t rows, int64_t columns)
 {
     int64_t vectors = rt_pieces(columns, LANES);
     t->last_lanes = columns - (vectors - 1) * LANES;
     if (rows > 4 || !IS_FLOAT)
-        TYPED(tile_of_rows)(t, 6, vectors);
+        tile_of_rows(t, 6, vectors);
     else if (rows > 2)
-        TYPED(tile_of_rows)(t, 4, vectors);
+        tile_of_rows(t, 4, vectors);
     else
-        TYPED(tile_of_rows)(t, 2, vectors);
+        tile_of_rows(t, 2, vectors);
 }
 
 /* The same for a tile whose columns are apart in the result. */
-static void TYPED(tile_run_scattered)(const TYPED(Tile) * t, int64_t rows, int64_t columns,
-                                      const RtPoint *where)
+static void tile_run_scattered(const Tile *t, int64_t rows, int64_t columns, const RtPoint *where)
 {
     Element sums[TILE_ROWS][TILE_COLUMNS];
-    TYPED(Tile) local = *t;
+    Tile local = *t;
     local.add = false;
     local.column = 0;
     for (int i = 0; i < TILE_ROWS; i++)
         local.out[i] = sums[i];
-    TYPED(tile_run)(&local, rows, rt_round_up(columns, LANES));
+    tile_run(&local, rows, rt_round_up(columns, LANES));
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = 0; j < columns; j++) {
             Element *out = t->out[i] + where[j].out;
@@ -168,8 +180,8 @@ static void TYPED(tile_run_scattered)(const TYPED(Tile) * t, int64_t rows, int64
 
 /* Copies one vector's worth of columns that are apart in the rhs: by transposing squares where the
  * depth is contiguous, and otherwise singly. */
-static void TYPED(pack_columns_apart)(const GemmBlock *b, const Element *rhs,
-                                      const RtPoint *columns, int64_t count, Element *to)
+static void pack_columns_apart(const GemmBlock *b, const Element *rhs, const RtPoint *columns,
+                               int64_t count, Element *to)
 {
     const Element *from[LANES];
     for (int j = 0; j < LANES; j++)
@@ -178,21 +190,22 @@ static void TYPED(pack_columns_apart)(const GemmBlock *b, const Element *rhs,
         int64_t offset = b->depths[k].rhs;
         if (k + LANES <= b->depth && POINTS_ADJACENT(b->depths + k, LANES, rhs)) {
             Lanes square[LANES];
-            UNROLLED for (int j = 0; j < LANES; j++) square[j] =
-                TYPED(load)(from[j] + offset, LANES);
-            TYPED(transpose)(square);
-            UNROLLED for (int j = 0; j < LANES; j++)
-                TYPED(store)(to + (k + j) * TILE_COLUMNS, square[j], LANES);
+            FOR_UNROLLED(j, LANES)
+                square[j] = lanes_load(from[j] + offset, LANES);
+            lanes_transpose(square);
+            FOR_UNROLLED(j, LANES)
+                lanes_store(to + (k + j) * TILE_COLUMNS, square[j], LANES);
             k += LANES;
         } else {
-            UNROLLED for (int j = 0; j < LANES; j++) to[k * TILE_COLUMNS + j] = from[j][offset];
+            FOR_UNROLLED(j, LANES)
+                to[k * TILE_COLUMNS + j] = from[j][offset];
             k++;
         }
     }
 }
 
 /* Copies the block's columns from `first` on, as [panel][depth][column]. */
-static void TYPED(pack_rhs)(GemmBlock *b, const Element *rhs, int64_t first)
+static void pack_rhs(GemmBlock *b, const Element *rhs, int64_t first)
 {
     Element *panels = (Element *)b->panels;
     const int64_t depth = b->depth, end = b->column_count;
@@ -204,11 +217,11 @@ static void TYPED(pack_rhs)(GemmBlock *b, const Element *rhs, int64_t first)
             const Element *later =
                 rhs + b->columns[first].rhs + b->depths[rt_min(k + GEMM_AHEAD, depth - 1)].rhs;
             for (int64_t j = 0; j < whole; j += TILE_COLUMNS)
-                UNROLLED for (int v = 0; v < TILE_COLUMNS; v += LANES)
-                {
+                FOR_UNROLLED(vector, TILE_VECTORS) {
+                    int v = vector * LANES;
                     if (v * sizeof *to % 64 == 0)
                         __builtin_prefetch(later + j + v);
-                    TYPED(store)(to + j * depth + v, TYPED(load)(from + j + v, LANES), LANES);
+                    lanes_store(to + j * depth + v, lanes_load(from + j + v, LANES), LANES);
                 }
         }
         first += whole;
@@ -218,16 +231,16 @@ static void TYPED(pack_rhs)(GemmBlock *b, const Element *rhs, int64_t first)
         const Element *from = rhs + b->columns[j].rhs;
         int64_t count = rt_min(LANES, end - j);
         if (!POINTS_ADJACENT(b->columns + j, count, rhs))
-            TYPED(pack_columns_apart)(b, rhs, b->columns + j, count, to);
+            pack_columns_apart(b, rhs, b->columns + j, count, to);
         else
             for (int64_t k = 0; k < depth; k++)
-                TYPED(store)
-        (to + k * TILE_COLUMNS, TYPED(load)(from + b->depths[k].rhs, count), LANES);
+                lanes_store(to + k * TILE_COLUMNS, lanes_load(from + b->depths[k].rhs, count),
+                            LANES);
     }
 }
 
 /* Copies the block's rows, as [tile][depth][row]. */
-static void TYPED(pack_lhs)(GemmBlock *b, const Element *lhs)
+static void pack_lhs(GemmBlock *b, const Element *lhs)
 {
     const int64_t depth = b->depth, rows = b->row_count;
     int64_t whole = POINTS_ADJACENT(b->rows, rows, lhs) ? rows - rows % TILE_ROWS : 0;
@@ -246,18 +259,18 @@ static void TYPED(pack_lhs)(GemmBlock *b, const Element *lhs)
 }
 
 /* Multiplies the block's rows by its columns. Those before `unpacked` are read from `rhs`. */
-static void TYPED(block_multiply)(const Gemm *g, const GemmBlock *b, const Element *lhs,
-                                  const Element *rhs, Element *out, int64_t unpacked)
+static void block_multiply(const Gemm *g, const GemmBlock *b, const Element *lhs,
+                           const Element *rhs, Element *out, int64_t unpacked)
 {
-    TYPED(Tile) t = {.steps = b->steps, .depth = b->depth, .add = b->first_depth > 0};
+    Tile t = {.steps = b->steps, .depth = b->depth, .add = b->first_depth > 0};
     for (int64_t row = 0, rows; row < b->row_count; row += rows) {
         rows = b->row_count - row;
         /* A last tile of two rows would have too few sums to keep the multipliers busy. */
-        rows = (rows == 7 || rows == 8) && !g->pack_lhs ? 4 : rt_min(TILE_ROWS, rows);
+        rows = (rows == 7 || rows == 8) && !g->packs_lhs ? 4 : rt_min(TILE_ROWS, rows);
         for (int64_t i = 0; i < TILE_ROWS; i++) {
             int64_t real = rt_min(i, rows - 1);
-            t.lhs[i] = g->pack_lhs ? (const Element *)b->lhs + row * b->depth + real
-                                   : lhs + b->rows[row + real].lhs;
+            t.lhs[i] = g->packs_lhs ? (const Element *)b->lhs + row * b->depth + real
+                                    : lhs + b->rows[row + real].lhs;
             t.out[i] = out + b->rows[row + real].out;
         }
         for (int64_t j = 0; j < b->column_count; j += TILE_COLUMNS) {
@@ -267,36 +280,36 @@ static void TYPED(block_multiply)(const Gemm *g, const GemmBlock *b, const Eleme
             t.rhs_step = j < unpacked ? g->p.c->depth.at[0].rhs : TILE_COLUMNS;
             t.column = b->columns[j].out;
             if (b->dense[j / TILE_COLUMNS])
-                TYPED(tile_run)(&t, rows, columns);
+                tile_run(&t, rows, columns);
             else
-                TYPED(tile_run_scattered)(&t, rows, columns, b->columns + j);
+                tile_run_scattered(&t, rows, columns, b->columns + j);
         }
     }
 }
 
-/* Computes one block of one batch.  */
-static void TYPED(gemm_block)(const Gemm *g, GemmBlock *b, int64_t batch, int64_t first_row,
-                              int64_t first_column)
+/* Computes one block of one batch. */
+static void gemm_block(const Gemm *g, GemmBlock *b, int64_t batch, int64_t first_row,
+                       int64_t first_column)
 {
     const Product *p = &g->p;
     RtPoint base = axes_point(p->c->batch, batch);
-    const Element *lhs = (const Element *)p->lhs + base.lhs,
-                  *rhs = (const Element *)p->rhs + base.rhs;
+    const Element *lhs = (const Element *)p->lhs + base.lhs;
+    const Element *rhs = (const Element *)p->rhs + base.rhs;
     int64_t row_end = rt_min(p->rows, first_row + g->block_rows);
     gemm_locate_columns(g, b, first_column, TILE_COLUMNS);
     int64_t columns = b->column_count;
-    int64_t unpacked = g->pack_rhs       ? 0
-                       : columns % LANES ? columns - columns % TILE_COLUMNS
-                                         : columns;
+    /* A panel that ends within a vector is always copied, so that nothing is read past the rhs. */
+    int64_t ragged = columns % LANES ? columns % TILE_COLUMNS : 0;
+    int64_t unpacked = g->packs_rhs ? 0 : columns - ragged;
     for (int64_t k = 0; k < p->depth; k += g->block_depth) {
         gemm_locate_depths(g, b, k);
         if (unpacked < columns)
-            TYPED(pack_rhs)(b, rhs, unpacked);
+            pack_rhs(b, rhs, unpacked);
         for (int64_t row = first_row; row < row_end; row += GEMM_ROWS) {
             gemm_locate_rows(g, b, row, row_end);
-            if (g->pack_lhs)
-                TYPED(pack_lhs)(b, lhs);
-            TYPED(block_multiply)(g, b, lhs, rhs, (Element *)p->out + base.out, unpacked);
+            if (g->packs_lhs)
+                pack_lhs(b, lhs);
+            block_multiply(g, b, lhs, rhs, (Element *)p->out + base.out, unpacked);
             int64_t top = batch * p->rows + row;
             if (p->epilogue && k + b->depth == p->depth)
                 p->epilogue(p->env, top, top + b->row_count, first_column, first_column + columns);
@@ -304,7 +317,7 @@ static void TYPED(gemm_block)(const Gemm *g, GemmBlock *b, int64_t batch, int64_
     }
 }
 
-static void TYPED(gemm_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
+static void gemm_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     const Gemm *g = env;
     GemmBlock *b = (GemmBlock *)rt->thread_scratch;
@@ -312,14 +325,13 @@ static void TYPED(gemm_task)(Runtime *rt, void *env, int64_t begin, int64_t end)
     int64_t blocks = g->row_blocks * g->column_blocks;
     for (int64_t i = begin; i < end; i++)
         if (blocks == 1)
-            TYPED(gemm_block)(g, b, i, 0, 0);
+            gemm_block(g, b, i, 0, 0);
         else
-            TYPED(gemm_block)
-    (g, b, i / blocks, i % blocks / g->column_blocks * g->block_rows,
-     i % g->column_blocks * g->block_columns);
+            gemm_block(g, b, i / blocks, i % blocks / g->column_blocks * g->block_rows,
+                       i % g->column_blocks * g->block_columns);
 }
 
-static void TYPED(gemm)(Runtime *rt, const Product *p)
+static void gemm_multiply(Runtime *rt, const Product *p)
 {
     const RtContraction *c = p->c;
     Gemm g = {.p = *p};
@@ -329,13 +341,13 @@ static void TYPED(gemm)(Runtime *rt, const Product *p)
                         (across.size == p->columns || across.size % TILE_COLUMNS == 0);
     bool rhs_is_compact =
         down.rhs <= TILE_COLUMNS || p->depth * down.rhs * (int64_t)sizeof(Element) <= 16384;
-    g.pack_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_compact);
-    g.pack_lhs = down.lhs > 32 && axes_innermost(c->rows).lhs == 1 && p->columns > TILE_COLUMNS &&
-                 p->depth > 16;
+    g.packs_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_compact);
+    g.packs_lhs = down.lhs > 32 && axes_innermost(c->rows).lhs == 1 && p->columns > TILE_COLUMNS &&
+                  p->depth > 16;
 
     /* A wide rhs that is read in place is streamed a few rows at a time; fewer if from memory. */
     int64_t deepest = GEMM_DEPTH * 4 / (int64_t)sizeof(Element);
-    if (!g.pack_rhs && !rhs_is_compact)
+    if (!g.packs_rhs && !rhs_is_compact)
         deepest = p->depth * p->columns * (int64_t)sizeof(Element) <= 1 << 20 ? 128 : 32;
     g.block_depth = rt_round_up(rt_pieces(p->depth, rt_pieces(p->depth, deepest)), 16);
     g.block_columns =
@@ -345,5 +357,5 @@ static void TYPED(gemm)(Runtime *rt, const Product *p)
     bool shared = cycles * (double)p->batch > 10000;
     gemm_share_out(&g, shared ? rt->threads : 1, TILE_ROWS, (int)rt_max(TILE_COLUMNS, 16));
     int64_t blocks = p->batch * g.row_blocks * g.column_blocks;
-    rt->parallel(rt, TYPED(gemm_task), &g, blocks, shared ? 1 : blocks);
+    rt->parallel(rt, gemm_task, &g, blocks, shared ? 1 : blocks);
 }

@@ -9,12 +9,11 @@
 #define TYPED_PASTE_(name, element) name##_##element
 #define TYPED_PASTE(name, element) TYPED_PASTE_(name, element)
 #define TYPED(name) TYPED_PASTE(name, ELEMENT)
-#define Element TYPED(element)
-#define Lanes TYPED(lanes)
+
 #define LANES VECTOR_LANES
 #define IS_FLOAT ((Element)0.5 != 0)
 #define KERNEL_OUTLINE static __attribute__((noinline, unused))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define FOR_UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #define EACH_OF_2(f, x, i) f(x, i), f(x, (i) + 1)
 #define EACH_OF_4(f, x, i) EACH_OF_2(f, x, i), EACH_OF_2(f, x, (i) + 2)
 #define EACH_OF_8(f, x, i) EACH_OF_4(f, x, i), EACH_OF_4(f, x, (i) + 4)
@@ -34,16 +33,30 @@
 #define LANE_LOW_BLOCKS(x, i) ((i) & (x) ? LANES + (i) - (x) : (i))
 #define LANE_HIGH_BLOCKS(x, i) ((i) & (x) ? LANES + (i) : ((i) + (x)) % LANES)
 #define SWAP_BLOCKS(rows, size)                                                                    \
-    UNROLLED for (int i = 0; i + (size) < LANES; i++) if (!(i & (size)))                           \
-    {                                                                                              \
-        Lanes upper = (rows)[i], lower = (rows)[i + (size)];                                       \
-        (rows)[i] = PICK_LANES(upper, lower, LANE_LOW_BLOCKS, size);                               \
-        (rows)[i + (size)] = PICK_LANES(upper, lower, LANE_HIGH_BLOCKS, size);                     \
+    FOR_UNROLLED(pair, (size) < LANES ? LANES / 2 : 0) {                                           \
+        Lanes *row = (rows) + pair + pair / (size) * (size), upper = row[0], lower = row[size];    \
+        row[0] = PICK_LANES(upper, lower, LANE_LOW_BLOCKS, size);                                  \
+        row[size] = PICK_LANES(upper, lower, LANE_HIGH_BLOCKS, size);                              \
     }
+#define LOAD_MASKED BY_BITS(__builtin_ia32_loadups512_mask, __builtin_ia32_loadupd512_mask)
+#define STORE_MASKED BY_BITS(__builtin_ia32_storeups512_mask, __builtin_ia32_storeupd512_mask)
 /* A mask, of the type that x86's builtins take. */
 #define FIRST_LANES(count)                                                                         \
     ((BY_BITS(int, long long) __attribute__((vector_size(VECTOR_BYTES))))(                         \
         (VInt){EACH_LANE(LANE_ACROSS, 0, 0)} < (VLaneInt)(count)))
+
+/* Each instance has its own of these. */
+#define Element TYPED(element)
+#define Lanes TYPED(lanes)
+#define lanes_splat TYPED(lanes_splat)
+#define lanes_multiply_add TYPED(lanes_multiply_add)
+#define lanes_gather TYPED(lanes_gather)
+#define lanes_load TYPED(lanes_load)
+#define lanes_store TYPED(lanes_store)
+#define lanes_load_strided TYPED(lanes_load_strided)
+#define lanes_scatter TYPED(lanes_scatter)
+#define lanes_sum TYPED(lanes_sum)
+#define lanes_transpose TYPED(lanes_transpose)
 
 typedef float element_f32;
 typedef double element_f64;
@@ -53,25 +66,26 @@ typedef uint64_t element_u64;
 
 typedef Element Lanes __attribute__((vector_size(VECTOR_BYTES)));
 
-VECTOR_INLINE Lanes TYPED(splat)(Element x)
+VECTOR_INLINE Lanes lanes_splat(Element x)
 {
     return x - (Lanes){0};
 }
 
-VECTOR_INLINE Lanes TYPED(multiply_add)(Lanes a, Lanes b, Lanes c)
+VECTOR_INLINE Lanes lanes_multiply_add(Lanes a, Lanes b, Lanes c)
 {
     return IS_FLOAT ? (Lanes)VFMA((VFloat)a, (VFloat)b, (VFloat)c) : a * b + c;
 }
 
-KERNEL_OUTLINE Lanes TYPED(gather)(const Element *from, int64_t stride, int64_t count)
+KERNEL_OUTLINE Lanes lanes_gather(const Element *from, int64_t stride, int64_t count)
 {
     Lanes x;
-    UNROLLED for (int i = 0; i < LANES; i++) x[i] = i < count ? from[i * stride] : 0;
+    FOR_UNROLLED(i, LANES)
+        x[i] = i < count ? from[i * stride] : 0;
     return x;
 }
 
 /* The first `count` lanes, where 0 < count <= LANES, and then zeros. */
-VECTOR_INLINE Lanes TYPED(load)(const Element *from, int64_t count)
+VECTOR_INLINE Lanes lanes_load(const Element *from, int64_t count)
 {
     Lanes x = {0};
     if (__builtin_constant_p(count) && count == LANES) {
@@ -79,28 +93,26 @@ VECTOR_INLINE Lanes TYPED(load)(const Element *from, int64_t count)
         return x;
     }
 #if defined(VECTOR_AVX512)
-    x = (Lanes)BY_BITS(__builtin_ia32_loadups512_mask, __builtin_ia32_loadupd512_mask)(
-        (const VLane *)from, (VFloat)x, (1U << count) - 1);
+    x = (Lanes)LOAD_MASKED((const VLane *)from, (VFloat)x, (1U << count) - 1);
 #elif defined(VECTOR_X86)
     x = (Lanes)VECTOR_X86(maskload)((const VFloat *)from, FIRST_LANES(count));
 #else
     if (count == LANES)
         memcpy(&x, from, sizeof x);
     else
-        x = TYPED(gather)(from, 1, count);
+        x = lanes_gather(from, 1, count);
 #endif
     return x;
 }
 
-VECTOR_INLINE void TYPED(store)(Element *to, Lanes x, int64_t count)
+VECTOR_INLINE void lanes_store(Element *to, Lanes x, int64_t count)
 {
     if (count == LANES) {
         memcpy(to, &x, sizeof x);
         return;
     }
 #if defined(VECTOR_AVX512)
-    BY_BITS(__builtin_ia32_storeups512_mask, __builtin_ia32_storeupd512_mask)
-    ((VLane *)to, (VFloat)x, (1U << count) - 1);
+    STORE_MASKED((VLane *)to, (VFloat)x, (1U << count) - 1);
 #elif defined(VECTOR_X86)
     VECTOR_X86(maskstore)((VFloat *)to, FIRST_LANES(count), (VFloat)x);
 #else
@@ -109,25 +121,35 @@ VECTOR_INLINE void TYPED(store)(Element *to, Lanes x, int64_t count)
 }
 
 /* Like load, from every `stride`th element. With a stride of 0 all lanes are filled. */
-VECTOR_INLINE Lanes TYPED(load_strided)(const Element *from, int64_t stride, int64_t count)
+VECTOR_INLINE Lanes lanes_load_strided(const Element *from, int64_t stride, int64_t count)
 {
     Lanes x = {0};
     if (stride == 0)
-        return TYPED(splat)(*from);
+        return lanes_splat(*from);
     if (stride == 1)
-        return TYPED(load)(from, count);
+        return lanes_load(from, count);
     if (stride == 2 && count == LANES)
-        return PICK_LANES(TYPED(load)(from, LANES), TYPED(load)(from + LANES - 1, LANES), LANE_EVEN,
+        return PICK_LANES(lanes_load(from, LANES), lanes_load(from + LANES - 1, LANES), LANE_EVEN,
                           0);
     if (stride == 2) {
         if (2 * count > LANES)
-            x = TYPED(load)(from + LANES, 2 * count - 1 - LANES);
-        return PICK_LANES(TYPED(load)(from, rt_min(2 * count - 1, LANES)), x, LANE_UNZIP, 0);
+            x = lanes_load(from + LANES, 2 * count - 1 - LANES);
+        return PICK_LANES(lanes_load(from, rt_min(2 * count - 1, LANES)), x, LANE_UNZIP, 0);
     }
-    return TYPED(gather)(from, stride, count);
+    return lanes_gather(from, stride, count);
 }
 
-VECTOR_INLINE Element TYPED(sum_lanes)(Lanes x)
+/* Stores, or adds, the first `lanes` lanes to every `stride`th element. */
+KERNEL_OUTLINE void lanes_scatter(Element *out, int64_t stride, bool add, Lanes sum, int64_t lanes)
+{
+    if (stride == 1)
+        lanes_store(out, add ? sum + lanes_load(out, lanes) : sum, lanes);
+    else
+        for (int64_t i = 0; i < lanes; i++)
+            out[i * stride] = add ? out[i * stride] + sum[i] : sum[i];
+}
+
+VECTOR_INLINE Element lanes_sum(Lanes x)
 {
 #if LANES > 8
     x += PICK_LANES(x, x, LANE_ACROSS, 8);
@@ -142,7 +164,7 @@ VECTOR_INLINE Element TYPED(sum_lanes)(Lanes x)
 }
 
 /* Transposes a square by swapping the off-diagonal blocks of each size. */
-VECTOR_INLINE void TYPED(transpose)(Lanes rows[LANES])
+VECTOR_INLINE void lanes_transpose(Lanes rows[LANES])
 {
     SWAP_BLOCKS(rows, 1)
     SWAP_BLOCKS(rows, 2)

@@ -32,8 +32,7 @@
 /* Replaces the lanes of `result` that `mask` selects by what libm computes. */
 #define VLIBM(result, mask, name, ...)                                                             \
     for (int i = 0; i < VECTOR_LANES; i++)                                                         \
-        if ((mask)[i])                                                                             \
-    (result)[i] = __builtin_##name(__VA_ARGS__)
+    (result)[i] = (mask)[i] ? (VLane)__builtin_##name(__VA_ARGS__) : (result)[i]
 /* Exact products need a fused multiply-add. Without one, what depends on them goes to libm. */
 #if defined(__FMA__) || defined(__aarch64__)
 #define VECTOR_HAS_FMA 1

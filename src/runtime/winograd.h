@@ -26,8 +26,8 @@ typedef struct {
 /* A vector of features, of which `count` are left. */
 VECTOR_INLINE Lanes winograd_load(const float *from, int64_t stride, int64_t count)
 {
-    return stride == 1 && count >= LANES ? TYPED(load)(from, LANES)
-                                         : TYPED(gather)(from, stride, count);
+    return stride == 1 && count >= LANES ? lanes_load(from, LANES)
+                                         : lanes_gather(from, stride, count);
 }
 
 /* Each transform is of one line, with `step` between its elements before and after. */
@@ -79,8 +79,9 @@ VECTOR_INLINE void winograd_result_line(Lanes *m, int step)
 #define WINOGRAD_SPREAD(line, square, to, size)                                                    \
     for (int x = 0; x < WINOGRAD_IN; x++) {                                                        \
         line((square) + x, WINOGRAD_IN);                                                           \
-        UNROLLED for (int y = 0; y < WINOGRAD_IN; y++) TYPED(store)(                               \
-            (to) + (y * WINOGRAD_IN + x) * (size), (square)[y * WINOGRAD_IN + x], LANES);          \
+        FOR_UNROLLED(y, WINOGRAD_IN)                                                               \
+            lanes_store((to) + (y * WINOGRAD_IN + x) * (size), (square)[y * WINOGRAD_IN + x],      \
+                        LANES);                                                                    \
     }
 
 /* An item is one input feature. */
@@ -95,8 +96,9 @@ static void winograd_kernel_task(Runtime *rt, void *env, int64_t begin, int64_t 
             Lanes square[WINOGRAD_POINTS];
             const float *from = job->rhs + i * w.inputs.rhs + o * w.outputs.rhs;
             for (int y = 0; y < 3; y++) {
-                UNROLLED for (int x = 0; x < 3; x++) square[y * WINOGRAD_IN + x] = winograd_load(
-                    from + y * w.y.rhs + x * w.x.rhs, w.outputs.rhs, w.outputs.size - o);
+                FOR_UNROLLED(x, 3)
+                    square[y * WINOGRAD_IN + x] = winograd_load(from + y * w.y.rhs + x * w.x.rhs,
+                                                                w.outputs.rhs, w.outputs.size - o);
                 winograd_kernel_line(square + y * WINOGRAD_IN, 1);
             }
             int64_t column = o % job->panel;
@@ -134,11 +136,12 @@ static void winograd_image_task(Runtime *rt, void *env, int64_t begin, int64_t e
             Lanes square[WINOGRAD_POINTS];
             const float *from = job->lhs + tile.at.lhs + i * w.inputs.lhs;
             for (int y = 0; y < WINOGRAD_IN; y++) {
-                UNROLLED for (int x = 0; x < WINOGRAD_IN; x++) square[y * WINOGRAD_IN + x] =
-                    y >= tile.height + 2 || x >= tile.width + 2
-                        ? (Lanes){0}
-                        : winograd_load(from + y * w.y.lhs + x * w.x.lhs, w.inputs.lhs,
-                                        w.inputs.size - i);
+                FOR_UNROLLED(x, WINOGRAD_IN)
+                    square[y * WINOGRAD_IN + x] =
+                        y >= tile.height + 2 || x >= tile.width + 2
+                            ? (Lanes){0}
+                            : winograd_load(from + y * w.y.lhs + x * w.x.lhs, w.inputs.lhs,
+                                            w.inputs.size - i);
                 winograd_image_line(square + y * WINOGRAD_IN, 1);
             }
             float *to = job->image + t * job->plan.inputs + i;
@@ -162,8 +165,9 @@ static void winograd_result_task(Runtime *rt, void *env, int64_t begin, int64_t 
             const float *from = job->product + t * job->plan.outputs + o;
             int64_t lanes = rt_min(LANES, w.outputs.size - o);
             for (int x = 0; x < WINOGRAD_IN; x++) {
-                UNROLLED for (int y = 0; y < WINOGRAD_IN; y++) square[y * WINOGRAD_IN + x] =
-                    winograd_load(from + (y * WINOGRAD_IN + x) * size, 1, lanes);
+                FOR_UNROLLED(y, WINOGRAD_IN)
+                    square[y * WINOGRAD_IN + x] =
+                        winograd_load(from + (y * WINOGRAD_IN + x) * size, 1, lanes);
                 winograd_result_line(square + x, WINOGRAD_IN);
             }
             for (int y = 0; y < tile.height; y++) {
@@ -173,13 +177,13 @@ static void winograd_result_task(Runtime *rt, void *env, int64_t begin, int64_t 
                 zeros += (line[0] + line[1] + (line[2] + line[3])) * 0;
                 for (int x = 0; x < tile.width; x++)
                     if (w.outputs.out == 1 && lanes == LANES)
-                        TYPED(store)(to + x * w.x.out, line[x], LANES);
+                        lanes_store(to + x * w.x.out, line[x], LANES);
                     else
-                        TYPED(sweep_store)(to + x * w.x.out, w.outputs.out, false, line[x], lanes);
+                        lanes_scatter(to + x * w.x.out, w.outputs.out, false, line[x], lanes);
             }
         }
     }
-    if (TYPED(sum_lanes)(zeros) != 0)
+    if (lanes_sum(zeros) != 0)
         *job->not_finite = true;
 }
 
