@@ -89,10 +89,14 @@ HAND_WRITTEN := $(sort $(shell find src tools docs testdata scripts -name '*.[ch
 all: $(TOOLS) $(PLUGINS) lib
 lib: $(BUILD)/libhlo.a $(BUILD)/libhlo.so
 
+# A compiler's long command is shown as the name of its source; `make -n` shows it whole.
+SAY = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
+
 # Besides its headers, an object depends on the files that it builds in with EMBED.
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(COMPILE) -MMD -MP -c $< -o $@
+	@$(SAY) compiling $<
+	@$(COMPILE) -MMD -MP -c $< -o $@
 	@sed -n 's|^EMBED(.*"\(.*\)");$$|$@: \1\n\1:|p' $< >> $(@:.o=.d)
 
 $(BUILD)/gen/%.tab.c $(BUILD)/gen/%.tab.h: grammar/%.y
@@ -110,7 +114,8 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: src/proto/%.proto
 $(call objects,$(CODEC_SOURCES)): | $(BUILD)/gen/hlo.pb-c.h
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/hlo.tab.h
-	$(COMPILE) -Wno-missing-prototypes -MMD -MP -c $< -o $@
+	@$(SAY) compiling $<
+	@$(COMPILE) -Wno-missing-prototypes -MMD -MP -c $< -o $@
 
 # This changes when a source or a feature comes or goes, and all is then linked again.
 MEMBERS := $(BUILD)/obj/members

@@ -37,6 +37,11 @@ static ExchangeKind kind_of(const Instr *in)
     return kinds[in->op];
 }
 
+static bool has_roles(ExchangeKind kind)
+{
+    return kind >= EXCHANGE_SEND;
+}
+
 /* Reductions. */
 
 static const Opcode fold_opcodes[FOLD_COUNT] = {OP_ADD,     OP_MULTIPLY, OP_MINIMUM,
@@ -114,14 +119,21 @@ static ShapeList data_of(const Describer *d)
     return op == OP_RECV_DONE || op == OP_INFEED ? d->outputs : d->inputs;
 }
 
-/* A start's result is its operands, its outcome and its contexts; a done gives the outcome. */
+/* A start's result is its operands, if it keeps them, then its outcome, then its contexts. This is
+ * where a done finds the outcome among its inputs. */
+static int outcome_position(const Describer *d)
+{
+    Opcode op = d->in->op;
+    return op == OP_ALL_GATHER_DONE || op == OP_COLLECTIVE_PERMUTE_DONE ? d->outputs.count : 0;
+}
+
 static void find_forwards(Describer *d)
 {
     const Instr *in = d->in;
     Exchange *x = d->x;
     int inputs = d->inputs.count, outputs = d->outputs.count, first = 0, count = 0, contexts = 0;
     if (x->kind == EXCHANGE_NOTHING) {
-        first = in->op == OP_ALL_GATHER_DONE || in->op == OP_COLLECTIVE_PERMUTE_DONE ? outputs : 0;
+        first = outcome_position(d);
         count = outputs;
     } else if (in->op == OP_RECV) {
         contexts = x->kind == EXCHANGE_HOST_READ;
@@ -225,6 +237,21 @@ static bool check_supported(const Describer *d)
     return true;
 }
 
+/* A done may be given any value, and need not come straight from its start. */
+static bool check_done(const Describer *d)
+{
+    Opcode op = d->in->op;
+    if (!op_has(op, TRAIT_FINISHES))
+        return true;
+    int64_t count = d->outputs.count, first = outcome_position(d);
+    bool fits = first + count + (op == OP_RECV_DONE) <= d->inputs.count;
+    for (int64_t i = 0; fits && i < count; i++)
+        fits = shape_same(d->inputs.at[first + i], d->outputs.at[i]);
+    if (fits && op == OP_RECV_DONE)
+        fits = shape_bytes(d->inputs.at[count]) == sizeof(uint32_t);
+    return fits || refuse(d, "its operand does not have the shape of its start");
+}
+
 static bool ragged_fits_group(const Describer *d, int64_t size)
 {
     const Part *parts = d->x->parts;
@@ -286,12 +313,14 @@ const Exchange *exchange_describe(Arena *arena, const Instr *in, Diags *diags)
     x->fold = attr_present(in, ATTR_TO_APPLY) ? fold_of(in) : FOLD_ADD;
     d.inputs = operand_arrays(arena, in);
     d.outputs = shape_arrays(arena, in->shape);
+    if (!check_done(&d))
+        return NULL;
     d.data = data_of(&d);
     find_forwards(&d);
     find_parts(&d);
-    if (x->kind >= EXCHANGE_SEND && x->kind != EXCHANGE_RECV_DONE)
-        if (!(x->roles = roles_of(arena, in, diags)) || !check_groups(&d, devices))
-            return NULL;
+    if (has_roles(x->kind) &&
+        !((x->roles = roles_of(arena, in, diags)) && check_groups(&d, devices)))
+        return NULL;
     identify(&d, devices);
     return x;
 }

@@ -78,3 +78,8 @@
   input: host/echo.hlo
   run: [hlo-run, --backend=interpreter, "--infeed=f32[1] {1}"]
   error: "the infeed wants f32[2] as array 0, but f32[1] {1} is f32[1]"
+
+# A program must come to a collective for its peer's sake, though it has no use for the result.
+- name: unused-collective
+  run: [hlo-run, peers/idle.hlo, peers/eager.hlo]
+  stdout: peers/both.out
