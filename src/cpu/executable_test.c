@@ -1,0 +1,63 @@
+/* The golden tests run the machine's own vector width. These run the others. */
+#include "base/embed.h"
+#include "base/test.h"
+#include "cpu/cpu.h"
+#include "interp/interp.h"
+#include "run/data.h"
+#include "text/reader.h"
+
+EMBED(indexing_hlo, "testdata/cpu/indexing.hlo");
+EMBED(loop_hlo, "testdata/cpu/loop.hlo");
+EMBED(rows_hlo, "testdata/cpu/rows.hlo");
+EMBED(types_hlo, "testdata/cpu/types.hlo");
+
+enum { MAX_ARRAYS = 16 };
+
+static void check_against_interpreter(const char *text, int vector_bytes)
+{
+    Diags diags = {0};
+    Module *m = module_parse_text("test.hlo", str_of(text), &diags), *prepared = module_clone(m);
+    Tensor *inputs[MAX_ARRAYS] = {0}, *outputs[MAX_ARRAYS] = {0};
+    void *input_data[MAX_ARRAYS], *output_data[MAX_ARRAYS];
+    for (int64_t i = 0; i < m->entry->parameters.count; i++) {
+        inputs[i] = tensor_random(m->entry->parameters.at[i]->shape, 1, i);
+        input_data[i] = inputs[i]->data;
+    }
+    Tensor *wanted = interp_run(m, inputs, (InterpOptions){0}, &diags);
+    for (int64_t i = 0; i < wanted->count; i++) {
+        outputs[i] = tensor_new(wanted->elements[i]->type, wanted->elements[i]->dims);
+        output_data[i] = outputs[i]->data;
+    }
+    ck_assert(cpu_prepare(prepared, (PipelineOptions){.verify_each = true}, &diags));
+    Executable *exe = cpu_compile(prepared, (CpuOptions){.vector_bytes = vector_bytes}, &diags);
+    ck_assert(exe && cpu_run(exe, NULL, (const void *const *)input_data, output_data, &diags));
+    for (int64_t i = 0; i < wanted->count; i++) {
+        Tolerance tolerance = tolerance_default(outputs[i]->type);
+        ck_assert_msg(!tensor_difference(outputs[i], wanted->elements[i], tolerance).mismatches,
+                      "output %d of %s differs", (int)i, m->name);
+    }
+    cpu_free(exe);
+    tensor_release(wanted);
+    tensors_release(inputs, MAX_ARRAYS);
+    tensors_release(outputs, MAX_ARRAYS);
+    module_free(prepared);
+    module_free(m);
+    diags_free(&diags);
+}
+
+static void check_width(int vector_bytes)
+{
+    const char *const modules[] = {indexing_hlo, loop_hlo, rows_hlo, types_hlo};
+    for (int64_t i = 0; i < COUNT_OF(modules); i++)
+        check_against_interpreter(modules[i], vector_bytes);
+}
+
+TEST(vectors_of_16_bytes_agree_with_the_interpreter)
+{
+    check_width(16);
+}
+
+TEST(vectors_of_64_bytes_agree_with_the_interpreter)
+{
+    check_width(64);
+}

@@ -1,0 +1,16 @@
+- input: "*.hlo"
+  name: agrees with the interpreter
+  run: [hlo-run, --random, --compare, --threads=3]
+
+- input: rows.hlo
+  name: the same bits on any number of threads
+  run: |
+    hlo-run "$input" --random --threads=1 --output-dir="$tmp/one"
+    hlo-run "$input" --random --threads=5 --output-dir="$tmp/five"
+    diff -r "$tmp/one" "$tmp/five"
+
+- input: rows.hlo
+  name: the profile names each kernel's line
+  run: hlo-run "$input" --random --profile --benchmark=3 2>&1 | grep -E ' 3  f32\[307,301\] divide \+[0-9]+ +softmax[.0-9]* at rows.hlo:42$'
+
+- include: "code/*.hlo"
