@@ -14,11 +14,23 @@
 
 enum {
     INLINE_CYCLES = 2000,
+    MAX_FUNCTION_BYTES = 8000,
     LARGE_COPY = 256 << 10,
 };
 
 #define TEXT(e, ...) arena_printf((e)->arena, __VA_ARGS__)
-#define STATEMENT(e, ...) buf_printf(&(e)->statements, "    " __VA_ARGS__)
+
+void emit_line(Emitter *e, const char *format, ...)
+{
+    e->indent -= format[0] == '}';
+    buf_repeat(&e->statements, ' ', 4 * e->indent);
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&e->statements, format, args);
+    va_end(args);
+    e->indent += e->statements.at[e->statements.count - 1] == '{';
+    buf_char(&e->statements, '\n');
+}
 
 const char *emit_address(Emitter *e, Location location)
 {
@@ -38,12 +50,21 @@ const char *emit_address(Emitter *e, Location location)
     }
 }
 
+const char *emit_array_address(Emitter *e, Location location, int64_t bytes)
+{
+    FOR_EACH(local, e->locals)
+        if (location_equal(local->home, location) && bytes <= local->bytes)
+            return TEXT(e, "state%d", (int)(local - e->locals.at));
+    return emit_address(e, location);
+}
+
 static void add_addresses(Emitter *e, const Instr *in, Addresses *list)
 {
     Locations leaves = buffers_leaves(e->arena, e->plan, in);
-    FOR_EACH(leaf, leaves)
-        if (leaf->kind != LOCATION_NONE)
-            VEC_PUSH(e->arena, list, emit_address(e, *leaf));
+    ShapeList shapes = shape_leaves(e->arena, in->shape);
+    for (int64_t i = 0; i < leaves.count; i++)
+        if (leaves.at[i].kind != LOCATION_NONE)
+            VEC_PUSH(e->arena, list, emit_array_address(e, leaves.at[i], shape_bytes(shapes.at[i])));
 }
 
 Addresses emit_addresses_of(Emitter *e, const Instr *in)
@@ -102,18 +123,18 @@ bool emit_kernel_call(Emitter *e, const Region *region, Addresses arrays, bool i
     const Function *f = emit_function(e, region, in_place, &tasks);
     const char *list = emit_address_list(e, arrays.at, arrays.count);
     if (f && tasks > 1)
-        STATEMENT(e, "rt->parallel(rt, %s, %s, %" PRId64 ", 1);\n", f->name, list, tasks);
+        emit_line(e, "rt->parallel(rt, %s, %s, %" PRId64 ", 1);", f->name, list, tasks);
     else if (f)
-        STATEMENT(e, "%s(rt, %s, 0, 1);\n", f->name, list);
+        emit_line(e, "%s(rt, %s, 0, 1);", f->name, list);
     return f;
 }
 
 static void emit_move(Emitter *e, Location to, Location from, int64_t bytes)
 {
     if (bytes > 0 && !location_equal(to, from))
-        STATEMENT(e, "%s%s, %s, %" PRId64 ");\n",
-                  bytes < LARGE_COPY ? "__builtin_memcpy(" : "copy_large(rt, ", emit_address(e, to),
-                  emit_address(e, from), bytes);
+        emit_line(e, "%s%s, %s, %" PRId64 ");",
+                  bytes < LARGE_COPY ? "__builtin_memcpy(" : "copy_large(rt, ", emit_array_address(e, to, bytes),
+                  emit_array_address(e, from, bytes), bytes);
 }
 
 static bool emit_copy(Emitter *e, const Instr *in)
@@ -123,6 +144,22 @@ static bool emit_copy(Emitter *e, const Instr *in)
     ShapeList shapes = shape_leaves(e->arena, in->shape);
     for (int64_t i = 0; i < shapes.count; i++)
         emit_move(e, to.at[i], from.at[i], shape_bytes(shapes.at[i]));
+    return true;
+}
+
+/* One kernel for very many operands would take long to compile. */
+static bool emit_wide_concatenate(Emitter *e, const Instr *in)
+{
+    Addresses arrays = emit_addresses_of(e, in);
+    int64_t rows = ints_product((Ints){in->shape->dims.at, attr_ints(in, ATTR_DIMENSIONS).at[0]});
+    int64_t offset = 0;
+    for (int i = 0; i < in->operand_count; i++) {
+        int64_t bytes = shape_bytes(in->operands[i]->shape) / rows;
+        emit_line(e, "copy_rows((char *)(%s) + %" PRId64 ", %" PRId64 ", %s, %" PRId64 ", %" PRId64 ");",
+                  VEC_LAST(&arrays), offset, shape_bytes(in->shape) / rows, arrays.at[i], bytes, rows);
+        offset += bytes;
+        emit_may_break(e);
+    }
     return true;
 }
 
@@ -152,17 +189,6 @@ static bool emit_loops(Emitter *e, const Instr *in)
     return emit_kernel_call(e, &region, emit_addresses_of(e, in), in_place);
 }
 
-static const char *call_of(Emitter *e, const Computation *c)
-{
-    return TEXT(e, "if (!computation_%d(run)) return 0;", c->id);
-}
-
-static const char *scalar_at(Emitter *e, const Instr *in)
-{
-    return TEXT(e, "*(%s *)(%s)", type_name(type_in_memory(in->shape->type)),
-                emit_address(e, buffers_location(e->plan, in)));
-}
-
 static bool communicates(const Module *m)
 {
     FOR_EACH_COMPUTATION(c, m)
@@ -172,43 +198,11 @@ static bool communicates(const Module *m)
     return false;
 }
 
-static bool emit_while(Emitter *e, const Instr *in)
-{
-    const Computation *condition = attr_computation(in, ATTR_CONDITION);
-    STATEMENT(e, "for (;;) {\n");
-    if (e->communicates)
-        STATEMENT(e, "    if (DEVICE_STOPPED((Device *)run->device)) return 0;\n");
-    STATEMENT(e, "    %s\n", call_of(e, condition));
-    STATEMENT(e, "    if (!%s) break;\n", scalar_at(e, condition->root));
-    STATEMENT(e, "    %s\n    }\n", call_of(e, attr_computation(in, ATTR_BODY)));
-    return true;
-}
-
-/* A pred picks the first of two branches if it is true; a number out of range picks the last. */
-static bool emit_conditional(Emitter *e, const Instr *in)
-{
-    Computations branches = attr(in, ATTR_BRANCHES).computations;
-    STATEMENT(e, "switch (%s%s) {\n", in->operands[0]->shape->type == TYPE_PRED ? "(int)!" : "",
-              scalar_at(e, in->operands[0]));
-    for (int64_t i = 0; i < branches.count; i++)
-        STATEMENT(e, "%s: %s break;\n",
-                  i + 1 < branches.count ? TEXT(e, "case %" PRId64, i) : "default",
-                  call_of(e, branches.at[i]));
-    STATEMENT(e, "}\n");
-    return true;
-}
-
-static bool emit_call(Emitter *e, const Instr *in)
-{
-    STATEMENT(e, "%s\n", call_of(e, attr_computation(in, ATTR_TO_APPLY)));
-    return true;
-}
-
 static bool emit_random_state(Emitter *e, const Instr *in)
 {
-    STATEMENT(e, "__builtin_memcpy(%s, run->random, %" PRId64 ");\n",
+    emit_line(e, "__builtin_memcpy(%s, run->random, %" PRId64 ");",
               emit_address(e, buffers_location(e->plan, in)), min64(shape_bytes(in->shape), 16));
-    STATEMENT(e, "random_advance(run->random, %" PRIu64 "ULL);\n",
+    emit_line(e, "random_advance(run->random, %" PRIu64 "ULL);",
               (uint64_t)attr_int(in, ATTR_DELTA));
     return true;
 }
@@ -224,9 +218,9 @@ static bool emit_exchange(Emitter *e, const Instr *in)
     for (int i = 0; i < in->operand_count; i++)
         add_addresses(e, in->operands[i], &inputs);
     add_addresses(e, in, &outputs);
-    STATEMENT(e,
+    emit_line(e,
               "if (!((Device *)run->device)->exchange(run->device, run->exchanges[%" PRId64
-              "], (const void *const *)%s, %s)) return 0;\n",
+              "], (const void *const *)%s, %s)) return 0;",
               e->exchanges.count, emit_address_list(e, inputs.at, inputs.count),
               emit_address_list(e, outputs.at, outputs.count));
     VEC_PUSH(e->arena, &e->exchanges, exchange);
@@ -264,14 +258,17 @@ static Emit *emitter_for(const Instr *in)
         return NULL;
     if (library_core(in))
         return emit_library_call;
+    if (in->op == OP_CONCATENATE && !instr_is_loopable(in))
+        return emit_wide_concatenate;
     return in->op == OP_FUSION || in->op == OP_SCATTER || instr_is_loopable(in) ? emit_loops
                                                                                 : emit_unknown;
 }
 
 /* A name may hold anything, and must stay a comment. */
-static void append_comment(Buf *out, const char *indent, const char *name)
+static void append_comment(Buf *out, int indent, const char *name)
 {
-    buf_printf(out, "%s/* ", indent);
+    buf_repeat(out, ' ', 4 * indent);
+    buf_text(out, "/* ");
     for (const char *at = name; *at && at < name + 80; at++)
         buf_char(out, isalnum((unsigned char)*at) || strchr("._-", *at) ? *at : '_');
     buf_text(out, " */\n");
@@ -281,32 +278,63 @@ static bool emit_instr(Emitter *e, const Instr *in)
 {
     if (in->op == OP_CONSTANT && !literal_is_known(attr(in, ATTR_VALUE).literal))
         return diag_error(e->diags, instr_place(in),
-                          "cannot run '%s': its value was left out as {...}; dump the module again "
-                          "with --xla_dump_large_constants=true",
+                          "constant '%s' was printed as {...}, so its value is unknown; dump the "
+                          "module again with --xla_dump_large_constants=true",
                           in->name);
     Emit *emit = emitter_for(in);
     if (!emit)
         return true;
-    append_comment(&e->statements, "    ", in->name);
+    append_comment(&e->statements, e->indent, in->name);
     bool ok = emit(e, in);
     if (e->profile && !instr_is_control_flow(in)) {
-        STATEMENT(e, "run->tick(run, %" PRId64 ");\n", e->steps.count);
+        emit_line(e, "run->tick(run, %" PRId64 ");", e->steps.count);
         VEC_PUSH(e->arena, &e->steps, in);
     }
+    emit_may_break(e);
     return ok;
+}
+
+bool emit_statements(Emitter *e, const Computation *c)
+{
+    FOR_EACH_INSTR(in, c)
+        if (!emit_instr(e, in))
+            return false;
+    return true;
+}
+
+/* Moves the statements so far into a function. */
+static void close_function(Emitter *e, const char *linkage, const char *suffix)
+{
+    buf_printf(&e->program, "%s int computation_%d%s(Run *run)\n{\n    OPEN(run);\n", linkage, e->computation->id, suffix);
+    buf_str(&e->program, buf_view(&e->statements));
+    buf_text(&e->program, "    return 1;\n}\n\n");
+    e->statements.count = 0;
+}
+
+static void close_part(Emitter *e)
+{
+    close_function(e, "OUTLINE", TEXT(e, "_part_%d", e->parts++));
+}
+
+void emit_may_break(Emitter *e)
+{
+    if (e->indent == 1 && e->statements.count > MAX_FUNCTION_BYTES)
+        close_part(e);
 }
 
 static bool emit_computation(Emitter *e, const Computation *c)
 {
-    e->statements.count = 0;
-    FOR_EACH_INSTR(in, c)
-        if (!emit_instr(e, in))
-            return false;
-    append_comment(&e->program, "", c->name);
-    buf_printf(&e->program, "static %sint computation_%d(Run *run)\n{\n    OPEN(run);\n",
-               e->in_loop ? "inline " : "", c->id);
-    buf_str(&e->program, buf_view(&e->statements));
-    buf_text(&e->program, "    return 1;\n}\n\n");
+    e->computation = c;
+    e->parts = 0;
+    e->indent = 1;
+    if (!emit_statements(e, c))
+        return false;
+    if (e->parts)
+        close_part(e);
+    for (int i = 0; i < e->parts; i++)
+        emit_line(e, "if (!computation_%d_part_%d(run)) return 0;", c->id, i);
+    append_comment(&e->program, 0, c->name);
+    close_function(e, e->in_loop ? "static inline" : "static", "");
     return true;
 }
 
@@ -327,9 +355,8 @@ bool emit_module(Emitter *e, const Module *m)
     runs[m->entry->id] = ONCE;
     for (const Computation *c = m->last; c; c = c->previous)
         FOR_EACH_INSTR(in, c)
-            for (int i = 0; runs[c->id] && instr_is_control_flow(in) && i < instr_callee_count(in);
-                 i++)
-                runs[instr_callee(in, i)->id] = in->op == OP_WHILE ? IN_LOOP : runs[c->id];
+            if (runs[c->id] && instr_is_control_flow(in) && !is_tight_loop(in))
+                for (int i = 0; i < instr_callee_count(in); i++) runs[instr_callee(in, i)->id] = in->op == OP_WHILE ? IN_LOOP : runs[c->id];
     bool ok = true;
     FOR_EACH_COMPUTATION(c, m) {
         e->in_loop = runs[c->id] == IN_LOOP;

@@ -12,6 +12,12 @@ typedef struct {
     bool is_inline; /* It is so short that a call would show. */
 } Function;
 
+/* An array that is in a variable for the length of a loop. */
+typedef struct {
+    Location home;
+    int64_t bytes;
+} Local;
+
 typedef struct {
     Arena *arena;
     Diags *diags;
@@ -31,6 +37,9 @@ typedef struct {
     /* While emitting: */
     Map functions_by_body;
     Buf statements;
+    const Computation *computation;
+    int parts, indent;
+    VEC(Local) locals;
     bool in_loop, communicates;
 } Emitter;
 
@@ -45,7 +54,16 @@ int64_t emit_scratch_bytes(const Instr *in, void *context);
 
 typedef VEC(const char *) Addresses;
 
+void emit_line(Emitter *e, const char *format, ...) PRINTF_LIKE(2);
+bool emit_statements(Emitter *e, const Computation *c);
+
+/* A compiler's time grows faster than a function's length, so a long one may end here. */
+void emit_may_break(Emitter *e);
+
 const char *emit_address(Emitter *e, Location location);
+
+/* The same, but minding that small loop state may have moved into a variable. */
+const char *emit_array_address(Emitter *e, Location location, int64_t bytes);
 
 /* Those of the operands, then those of the result's leaves. */
 Addresses emit_addresses_of(Emitter *e, const Instr *in);
@@ -62,3 +80,10 @@ bool emit_kernel_call(Emitter *e, const Region *region, Addresses arrays, bool i
 /* An instruction for the runtime, or a fusion around one. */
 const Instr *library_core(const Instr *in); /* NULL if it is neither. */
 bool emit_library_call(Emitter *e, const Instr *in);
+
+bool emit_while(Emitter *e, const Instr *in);
+bool emit_conditional(Emitter *e, const Instr *in);
+bool emit_call(Emitter *e, const Instr *in);
+
+/* Whether it is a short loop of kernels alone, which is written out where it stands. */
+bool is_tight_loop(const Instr *in);

@@ -94,7 +94,7 @@ static bool append_call(Emitter *e, const Instr *in, LibraryCall call)
     bool ok = library_emit(&text, &call, &e->uses, e->diags);
     for (int64_t i = 0; i < text.count; i++) {
         if (i == 0 || text.at[i - 1] == '\n')
-            buf_text(&e->statements, "    ");
+            buf_repeat(&e->statements, ' ', 4 * e->indent);
         buf_char(&e->statements, text.at[i]);
     }
     buf_free(&text);

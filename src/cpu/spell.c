@@ -342,9 +342,7 @@ const char *spell_op(Speller s, const Node *n, const char *const *operands)
 
 const char *spell_splat(Speller s, Type type, const char *scalar)
 {
-    /* Subtracting keeps -0. */
-    return arena_printf(s.arena, type == TYPE_PRED ? "(-%s - (%s){0})" : "(%s - (%s){0})", scalar,
-                        spell_carrier(s, type));
+    return arena_printf(s.arena, "SPLAT(%s, %s%s)", spell_carrier(s, type), type == TYPE_PRED ? "-" : "", scalar);
 }
 
 const char *spell_shuffle(Speller s, Type type, const char *low, const char *high, const int *from)

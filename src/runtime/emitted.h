@@ -19,6 +19,7 @@ SCALAR_TYPE(_Complex double, c128);
 
 #define UNUSED __attribute__((unused))
 #define HIDDEN __attribute__((visibility("hidden"), noinline))
+#define OUTLINE static __attribute__((noinline))
 #define INLINE static inline __attribute__((always_inline))
 #define TASK(name) void name(UNUSED Runtime *rt, UNUSED void *env, UNUSED s64 begin, UNUSED s64 end)
 #define EPILOGUE(name)                                                                             \
@@ -29,11 +30,14 @@ SCALAR_TYPE(_Complex double, c128);
 #define DIV(x, y) ((s64)((u64)(x) / (y)))
 #define MOD(x, y) ((s64)((u64)(x) % (y)))
 
+#define SPLAT(Vector, x) ((x) - (Vector){0}) /* Subtracting keeps -0. */
 #ifdef __clang__
 #define SHUFFLE(Mask, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
 #else
 #define SHUFFLE(Mask, x, y, ...) __builtin_shuffle(x, y, (Mask){__VA_ARGS__})
 #endif
+
+#define LOCAL(name, from, bytes) _Alignas(16) char name[bytes]; __builtin_memcpy(name, from, bytes)
 
 /* The names by which a computation reaches its arrays. */
 #define OPEN(run)                                                                                  \
@@ -57,4 +61,10 @@ static inline void copy_task(UNUSED Runtime *rt, void *env, s64 begin, s64 end)
 static inline void copy_large(Runtime *rt, void *to, const void *from, s64 bytes)
 {
     rt->parallel(rt, copy_task, (const void *[]){to, from}, bytes, 1 << 16);
+}
+
+static void copy_rows(char *to, s64 stride, const char *from, s64 bytes, s64 rows)
+{
+    for (s64 row = 0; row < rows; row++)
+        __builtin_memcpy(to + row * stride, from + row * bytes, bytes);
 }

@@ -11,6 +11,6 @@
 
 - input: rows.hlo
   name: the profile names each kernel's line
-  run: hlo-run "$input" --random --profile --benchmark=3 2>&1 | grep -E ' 3  f32\[307,301\] divide \+[0-9]+ +softmax[.0-9]* at rows.hlo:42$'
+  run: hlo-run "$input" --random --profile --benchmark=3 2>&1 | grep -E ' 3  f32\[307,301\] divide \+[0-9]+ +softmax[.0-9]* at rows.hlo:41$'
 
 - include: "code/*.hlo"

@@ -1,5 +1,7 @@
 #include "passes/fusion/access.h"
 
+enum { MAX_CONCATENATED = 32 }; /* Operands: each adds a case to the kernel. */
+
 /* The operand of one access, and the element that reads it. */
 typedef struct {
     Accessor *accessor;
@@ -329,6 +331,8 @@ static void (*const readers[OP_COUNT])(Reader *r) = {
 
 bool instr_is_loopable(const Instr *in)
 {
+    if (in->op == OP_CONCATENATE)
+        return in->operand_count <= MAX_CONCATENATED;
     if (in->op == OP_BITCAST_CONVERT)
         return type_bits(in->shape->type) == type_bits(in->operands[0]->shape->type);
     if (in->op == OP_DYNAMIC_SLICE || in->op == OP_DYNAMIC_UPDATE_SLICE)

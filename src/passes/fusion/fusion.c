@@ -17,6 +17,7 @@ enum {
     MAX_REPEATED = 6,    /* Cheap instructions in a row that may be computed twice. */
     MAX_REPETITION = 9,  /* How often one of those may be computed, if it reads a large array. */
     SERIAL_WORK = 32768, /* Elements that are not worth a second thread. */
+    MAX_INDEX_SIZE = 24, /* Reshapes and transposes that do not cancel can double it. */
     MAX_SEARCH = 128,
 };
 
@@ -146,6 +147,9 @@ static bool fits(const Fuser *f, const Instr *in, const Demand *d)
     const Group *g = d->group;
     if (g->members.count >= MAX_MEMBERS || g->size >= MAX_GROUP_SIZE || d->needs.count > MAX_NEEDS)
         return in->op == OP_CONSTANT;
+    FOR_EACH(need, d->needs)
+        if (need->offset->size > MAX_INDEX_SIZE && in->op != OP_CONSTANT)
+            return false;
     if (instr_is_reduction(in) && (g->hero || starves_threads(in, g)))
         return false;
     return !spoils_update(f, in, g);
@@ -257,6 +261,8 @@ static Demand *tiny_sibling(Grouper *s, const Instr *in, int needed_at)
         if (!is_tiny(in->operands[i]))
             return NULL;
     const Demand *d = demand_find(&s->f, s->tiny, in);
+    if (!d && count_of(in) > SHORT_AXIS)
+        return NULL;
     if (d ? d->joined || !fits(&s->f, in, d) : !fits(&s->f, in, &(Demand){.group = s->tiny}))
         return NULL;
     return demand_of(&s->f, s->tiny, in);

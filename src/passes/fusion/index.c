@@ -29,6 +29,9 @@ static const Index *intern(Indices *table, Index x)
         Arena *arena = table->interned.arena;
         Index *made = *slot = COPY_ARRAY(arena, &x, 1);
         made->id = (int)table->interned.count;
+        made->size = x.kind != INDEX_SUM ? 1 + (x.operand ? x.operand->size : 0) : 0;
+        FOR_EACH(term, x.terms)
+            made->size += term->atom->size;
         made->terms.count = x.kind == INDEX_SUM ? x.terms.count : 1;
         made->terms.at = COPY_ARRAY(arena, x.kind == INDEX_SUM ? x.terms.at : &((Term){made, 1}),
                                     made->terms.count);

@@ -34,6 +34,7 @@ struct Index {
     /* Every index is its constant plus its terms; an atom is its own one term. */
     int64_t constant;
     SLICE(Term) terms;
+    int size; /* Atoms, if it is written out in full. */
     int depth;
     const void *value;
     const Index *operand;

@@ -1,0 +1,289 @@
+/* The statements for single nodes. */
+#include "cpu/pack.h"
+#include "cpu/printer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* One vector of those that an iteration handles, and perhaps one lane of it. */
+typedef struct {
+    Printer *p;
+    int part, lane;
+} Lane;
+
+void printer_line(Printer *p, const char *format, ...)
+{
+    p->indent -= format[0] == '}';
+    buf_repeat(p->out, ' ', 4 * p->indent);
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(p->out, format, args);
+    va_end(args);
+    p->indent += p->out->at[p->out->count - 1] == '{';
+    buf_char(p->out, '\n');
+}
+
+bool printer_varies(const Printer *p, const Node *n)
+{
+    return p->vector && n->loops & p->vector->loops;
+}
+
+Speller printer_speller(const Printer *p, bool vector)
+{
+    return (Speller){p->arena, vector ? p->kernel->lanes : 0, p->kernel->mask_bits};
+}
+
+const char *printer_carrier(const Printer *p, Type type, bool vector)
+{
+    return spell_carrier(printer_speller(p, vector), type);
+}
+
+int printer_part_count(const Printer *p, bool vector)
+{
+    return vector ? (int)((p->elements + p->kernel->lanes - 1) / p->kernel->lanes) : 1;
+}
+
+int printer_lanes_used(const Printer *p, int part)
+{
+    return (int)min64(p->elements - (int64_t)part * p->kernel->lanes, p->kernel->lanes);
+}
+
+const char *printer_variable(Printer *p, const char *stem, const Node *n, int part)
+{
+    if (!p->numbers[n->id])
+        p->numbers[n->id] = ++p->last_number;
+    return part ? TEXT(p, "%s%d_%d", stem, p->numbers[n->id], part)
+                : TEXT(p, "%s%d", stem, p->numbers[n->id]);
+}
+
+static const char *scalar_value(Lane at, const Node *n)
+{
+    Printer *p = at.p;
+    if (n->kind == NODE_CONSTANT)
+        return spell_constant(p->arena, n);
+    if (!printer_varies(p, n))
+        return printer_variable(p, "v", n, 0);
+    return TEXT(p, n->type == TYPE_PRED ? "(%s[%d] != 0)" : "%s[%d]", printer_variable(p, "v", n, at.part),
+                at.lane);
+}
+
+const char *printer_value(Printer *p, const Node *n, bool vector, int part)
+{
+    if (vector && printer_varies(p, n))
+        return printer_variable(p, "v", n, part);
+    const char *scalar = scalar_value((Lane){p, 0, 0}, n);
+    return vector ? spell_splat(printer_speller(p, true), n->type, scalar) : scalar;
+}
+
+typedef const char *AtomSpeller(const void *context, const Index *atom);
+
+static const char *atom_spell(Arena *arena, const Index *atom, AtomSpeller *leaf,
+                              const void *context)
+{
+    const char *x =
+        atom->operand ? index_spell(arena, atom->operand, leaf, context) : leaf(context, atom);
+    if (atom->kind == INDEX_COUNTER)
+        return x;
+    if (atom->divisor)
+        return arena_printf(arena, "%s(%s, %" PRId64 ")", atom->kind == INDEX_DIV ? "DIV" : "MOD",
+                            x, atom->divisor);
+    return arena_printf(arena, "clamp(%s, %" PRId64 ", %" PRId64 ")", x, atom->low, atom->high);
+}
+
+const char *index_spell(Arena *arena, const Index *x, AtomSpeller *value_of, const void *context)
+{
+    Buf out = {0};
+    FOR_EACH(term, x->terms) {
+        buf_text(&out, term->scale < 0 ? (out.count ? " - " : "-") : out.count ? " + " : "");
+        if (llabs(term->scale) != 1)
+            buf_printf(&out, "%lld * ", llabs(term->scale));
+        buf_text(&out, atom_spell(arena, term->atom, value_of, context));
+    }
+    if (!out.count)
+        buf_int(&out, x->constant);
+    else if (x->constant)
+        buf_printf(&out, " %c %lld", x->constant < 0 ? '-' : '+', llabs(x->constant));
+    return buf_finish(&out, arena);
+}
+
+static const char *atom_at(const void *context, const Index *atom)
+{
+    const Lane *at = context;
+    if (atom->kind == INDEX_VALUE)
+        return scalar_value(*at, atom->value);
+    int shift = atom == at->p->vector ? at->part * at->p->kernel->lanes + at->lane : 0;
+    return shift ? TEXT(at->p, "(i%d + %d)", atom->depth, shift) : TEXT(at->p, "i%d", atom->depth);
+}
+
+static const char *index_at(Lane at, const Index *x)
+{
+    return index_spell(at.p->arena, x, atom_at, &at);
+}
+
+static const char *array_name(Printer *p, const Node *access)
+{
+    int64_t i = 0;
+    while (i < p->arrays.count && p->arrays.at[i]->number != access->number)
+        i++;
+    if (i == p->arrays.count)
+        VEC_PUSH(p->arena, &p->arrays, access);
+    return TEXT(p, "a%d", access->number);
+}
+
+static const char *element_at(Lane at, const Node *access)
+{
+    return TEXT(at.p, "%s[%s]", array_name(at.p, access), index_at(at, access->index));
+}
+
+/* How far apart the elements of a full vector are; 0 if it is not full, or they are irregular. */
+static int64_t vector_stride(const Printer *p, const Node *access, int part)
+{
+    int64_t stride;
+    return index_stride(access->index, p->vector->depth, &stride) &&
+                   printer_lanes_used(p, part) == p->kernel->lanes
+               ? stride
+               : 0;
+}
+
+/* The scalar C for a node that is not a loop or a store. */
+static const char *scalar_of(Lane at, const Node *n)
+{
+    Printer *p = at.p;
+    if (n->kind == NODE_LOAD)
+        return element_at(at, n);
+    if (n->kind == NODE_LANES)
+        return scalar_value(at, n->operands.at[at.lane]);
+    if (n->kind == NODE_INDEX)
+        return TEXT(p, "(%s)(%s)", type_name(n->type), index_at(at, n->index));
+    if (n->kind == NODE_GUARD)
+        return TEXT(p, "%s >= 0", index_at(at, n->index));
+    const char *operands[3];
+    for (int64_t i = 0; i < n->operands.count; i++)
+        operands[i] = scalar_value(at, n->operands.at[i]);
+    return spell_op(printer_speller(p, false), n, operands);
+}
+
+/* Lanes past the end of the loop are 0. */
+static const char *lane_by_lane(Printer *p, const Node *n, int part)
+{
+    Buf out = {0};
+    buf_printf(&out, "(%s){", printer_carrier(p, n->type, true));
+    for (int lane = 0; lane < printer_lanes_used(p, part); lane++)
+        buf_printf(&out, n->type == TYPE_PRED ? "%s-(%s)" : "%s%s", lane ? ", " : "",
+                   scalar_of((Lane){p, part, lane}, n));
+    buf_char(&out, '}');
+    return buf_finish(&out, p->arena);
+}
+
+/* Elements in reverse, or every other one, are picked from two vectors that span them exactly. */
+static const char *vector_load(Printer *p, const Node *n, int part)
+{
+    int64_t stride = vector_stride(p, n, part);
+    if (!stride_is_short(stride))
+        return lane_by_lane(p, n, part);
+    Speller s = printer_speller(p, true);
+    int last = s.lanes - 1, from[MAX_LANES];
+    const char *lowest = TEXT(p, "&%s", element_at((Lane){p, part, stride < 0 ? last : 0}, n));
+    const char *low = spell_load(s, n->type, lowest);
+    if (stride == 1)
+        return low;
+    for (int lane = 0; lane <= last; lane++)
+        from[lane] = stride < 0 ? last - lane : 2 * lane + (2 * lane > last);
+    return spell_shuffle(s, n->type, low,
+                         stride < 0 ? low : spell_load(s, n->type, TEXT(p, "%s + %d", lowest, last)), from);
+}
+
+const char *printer_ramp(Printer *p, Type type, int64_t step)
+{
+    Buf out = {0};
+    buf_printf(&out, "(%s){0", printer_carrier(p, type, true));
+    for (int lane = 1; lane < p->kernel->lanes; lane++)
+        buf_printf(&out, ", %" PRId64, lane * step);
+    buf_char(&out, '}');
+    return buf_finish(&out, p->arena);
+}
+
+static const char *vector_of(Printer *p, const Node *n, int part)
+{
+    Lane first = {p, part, 0};
+    int64_t stride;
+    if (n->kind == NODE_LOAD)
+        return vector_load(p, n, part);
+    if (n->index && index_stride(n->index, p->vector->depth, &stride)) {
+        Type type = index_type(n->index);
+        const char *all = TEXT(p, "(%s)(%s) + %s", type_name(type), index_at(first, n->index),
+                               printer_ramp(p, type, stride));
+        return n->kind == NODE_INDEX ? all
+                                     : spell_mask(printer_speller(p, true), type, TEXT(p, "%s >= 0", all));
+    }
+    if (n->kind == NODE_SHUFFLE) {
+        int from[PACK_LANES];
+        for (int lane = 0; lane < PACK_LANES; lane++)
+            from[lane] = (int)(n->bits[0] >> 8 * lane & 255);
+        const char *x = printer_value(p, n->operands.at[0], true, part);
+        return spell_shuffle(printer_speller(p, true), n->type, x, x, from);
+    }
+    if (n->kind != NODE_OP || !spell_has_vector_form(n))
+        return lane_by_lane(p, n, part);
+    const char *operands[3];
+    for (int64_t i = 0; i < n->operands.count; i++)
+        operands[i] = printer_value(p, n->operands.at[i], true, part);
+    return spell_op(printer_speller(p, true), n, operands);
+}
+
+void printer_define(Printer *p, const Node *n, int part, const char *text)
+{
+    printer_line(p, "%s %s = %s;", printer_carrier(p, n->type, printer_varies(p, n)), printer_variable(p, "v", n, part), text);
+}
+
+static void print_store(Printer *p, const Node *n, int part)
+{
+    const Node *stored = n->operands.at[0], *condition = n->operands.at[1];
+    bool vector = printer_varies(p, n),
+         whole = vector && vector_stride(p, n, part) == 1 && !printer_varies(p, condition);
+    for (int lane = 0; lane < (vector && !whole ? printer_lanes_used(p, part) : 1); lane++) {
+        Lane at = {p, part, lane};
+        const char *element = element_at(at, n);
+        const char *store = whole ? spell_store(printer_speller(p, true), n->type, TEXT(p, "&%s", element),
+                                                printer_value(p, stored, true, part))
+                                  : TEXT(p, "%s = %s", element, scalar_value(at, stored));
+        if (condition->kind == NODE_CONSTANT)
+            printer_line(p, "%s;", store);
+        else
+            printer_line(p, "if (%s) %s;", scalar_value(at, condition), store);
+    }
+}
+
+/* Where a kept value is: by counter, in an array of scalars, or else of whatever it varies as. */
+static const char *kept_at(Printer *p, const Loop *loop, const Node *n, int part)
+{
+    const char *row = printer_variable(p, "row", n, loop->counter == p->vector ? 0 : part);
+    const Index *counter = loop->counter;
+    const char *at = index_at((Lane){p, part, 0}, counter);
+    const char *element = counter->low ? TEXT(p, "%s[%s - %" PRId64 "]", row, at, counter->low) : TEXT(p, "%s[%s]", row, at);
+    return counter == p->vector ? TEXT(p, "*(%s_at *)&%s", printer_carrier(p, n->type, true), element)
+                                : element;
+}
+
+void print_node(Printer *p, const Loop *loop, const Step *step)
+{
+    const Node *n = step->node;
+    bool vector = printer_varies(p, n);
+    for (int part = 0; part < printer_part_count(p, vector); part++) {
+        if (step->prefetches) {
+            if (part * p->kernel->lanes * type_bytes(n->type) % CACHE_LINE == 0)
+                printer_line(p, "__builtin_prefetch(&%s + %" PRId64 ");", element_at((Lane){p, part, 0}, n), step->prefetches);
+        } else if (n->kind == NODE_STORE) {
+            print_store(p, n, part);
+        } else if (step->reloaded) {
+            printer_define(p, n, part, kept_at(p, loop, n, part));
+        } else if (n->kind == NODE_RESULT) {
+            Nodes fold = n->operands.at[0]->operands;
+            printer_define(p, n, part, printer_value(p, fold.at[fold.count / 3 + n->number], vector, part));
+        } else {
+            printer_define(p, n, part, vector ? vector_of(p, n, part) : scalar_of((Lane){p, 0, 0}, n));
+        }
+        if (step->kept)
+            printer_line(p, "%s = %s;", kept_at(p, loop, n, part), printer_variable(p, "v", n, part));
+    }
+}

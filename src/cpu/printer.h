@@ -1,0 +1,38 @@
+/* What the files of print.h share. Inside a loop in vectors, a node that varies with it is printed
+ * once for each *part*: each vector of those that an iteration handles. */
+#pragma once
+
+#include "cpu/print.h"
+#include "cpu/spell.h"
+
+typedef struct {
+    Buf *out;
+    Arena *arena;
+    const Kernel *kernel;
+    bool in_place;
+    int indent;
+    int *numbers, last_number; /* Of variables, by node id, in order of appearance. */
+    VEC(const Node *) arrays;  /* An access to each array that it uses. */
+    bool once;                 /* Only one task gets here for each element. */
+    /* Inside a loop that runs in vectors: its counter, and how many elements this pass handles. */
+    const Index *vector;
+    int64_t elements;
+} Printer;
+
+#define TEXT(p, ...) arena_printf((p)->arena, __VA_ARGS__)
+
+/* Braces at its ends set the indentation. */
+void printer_line(Printer *p, const char *format, ...) PRINTF_LIKE(2);
+
+bool printer_varies(const Printer *p, const Node *n); /* From lane to lane. */
+int printer_part_count(const Printer *p, bool vector);
+int printer_lanes_used(const Printer *p, int part);
+Speller printer_speller(const Printer *p, bool vector);
+const char *printer_carrier(const Printer *p, Type type, bool vector);
+
+const char *printer_variable(Printer *p, const char *stem, const Node *n, int part);
+const char *printer_value(Printer *p, const Node *n, bool vector, int part);
+const char *printer_ramp(Printer *p, Type type, int64_t step); /* 0, step, 2 step, ... */
+void printer_define(Printer *p, const Node *n, int part, const char *text);
+
+void print_node(Printer *p, const Loop *loop, const Step *step);
