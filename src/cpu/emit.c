@@ -64,7 +64,8 @@ static void add_addresses(Emitter *e, const Instr *in, Addresses *list)
     ShapeList shapes = shape_leaves(e->arena, in->shape);
     for (int64_t i = 0; i < leaves.count; i++)
         if (leaves.at[i].kind != LOCATION_NONE)
-            VEC_PUSH(e->arena, list, emit_array_address(e, leaves.at[i], shape_bytes(shapes.at[i])));
+            VEC_PUSH(e->arena, list,
+                     emit_array_address(e, leaves.at[i], shape_bytes(shapes.at[i])));
 }
 
 Addresses emit_addresses_of(Emitter *e, const Instr *in)
@@ -133,8 +134,8 @@ static void emit_move(Emitter *e, Location to, Location from, int64_t bytes)
 {
     if (bytes > 0 && !location_equal(to, from))
         emit_line(e, "%s%s, %s, %" PRId64 ");",
-                  bytes < LARGE_COPY ? "__builtin_memcpy(" : "copy_large(rt, ", emit_array_address(e, to, bytes),
-                  emit_array_address(e, from, bytes), bytes);
+                  bytes < LARGE_COPY ? "__builtin_memcpy(" : "copy_large(rt, ",
+                  emit_array_address(e, to, bytes), emit_array_address(e, from, bytes), bytes);
 }
 
 static bool emit_copy(Emitter *e, const Instr *in)
@@ -155,8 +156,9 @@ static bool emit_wide_concatenate(Emitter *e, const Instr *in)
     int64_t offset = 0;
     for (int i = 0; i < in->operand_count; i++) {
         int64_t bytes = shape_bytes(in->operands[i]->shape) / rows;
-        emit_line(e, "copy_rows((char *)(%s) + %" PRId64 ", %" PRId64 ", %s, %" PRId64 ", %" PRId64 ");",
-                  VEC_LAST(&arrays), offset, shape_bytes(in->shape) / rows, arrays.at[i], bytes, rows);
+        emit_line(
+            e, "copy_rows((char *)(%s) + %" PRId64 ", %" PRId64 ", %s, %" PRId64 ", %" PRId64 ");",
+            VEC_LAST(&arrays), offset, shape_bytes(in->shape) / rows, arrays.at[i], bytes, rows);
         offset += bytes;
         emit_may_break(e);
     }
@@ -305,7 +307,8 @@ bool emit_statements(Emitter *e, const Computation *c)
 /* Moves the statements so far into a function. */
 static void close_function(Emitter *e, const char *linkage, const char *suffix)
 {
-    buf_printf(&e->program, "%s int computation_%d%s(Run *run)\n{\n    OPEN(run);\n", linkage, e->computation->id, suffix);
+    buf_printf(&e->program, "%s int computation_%d%s(Run *run)\n{\n    OPEN(run);\n", linkage,
+               e->computation->id, suffix);
     buf_str(&e->program, buf_view(&e->statements));
     buf_text(&e->program, "    return 1;\n}\n\n");
     e->statements.count = 0;
@@ -356,7 +359,8 @@ bool emit_module(Emitter *e, const Module *m)
     for (const Computation *c = m->last; c; c = c->previous)
         FOR_EACH_INSTR(in, c)
             if (runs[c->id] && instr_is_control_flow(in) && !is_tight_loop(in))
-                for (int i = 0; i < instr_callee_count(in); i++) runs[instr_callee(in, i)->id] = in->op == OP_WHILE ? IN_LOOP : runs[c->id];
+                for (int i = 0; i < instr_callee_count(in); i++)
+                    runs[instr_callee(in, i)->id] = in->op == OP_WHILE ? IN_LOOP : runs[c->id];
     bool ok = true;
     FOR_EACH_COMPUTATION(c, m) {
         e->in_loop = runs[c->id] == IN_LOOP;

@@ -18,8 +18,9 @@ static const char *call_of(Emitter *e, const Computation *c)
 
 static const char *scalar_at(Emitter *e, const Instr *in)
 {
-    return arena_printf(e->arena, "*(%s *)(%s)", type_name(type_in_memory(in->shape->type)),
-                emit_array_address(e, buffers_location(e->plan, in), shape_bytes(in->shape)));
+    return arena_printf(
+        e->arena, "*(%s *)(%s)", type_name(type_in_memory(in->shape->type)),
+        emit_array_address(e, buffers_location(e->plan, in), shape_bytes(in->shape)));
 }
 
 static bool only_computes(const Computation *c)
@@ -37,7 +38,8 @@ bool is_tight_loop(const Instr *in)
            only_computes(attr_computation(in, ATTR_BODY));
 }
 
-/* The small state that it changes moves into variables, which the C compiler can keep in registers. */
+/* The small state that it changes moves into variables, which the C compiler can keep in registers.
+ */
 static void open_locals(Emitter *e, const Instr *loop)
 {
     Locations leaves = buffers_leaves(e->arena, e->plan, loop);
@@ -64,7 +66,8 @@ static void close_locals(Emitter *e)
 
 bool emit_while(Emitter *e, const Instr *in)
 {
-    const Computation *parts[] = {attr_computation(in, ATTR_CONDITION), attr_computation(in, ATTR_BODY)};
+    const Computation *parts[] = {attr_computation(in, ATTR_CONDITION),
+                                  attr_computation(in, ATTR_BODY)};
     bool tight = is_tight_loop(in), was_in_loop = e->in_loop, ok = true;
     e->in_loop = true;
     if (tight) {
@@ -110,4 +113,3 @@ bool emit_call(Emitter *e, const Instr *in)
     emit_line(e, "%s", call_of(e, attr_computation(in, ATTR_TO_APPLY)));
     return true;
 }
-

@@ -5,7 +5,8 @@
 #include "cpu/lower.h"
 #include "passes/fusion/access.h"
 
-/* Instructions in a reducer or comparator. applied-loop-expander rewrites the users of longer ones. */
+/* Instructions in a reducer or comparator. applied-loop-expander rewrites the users of longer ones.
+ */
 enum { MAX_APPLIED = 2000 };
 
 typedef struct {
@@ -36,7 +37,7 @@ const Node *frame_operand(Frame *f, const Instr *in, int operand, const Index *o
 Nodes frame_apply(Frame *f, const Computation *c, Nodes arguments);
 
 const Node *frame_condition(Frame *f, Access access); /* That all its guards hold. */
-const Index *frame_origin(const Frame *f); /* The offset 0. */
+const Index *frame_origin(const Frame *f);            /* The offset 0. */
 const Shape *frame_leaf_shape(const Frame *f, const Instr *in, int64_t leaf);
 
 /* By leaf. */

@@ -50,8 +50,9 @@ static void store_outputs(const Storer *s, const Index *at, LoopSet loops, NodeV
 static void store_update(const Storer *s, const Index *at, LoopSet loops, NodeVec *effects)
 {
     Frame *f = s->f;
-    node_store(f->g, effects, (Store){s->first_output, access_updated(&f->accessor, s->root, at),
-                        frame_operand(f, s->root, 1, at, s->root->shape->type), .loops = loops});
+    node_store(f->g, effects,
+               (Store){s->first_output, access_updated(&f->accessor, s->root, at),
+                       frame_operand(f, s->root, 1, at, s->root->shape->type), .loops = loops});
 }
 
 static void store_scattered(const Storer *s, const Index *at, LoopSet loops, NodeVec *effects)
@@ -73,7 +74,9 @@ static void store_scattered(const Storer *s, const Index *at, LoopSet loops, Nod
         VEC_PUSH(g->arena, &arguments, frame_value(f, s->root->operands[count + 1 + i], 0, update));
     Nodes results = frame_apply(f, attr_computation(s->root, ATTR_TO_APPLY), nodes_of(arguments));
     for (int i = 0; i < count; i++)
-        node_store(g, effects, (Store){s->first_output + i, target.offset, results.at[i], loops, frame_condition(f, target)});
+        node_store(g, effects,
+                   (Store){s->first_output + i, target.offset, results.at[i], loops,
+                           frame_condition(f, target)});
 }
 
 static void lower_update(Storer s, NodeVec *effects)

@@ -100,9 +100,9 @@ Nodes lower_reduction(Frame *f, const Instr *in, const Index *at)
     NodeVec initial = {0};
     LoopSet loops = at->loops | f->loops;
     for (int i = 0, count = in->operand_count / 2; i < count; i++)
-        VEC_PUSH(
-            g->arena, &initial,
-            frame_operand(f, in, count + i, frame_origin(f), r.identity ? wide : frame_leaf_shape(f, in, i)->type));
+        VEC_PUSH(g->arena, &initial,
+                 frame_operand(f, in, count + i, frame_origin(f),
+                               r.identity ? wide : frame_leaf_shape(f, in, i)->type));
     r.initial = nodes_of(initial);
     Axis box = {ints_product(reduction_dims(g->arena, in)), .stride = 1};
     Pieces pieces = cuts_apply(f->l->cuts, &box, depth_inside(loops), reduction_unrolls(in));

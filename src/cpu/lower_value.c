@@ -46,9 +46,9 @@ Nodes frame_apply(Frame *f, const Computation *c, Nodes arguments)
         return arguments;
     }
     for (int64_t leaf = 0; leaf < arguments.count / 2; leaf++)
-        VEC_PUSH(
-            f->g->arena, &results,
-            node_convert(f->g, frame_value(inner, c->root, leaf, frame_origin(f)), arguments.at[leaf]->type));
+        VEC_PUSH(f->g->arena, &results,
+                 node_convert(f->g, frame_value(inner, c->root, leaf, frame_origin(f)),
+                              arguments.at[leaf]->type));
     return nodes_of(results);
 }
 
@@ -65,8 +65,7 @@ static Access access_of(Frame *f, const Instr *in, int operand, const Index *at)
     return access_operand(&f->accessor, in, operand, at, frame_origin(f));
 }
 
-const Node *frame_operand(Frame *f, const Instr *in, int operand, const Index *offset,
-                              Type type)
+const Node *frame_operand(Frame *f, const Instr *in, int operand, const Index *offset, Type type)
 {
     return node_convert(f->g, frame_value(f, in->operands[operand], 0, offset), type);
 }

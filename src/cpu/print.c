@@ -8,16 +8,20 @@ static void start_owner(Printer *p, const Loop *loop, const Node *n)
 {
     if (n->kind == NODE_REDUCE) {
         for (int part = 0; part < loop->vectors; part++)
-            printer_line(p, "%s %s = %s;", printer_carrier(p, n->type, true), printer_variable(p, "sum", n, part),
-                 printer_value(p, n->operands.at[1], true, part));
-        for (int part = 0; part < printer_part_count(p, printer_varies(p, n)) && !loop->vectors; part++)
-            printer_define(p, n, part, printer_value(p, n->operands.at[1], printer_varies(p, n), part));
+            printer_line(p, "%s %s = %s;", printer_carrier(p, n->type, true),
+                         printer_variable(p, "sum", n, part),
+                         printer_value(p, n->operands.at[1], true, part));
+        for (int part = 0; part < printer_part_count(p, printer_varies(p, n)) && !loop->vectors;
+             part++)
+            printer_define(p, n, part,
+                           printer_value(p, n->operands.at[1], printer_varies(p, n), part));
     }
     int64_t count = n->kind == NODE_FOLD ? n->operands.count / 3 : 0;
     for (int64_t i = 0; i < count; i++) {
         const Node *state = n->operands.at[count + i];
         for (int part = 0; part < printer_part_count(p, printer_varies(p, state)); part++)
-            printer_define(p, state, part, printer_value(p, n->operands.at[i], printer_varies(p, state), part));
+            printer_define(p, state, part,
+                           printer_value(p, n->operands.at[i], printer_varies(p, state), part));
     }
 }
 
@@ -33,10 +37,11 @@ static void advance_reduction(Printer *p, const Loop *loop, const Node *n)
         const char *total = printer_variable(p, loop->vectors ? "sum" : "v", n, part);
         const char *x = printer_value(p, n->operands.at[0], vector, part);
         if (loop->vectors && printer_lanes_used(p, part) < p->kernel->lanes) {
-            const char *used = TEXT(p, "(%s < %d)", printer_ramp(p, TYPE_PRED, 1), printer_lanes_used(p, part));
+            const char *used =
+                TEXT(p, "(%s < %d)", printer_ramp(p, TYPE_PRED, 1), printer_lanes_used(p, part));
             Node select = {NODE_OP, n->type, OP_SELECT, .operands = n->operands};
-            const char *choices[] = {TEXT(p, "((%s)%s)", printer_carrier(p, TYPE_PRED, true), used), x,
-                                     printer_value(p, n->operands.at[1], true, part)};
+            const char *choices[] = {TEXT(p, "((%s)%s)", printer_carrier(p, TYPE_PRED, true), used),
+                                     x, printer_value(p, n->operands.at[1], true, part)};
             x = TEXT(p, "(%s)", spell_op(printer_speller(p, true), &select, choices));
         }
         printer_line(p, "%s = %s;", total, combine(p, n, vector, total, x));
@@ -54,7 +59,7 @@ static void advance_fold(Printer *p, const Node *n)
             const char *next = printer_variable(p, "next", state, part);
             if (i < count)
                 printer_line(p, "%s %s = %s;", printer_carrier(p, state->type, vector), next,
-                     printer_value(p, n->operands.at[2 * count + i], vector, part));
+                             printer_value(p, n->operands.at[2 * count + i], vector, part));
             else
                 printer_line(p, "%s = %s;", printer_variable(p, "v", state, part), next);
         }
@@ -66,7 +71,8 @@ static void finish_reduction(Printer *p, const Loop *loop, const Node *n)
 {
     const char *total = printer_variable(p, "sum", n, 0);
     for (int part = 1; part < loop->vectors; part++)
-        printer_line(p, "%s = %s;", total, combine(p, n, true, total, printer_variable(p, "sum", n, part)));
+        printer_line(p, "%s = %s;", total,
+                     combine(p, n, true, total, printer_variable(p, "sum", n, part)));
     for (int half = p->kernel->lanes / 2; half; half /= 2) {
         int from[MAX_LANES];
         for (int lane = 0; lane < p->kernel->lanes; lane++)
@@ -135,10 +141,11 @@ static void print_iterations(Printer *p, const Loop *loop)
     }
     if (trips) {
         char name = steps_back ? 'j' : 'i';
-        printer_line(p, "for (s64 %c%d = %s; %c%d < %s; %c%d += %" PRId64 ") {", name, d, begin, name, d,
-             end, name, d, step);
+        printer_line(p, "for (s64 %c%d = %s; %c%d < %s; %c%d += %" PRId64 ") {", name, d, begin,
+                     name, d, end, name, d, step);
         if (steps_back)
-            printer_line(p, "s64 i%d = clamp(j%d, j%d, %" PRId64 ");", d, d, d, counter->high + 1 - step);
+            printer_line(p, "s64 i%d = clamp(j%d, j%d, %" PRId64 ");", d, d, d,
+                         counter->high + 1 - step);
         print_iteration(p, loop, step);
     }
     if (left && !steps_back) {
@@ -151,10 +158,13 @@ static void print_iterations(Printer *p, const Loop *loop)
 static void print_loop(Printer *p, const Loop *loop)
 {
     FOR_EACH(step, loop->steps)
-        for (int part = 0; step->kept && part < printer_part_count(p, printer_varies(p, step->node)); part++)
-            printer_line(p, "%s %s[%" PRId64 "];", printer_carrier(p, step->node->type, printer_varies(p, step->node)),
-                 printer_variable(p, "row", step->node, part),
-                 index_extent(loop->counter) + (printer_varies(p, step->node) ? 0 : p->kernel->lanes));
+        for (int part = 0;
+             step->kept && part < printer_part_count(p, printer_varies(p, step->node)); part++)
+            printer_line(p, "%s %s[%" PRId64 "];",
+                         printer_carrier(p, step->node->type, printer_varies(p, step->node)),
+                         printer_variable(p, "row", step->node, part),
+                         index_extent(loop->counter) +
+                             (printer_varies(p, step->node) ? 0 : p->kernel->lanes));
     FOR_EACH(owner, loop->owners)
         start_owner(p, loop, *owner);
     print_iterations(p, loop);

@@ -63,8 +63,8 @@ static const char *scalar_value(Lane at, const Node *n)
         return spell_constant(p->arena, n);
     if (!printer_varies(p, n))
         return printer_variable(p, "v", n, 0);
-    return TEXT(p, n->type == TYPE_PRED ? "(%s[%d] != 0)" : "%s[%d]", printer_variable(p, "v", n, at.part),
-                at.lane);
+    return TEXT(p, n->type == TYPE_PRED ? "(%s[%d] != 0)" : "%s[%d]",
+                printer_variable(p, "v", n, at.part), at.lane);
 }
 
 const char *printer_value(Printer *p, const Node *n, bool vector, int part)
@@ -189,8 +189,9 @@ static const char *vector_load(Printer *p, const Node *n, int part)
         return low;
     for (int lane = 0; lane <= last; lane++)
         from[lane] = stride < 0 ? last - lane : 2 * lane + (2 * lane > last);
-    return spell_shuffle(s, n->type, low,
-                         stride < 0 ? low : spell_load(s, n->type, TEXT(p, "%s + %d", lowest, last)), from);
+    return spell_shuffle(
+        s, n->type, low,
+        stride < 0 ? low : spell_load(s, n->type, TEXT(p, "%s + %d", lowest, last)), from);
 }
 
 const char *printer_ramp(Printer *p, Type type, int64_t step)
@@ -213,8 +214,9 @@ static const char *vector_of(Printer *p, const Node *n, int part)
         Type type = index_type(n->index);
         const char *all = TEXT(p, "(%s)(%s) + %s", type_name(type), index_at(first, n->index),
                                printer_ramp(p, type, stride));
-        return n->kind == NODE_INDEX ? all
-                                     : spell_mask(printer_speller(p, true), type, TEXT(p, "%s >= 0", all));
+        return n->kind == NODE_INDEX
+                   ? all
+                   : spell_mask(printer_speller(p, true), type, TEXT(p, "%s >= 0", all));
     }
     if (n->kind == NODE_SHUFFLE) {
         int from[PACK_LANES];
@@ -233,7 +235,8 @@ static const char *vector_of(Printer *p, const Node *n, int part)
 
 void printer_define(Printer *p, const Node *n, int part, const char *text)
 {
-    printer_line(p, "%s %s = %s;", printer_carrier(p, n->type, printer_varies(p, n)), printer_variable(p, "v", n, part), text);
+    printer_line(p, "%s %s = %s;", printer_carrier(p, n->type, printer_varies(p, n)),
+                 printer_variable(p, "v", n, part), text);
 }
 
 static void print_store(Printer *p, const Node *n, int part)
@@ -244,9 +247,10 @@ static void print_store(Printer *p, const Node *n, int part)
     for (int lane = 0; lane < (vector && !whole ? printer_lanes_used(p, part) : 1); lane++) {
         Lane at = {p, part, lane};
         const char *element = element_at(at, n);
-        const char *store = whole ? spell_store(printer_speller(p, true), n->type, TEXT(p, "&%s", element),
-                                                printer_value(p, stored, true, part))
-                                  : TEXT(p, "%s = %s", element, scalar_value(at, stored));
+        const char *store =
+            whole ? spell_store(printer_speller(p, true), n->type, TEXT(p, "&%s", element),
+                                printer_value(p, stored, true, part))
+                  : TEXT(p, "%s = %s", element, scalar_value(at, stored));
         if (condition->kind == NODE_CONSTANT)
             printer_line(p, "%s;", store);
         else
@@ -260,9 +264,11 @@ static const char *kept_at(Printer *p, const Loop *loop, const Node *n, int part
     const char *row = printer_variable(p, "row", n, loop->counter == p->vector ? 0 : part);
     const Index *counter = loop->counter;
     const char *at = index_at((Lane){p, part, 0}, counter);
-    const char *element = counter->low ? TEXT(p, "%s[%s - %" PRId64 "]", row, at, counter->low) : TEXT(p, "%s[%s]", row, at);
-    return counter == p->vector ? TEXT(p, "*(%s_at *)&%s", printer_carrier(p, n->type, true), element)
-                                : element;
+    const char *element = counter->low ? TEXT(p, "%s[%s - %" PRId64 "]", row, at, counter->low)
+                                       : TEXT(p, "%s[%s]", row, at);
+    return counter == p->vector
+               ? TEXT(p, "*(%s_at *)&%s", printer_carrier(p, n->type, true), element)
+               : element;
 }
 
 void print_node(Printer *p, const Loop *loop, const Step *step)
@@ -272,18 +278,22 @@ void print_node(Printer *p, const Loop *loop, const Step *step)
     for (int part = 0; part < printer_part_count(p, vector); part++) {
         if (step->prefetches) {
             if (part * p->kernel->lanes * type_bytes(n->type) % CACHE_LINE == 0)
-                printer_line(p, "__builtin_prefetch(&%s + %" PRId64 ");", element_at((Lane){p, part, 0}, n), step->prefetches);
+                printer_line(p, "__builtin_prefetch(&%s + %" PRId64 ");",
+                             element_at((Lane){p, part, 0}, n), step->prefetches);
         } else if (n->kind == NODE_STORE) {
             print_store(p, n, part);
         } else if (step->reloaded) {
             printer_define(p, n, part, kept_at(p, loop, n, part));
         } else if (n->kind == NODE_RESULT) {
             Nodes fold = n->operands.at[0]->operands;
-            printer_define(p, n, part, printer_value(p, fold.at[fold.count / 3 + n->number], vector, part));
+            printer_define(p, n, part,
+                           printer_value(p, fold.at[fold.count / 3 + n->number], vector, part));
         } else {
-            printer_define(p, n, part, vector ? vector_of(p, n, part) : scalar_of((Lane){p, 0, 0}, n));
+            printer_define(p, n, part,
+                           vector ? vector_of(p, n, part) : scalar_of((Lane){p, 0, 0}, n));
         }
         if (step->kept)
-            printer_line(p, "%s = %s;", kept_at(p, loop, n, part), printer_variable(p, "v", n, part));
+            printer_line(p, "%s = %s;", kept_at(p, loop, n, part),
+                         printer_variable(p, "v", n, part));
     }
 }

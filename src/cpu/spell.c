@@ -223,7 +223,8 @@ static Pattern convert_pattern(Arena *arena, const Node *x, Type to)
         const char *format = format_of(arena, to);
         p.scalar =
             arena_printf(arena, "(f32)float_decode(%s, float_encode(%s, $0))", format, format);
-        const char *to_bf16 = is_bf16_arithmetic(x) ? "round_bf16_number_$F($0)" : "round_bf16_$F($0)";
+        const char *to_bf16 =
+            is_bf16_arithmetic(x) ? "round_bf16_number_$F($0)" : "round_bf16_$F($0)";
         p.vector = from != TYPE_F32  ? NULL
                    : to == TYPE_BF16 ? to_bf16
                    : to == TYPE_F16  ? "from_f16_$F(to_f16_$F($0))"
@@ -342,7 +343,8 @@ const char *spell_op(Speller s, const Node *n, const char *const *operands)
 
 const char *spell_splat(Speller s, Type type, const char *scalar)
 {
-    return arena_printf(s.arena, "SPLAT(%s, %s%s)", spell_carrier(s, type), type == TYPE_PRED ? "-" : "", scalar);
+    return arena_printf(s.arena, "SPLAT(%s, %s%s)", spell_carrier(s, type),
+                        type == TYPE_PRED ? "-" : "", scalar);
 }
 
 const char *spell_shuffle(Speller s, Type type, const char *low, const char *high, const int *from)

@@ -37,7 +37,9 @@ SCALAR_TYPE(_Complex double, c128);
 #define SHUFFLE(Mask, x, y, ...) __builtin_shuffle(x, y, (Mask){__VA_ARGS__})
 #endif
 
-#define LOCAL(name, from, bytes) _Alignas(16) char name[bytes]; __builtin_memcpy(name, from, bytes)
+#define LOCAL(name, from, bytes)                                                                   \
+    _Alignas(16) char name[bytes];                                                                 \
+    __builtin_memcpy(name, from, bytes)
 
 /* The names by which a computation reaches its arrays. */
 #define OPEN(run)                                                                                  \

@@ -32,8 +32,8 @@ static const Index *mutate(Indices *table, const Index *x, int64_t *values, uint
     int64_t scale = next_below(state, 9) - 4, depth = next_below(state, 2);
     for (int64_t i = 0; i < ROWS * COLUMNS; i++) {
         int64_t v = values[i], counter = depth ? i % COLUMNS : i / COLUMNS;
-        int64_t results[] = {floor_div(v, k), v - k * floor_div(v, k), min64(max64(v, scale), 5 * k),
-                             k * v + scale * counter - 7};
+        int64_t results[] = {floor_div(v, k), v - k * floor_div(v, k),
+                             min64(max64(v, scale), 5 * k), k * v + scale * counter - 7};
         values[i] = results[choice];
     }
     const Index *counter = index_counter(table, (int)depth, 0, depth ? COLUMNS : ROWS);
