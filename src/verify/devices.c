@@ -176,19 +176,17 @@ static bool check_tiles(Verifier *v, const Instr *in, const Sharding *sharding, 
                      partitions > 1 ? partitions : INT64_MAX, 1);
 }
 
-/* The host, device -1, takes part in transfers. When those had their older forms, it could be
- * given any instruction. */
-static bool may_be_on_host(Verifier *v, const Instr *in)
+/* Device -1 is the host, which has a part only in a module with transfers. */
+static bool has_transfers(Verifier *v)
 {
-    if (op_has(in->op, TRAIT_TRANSFER))
-        return true;
-    if (!v->looked_for_older_forms)
+    if (!v->looked_for_transfers)
         FOR_EACH_COMPUTATION(c, v->module)
-            FOR_EACH_INSTR(other, c)
-                v->has_older_forms |= instr_transfer_form(other) != FORM_TODAY;
-    v->looked_for_older_forms = true;
-    return v->has_older_forms;
+            FOR_EACH_INSTR(in, c)
+                v->found_transfer |= op_has(in->op, TRAIT_TRANSFER);
+    v->looked_for_transfers = true;
+    return v->found_transfer;
 }
+
 static bool check_leaf_sharding(Verifier *v, const Instr *in, const Sharding *sharding,
                                 const Shape *s)
 {
@@ -197,7 +195,7 @@ static bool check_leaf_sharding(Verifier *v, const Instr *in, const Sharding *sh
         return true;
     if (sharding->kind == SHARDING_TILED)
         return check_tiles(v, in, sharding, s);
-    if (sharding->kind != SHARDING_MAXIMAL || (sharding->device == -1 && may_be_on_host(v, in)))
+    if (sharding->kind != SHARDING_MAXIMAL || (sharding->device == -1 && has_transfers(v)))
         return true;
     return check_ids(v, in, ATTR_SHARDING, "device", INTS(sharding->device),
                      partitions > 1 ? partitions : INT64_MAX, 1);

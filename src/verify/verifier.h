@@ -14,7 +14,7 @@ typedef struct {
     Map host_channels;       /* From a channel id to the first host transfer on it. */
     Map buffer_shapes;       /* Which tuple shapes hold a buffer. */
     const Instr *all_reduce; /* The first in the module. */
-    bool looked_for_older_forms, has_older_forms;
+    bool looked_for_transfers, found_transfer;
 } Verifier;
 
 /* Each returns false after adding an error. All but the first take an instruction whose shape

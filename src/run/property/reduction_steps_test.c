@@ -188,6 +188,10 @@ static Instr *convolution(Generator *g)
         x = build_pad_axis(&g->b, x, build_scalar_int(&g->b, x->shape->type, 0),
                            labels.input.spatial[0], (PadDim){1, 2, gen_one_in(g, 3)});
     Instr *y = gen_shaped(g, x->shape->type, (Ints){kernel, dims.count});
+    if (type_is(y->shape->type,
+                CLASS_FLOAT)) /* Padding times infinity may be NaN, or be skipped. */
+        y = build_select(&g->b, build_unary(&g->b, OP_IS_FINITE, y), y,
+                         build_zeros(&g->b, y->shape));
     return build(&g->b, OP_CONVOLUTION, NULL, INSTRS(x, y),
                  ATTRS(WITH(WINDOW, .window = {window, labels.spatial_count}),
                        WITH(DIM_LABELS, .labels = &labels),
@@ -243,21 +247,22 @@ static Instr *scan(Generator *g)
                        WITH(TO_APPLY, .computation = body))));
 }
 
+/* Terms cancel within, out of the reach of noise, so a result is only as exact as they are large.
+ * Adding a number of their size makes that error a relative one. */
 static Instr *batch_norm(Generator *g)
 {
     Instr *x = gen_array(g, CLASS_FLOAT, 2);
     int64_t axis = gen_below(g, x->shape->rank);
+    Opcode op = ONE_OF(g, OP_BATCH_NORM_INFERENCE, OP_BATCH_NORM_TRAINING, OP_BATCH_NORM_GRAD);
     Instr *scale = gen_shaped(g, x->shape->type, INTS(x->shape->dims.at[axis]));
     Instr *offset = gen_like(g, scale), *variance = build_unary(&g->b, OP_ABS, offset);
-    Attrs attrs = ATTRS(WITH(EPSILON, .real = 0.125), WITH(FEATURE_INDEX, .number = axis));
-    if (gen_one_in(g, 3))
-        return build(&g->b, OP_BATCH_NORM_INFERENCE, NULL,
-                     INSTRS(x, scale, offset, scale, variance), attrs);
-    if (gen_one_in(g, 2))
-        return keep_elements(
-            g, build(&g->b, OP_BATCH_NORM_TRAINING, NULL, INSTRS(x, scale, offset), attrs));
-    return keep_elements(g, build(&g->b, OP_BATCH_NORM_GRAD, NULL,
-                                  INSTRS(x, scale, offset, variance, gen_like(g, x)), attrs));
+    Instr *operands[] = {x, scale, offset, variance,
+                         op == OP_BATCH_NORM_GRAD ? gen_like(g, x) : variance};
+    Instr *y = build(&g->b, op, NULL, (Instrs){operands, op_table[op].arity},
+                     ATTRS(WITH(EPSILON, .real = 0.125), WITH(FEATURE_INDEX, .number = axis)));
+    if (shape_is_tuple(y->shape))
+        y = build_get_tuple_element(&g->b, y, gen_below(g, 3));
+    return build_binary(&g->b, OP_ADD, y, build_splat(&g->b, y->shape, 16));
 }
 
 /* An array of small whole numbers, for algorithms that differ in where a NaN spreads. */

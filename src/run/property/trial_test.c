@@ -57,7 +57,7 @@ typedef bool Cut(Instr *in);
 static bool make_root(Instr *in)
 {
     bool can = in->parent == in->parent->module->entry && !instr_is_root(in) &&
-               !in->shape->has_dynamic && !op_has(in->op, TRAIT_STARTS);
+               !in->shape->has_dynamic && !op_has(in->op, TRAIT_TRANSFER | TRAIT_STARTS);
     if (can)
         computation_set_root(in->parent, in);
     return can;
@@ -85,15 +85,17 @@ static bool make_ones(Instr *in)
     return true;
 }
 
-static bool drop_transfer(Instr *in)
+/* The generator's recv waits for the token of its own send, so all four can go together. */
+static bool drop_loopback(Instr *in)
 {
-    bool can = op_has(in->op, TRAIT_FINISHES) && !in->use_count && !instr_is_root(in);
-    if (can) {
-        Instr *start = in->operands[0];
+    if (in->op != OP_RECV_DONE || in->use_count || instr_is_root(in))
+        return false;
+    for (int i = 0; i < 4; i++) {
+        Instr *before = in->operands[0];
         instr_remove(in);
-        instr_remove(start);
+        in = before;
     }
-    return can;
+    return true;
 }
 
 static void tidy(Module *m)
@@ -134,7 +136,7 @@ typedef VEC(Module *) Copies;
 /* Adds each smaller module that still fails to `chain`, since a copy needs its original. */
 static void cut_down(Claims claim, uint64_t seed, Arena *arena, Copies *chain)
 {
-    static Cut *const cuts[] = {make_root, make_parameter, drop_transfer, make_ones};
+    static Cut *const cuts[] = {make_root, make_parameter, drop_loopback, make_ones};
     for (int c = 0; c < COUNT_OF(cuts); c++) {
         for (int64_t i = 0; i < module_instr_count(VEC_LAST(chain)); i++) {
             Module *smaller = module_clone(VEC_LAST(chain));
