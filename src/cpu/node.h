@@ -16,7 +16,7 @@ typedef enum {
     NODE_OP,       /* An elementwise opcode. */
     /* These are only found in a loop of ITERATE_AT_ONCE. */
     NODE_LANES,   /* Operand i, where the counter is i. */
-    NODE_SHUFFLE, /* Its operand, as it is where the counter is byte i of `bits`. */
+    NODE_SHUFFLE, /* Lane i is that which byte i of `bits` picks from two vectors end to end. */
     /* These are loops over the counter `index`. */
     NODE_REDUCE, /* Combines the operand's values by `op`, in any order. */
     NODE_FOLD,   /* In order. Its operands are n initial values, n states and n next values. */

@@ -22,24 +22,34 @@ static bool fits(const Packer *p, Type type)
     return type_bits(type) <= p->bits && !type_is(type, CLASS_COMPLEX);
 }
 
-/* The same values in another order, if an earlier pack has them all. */
+static int lane_of(const Pack *known, const Node *n)
+{
+    for (int lane = 0; known && lane < PACK_LANES; lane++)
+        if (known->lanes[lane] == n)
+            return lane;
+    return -1;
+}
+
+/* The same values picked from one or two earlier packs, if those have them all. */
 static const Node *as_shuffle(Packer *p, const Pack *wanted)
 {
-    const Pack *known = p->pack[wanted->lanes[0]->id];
+    const Pack *first = p->pack[wanted->lanes[0]->id], *second = NULL;
     Node shuffle = {NODE_SHUFFLE, .type = wanted->lanes[0]->type};
-    bool moves = false;
-    for (int lane = 0; known && lane < PACK_LANES; lane++) {
-        int from = 0;
-        while (from < PACK_LANES && known->lanes[from] != wanted->lanes[lane])
-            from++;
-        if (from == PACK_LANES)
-            return NULL;
+    if (!first || !memcmp(first->lanes, wanted->lanes, sizeof first->lanes))
+        return first ? first->vector : NULL;
+    for (int lane = 0; lane < PACK_LANES; lane++) {
+        const Node *n = wanted->lanes[lane];
+        int from = lane_of(first, n);
+        if (from < 0) {
+            second = second ? second : p->pack[n->id];
+            if (lane_of(second, n) < 0)
+                return NULL;
+            from = PACK_LANES + lane_of(second, n);
+        }
         shuffle.bits[0] |= (uint64_t)from << 8 * lane;
-        moves |= known->lanes[lane] != wanted->lanes[lane];
     }
-    if (!known || !moves)
-        return known ? known->vector : NULL;
-    shuffle.operands = (Nodes){&known->vector, 1};
+    const Node *sources[] = {first->vector, (second ? second : first)->vector};
+    shuffle.operands = (Nodes){sources, 2};
     return node_new(p->g, shuffle);
 }
 
@@ -69,7 +79,8 @@ static const Node *as_one(Packer *p, const Node *const *lanes)
             return NULL;
     Node n = *lanes[0];
     const Node *operands[3];
-    n.operands = (Nodes){operands, n.kind == NODE_OP ? n.operands.count : 2 * (n.kind == NODE_STORE)};
+    n.operands =
+        (Nodes){operands, n.kind == NODE_OP ? n.operands.count : 2 * (n.kind == NODE_STORE)};
     for (int64_t i = 0; i < n.operands.count; i++) {
         Pack of_operand = {0};
         for (int lane = 0; lane < PACK_LANES; lane++)
@@ -92,8 +103,9 @@ static const Node *pack(Packer *p, Pack wanted)
     /* The budget ends a search that meets the same nodes in ever new company. */
     vector = p->budget-- > 0 ? as_one(p, wanted.lanes) : NULL;
     if (!vector)
-        vector = node_new(p->g, (Node){NODE_LANES, wanted.lanes[0]->type, .loops = p->counter->loops,
-                                       .operands = {wanted.lanes, PACK_LANES}});
+        vector =
+            node_new(p->g, (Node){NODE_LANES, wanted.lanes[0]->type, .loops = p->counter->loops,
+                                  .operands = {wanted.lanes, PACK_LANES}});
     wanted.vector = vector;
     const Pack *kept = COPY_ARRAY(p->g->arena, &wanted, 1);
     for (int lane = 0; lane < PACK_LANES; lane++)
@@ -114,7 +126,9 @@ static int64_t cost_of(const Graph *g, NodeVec effects)
         for (int64_t i = 0; needed[id] && i < n->operands.count; i++)
             needed[n->operands.at[i]->id] = true;
         if (needed[id] && n->kind != NODE_CONSTANT)
-            cost += n->kind == NODE_LANES ? PACK_LANES : 1;
+            cost += n->kind == NODE_LANES                               ? PACK_LANES
+                    : n->kind == NODE_OP && op_has(n->op, TRAIT_COSTLY) ? 8
+                                                                        : 1;
     }
     return cost;
 }
@@ -133,30 +147,46 @@ static NodeVec by_array(Arena *arena, NodeVec stores)
     return sorted;
 }
 
+/* Packs the stores in rows of a given length. A row's last pack may overlap the one before. */
+static NodeVec pack_rows(Graph *g, NodeVec stores, int64_t row, int bits)
+{
+    Packer p = {g, index_counter(g->indices, 0, 0, PACK_LANES), bits,
+                NEW_ARRAY(g->arena, const Pack *, g->nodes.count), g->nodes.count};
+    NodeVec packed = {0}, effects = {0};
+    for (int64_t i = 0; i < stores.count;) {
+        int64_t column = stores.at[i]->index->constant % row;
+        int64_t first = i - max64(column + PACK_LANES - row, 0);
+        bool may_pack =
+            first >= 0 && first + PACK_LANES <= stores.count && fits(&p, stores.at[i]->type);
+        const Node *store = may_pack ? as_one(&p, stores.at + first) : NULL;
+        NodeVec *list = store ? &packed : &effects;
+        VEC_PUSH(g->arena, list, store ? store : stores.at[i]);
+        i = store ? first + PACK_LANES : i + 1;
+    }
+    VEC_PUSH(g->arena, &effects,
+             node_new(g, (Node){NODE_FOR, .number = ITERATE_AT_ONCE, .index = p.counter,
+                                .operands = nodes_of(packed)}));
+    return effects;
+}
+
 void nest_pack(Nest *nest, int vector_bytes)
 {
     Graph *g = &nest->graph;
     FOR_EACH(n, g->nodes)
         if (node_is_loop(*n))
             return;
-    Packer p = {g, index_counter(g->indices, 0, 0, PACK_LANES), 32,
-                NEW_ARRAY(g->arena, const Pack *, g->nodes.count), g->nodes.count};
-    NodeVec stores = by_array(g->arena, nest->effects), packed = {0}, effects = {0};
+    NodeVec stores = by_array(g->arena, nest->effects);
+    int bits = 32;
     FOR_EACH(store, stores)
         if ((*store)->type == TYPE_F64 && vector_bytes >= 8 * PACK_LANES)
-            p.bits = 64;
-    for (int64_t i = 0; i < stores.count; i++) {
-        bool may_pack = i + PACK_LANES <= stores.count && fits(&p, stores.at[i]->type);
-        const Node *store = may_pack ? as_one(&p, stores.at + i) : NULL;
-        NodeVec *list = store ? &packed : &effects;
-        VEC_PUSH(g->arena, list, store ? store : stores.at[i]);
-        i += store ? PACK_LANES - 1 : 0;
-    }
-    VEC_PUSH(g->arena, &effects,
-             node_new(g, (Node){NODE_FOR, .number = ITERATE_AT_ONCE, .index = p.counter,
-                                .operands = nodes_of(packed)}));
-    if (3 * cost_of(g, effects) < 2 * cost_of(g, nest->effects)) {
-        nest->effects = effects;
-        nest->packed_bits = p.bits;
+            bits = 64;
+    int64_t least = cost_of(g, nest->effects) * 2 / 3;
+    for (int64_t row = PACK_LANES; row < 2 * PACK_LANES && row <= stores.count; row++) {
+        NodeVec effects = pack_rows(g, stores, row, bits);
+        if (cost_of(g, effects) < least) {
+            least = cost_of(g, effects);
+            nest->effects = effects;
+            nest->packed_bits = bits;
+        }
     }
 }

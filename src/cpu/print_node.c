@@ -222,8 +222,9 @@ static const char *vector_of(Printer *p, const Node *n, int part)
         int from[PACK_LANES];
         for (int lane = 0; lane < PACK_LANES; lane++)
             from[lane] = (int)(n->bits[0] >> 8 * lane & 255);
-        const char *x = printer_value(p, n->operands.at[0], true, part);
-        return spell_shuffle(printer_speller(p, true), n->type, x, x, from);
+        return spell_shuffle(printer_speller(p, true), n->type,
+                             printer_value(p, n->operands.at[0], true, part),
+                             printer_value(p, n->operands.at[1], true, part), from);
     }
     if (n->kind != NODE_OP || !spell_has_vector_form(n))
         return lane_by_lane(p, n, part);
