@@ -99,7 +99,7 @@ int64_t window_phase_count(Window window)
 {
     int64_t count = 1;
     FOR_EACH(w, window)
-        count = min64(count * min64(w->base_dilation, MAX_PHASES + 1), MAX_PHASES + 1);
+        count = min64(count * min64(period(*w, w->stride), MAX_PHASES + 1), MAX_PHASES + 1);
     return count;
 }
 
@@ -121,7 +121,7 @@ static void conv_add_spatial(const Instr *in, const Strides *s, int d, int64_t p
     int64_t tap = 0, origin = size ? phase * w.stride - w.pad_low : 0;
     while (tap < min64(w.size, tap_every) && (origin + tap * w.window_dilation) % w.base_dilation)
         tap++;
-    int64_t taps = tap < min64(w.size, tap_every) ? (w.size - tap + tap_every - 1) / tap_every : 0;
+    int64_t taps = tap < min64(w.size, tap_every) ? (w.size - tap - 1) / tap_every + 1 : 0;
     if (taps != 1)
         loops_add(&n->depth, taps,
                   taps ? lhs * (w.window_dilation * tap_every / w.base_dilation) : 0,

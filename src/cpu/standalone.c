@@ -44,7 +44,10 @@ static void add_arguments(Model *model, const Shape *shape, const Instr *paramet
 
 static bool model_make(Model *model, const Module *m, StandaloneOptions options, Diags *diags)
 {
-    char *capitals = identifier(&model->arena, options.name ? options.name : m->name);
+    const char *name = options.name ? options.name : m->name;
+    if (strcmp(name, "lapack") == 0 && options.name)
+        return diag_error(diags, NOWHERE, "choose another name: the runtime has a lapack_run");
+    char *capitals = identifier(&model->arena, strcmp(name, "lapack") ? name : "model_lapack");
     if (options.name && strcmp(capitals, options.name) != 0)
         return diag_error(diags, NOWHERE,
                           "'%s' cannot start a name in C: use a letter, then letters, digits and _",

@@ -21,8 +21,8 @@
 #define Tile TYPED(Tile)
 #define tile_multiply TYPED(tile_multiply)
 #define tile_of_rows TYPED(tile_of_rows)
-#define tile_run TYPED(tile_run)
-#define tile_run_scattered TYPED(tile_run_scattered)
+#define tile_compute TYPED(tile_compute)
+#define tile_compute_scattered TYPED(tile_compute_scattered)
 #define pack_columns_apart TYPED(pack_columns_apart)
 #define pack_rhs TYPED(pack_rhs)
 #define pack_lhs TYPED(pack_lhs)
@@ -149,7 +149,7 @@ VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t vectors)
 }
 
 /* More rows than `rows` may be computed, so the others must repeat the last. */
-KERNEL_OUTLINE void tile_run(Tile *t, int64_t rows, int64_t columns)
+KERNEL_OUTLINE void tile_compute(Tile *t, int64_t rows, int64_t columns)
 {
     int64_t vectors = rt_pieces(columns, LANES);
     t->last_lanes = columns - (vectors - 1) * LANES;
@@ -162,7 +162,8 @@ KERNEL_OUTLINE void tile_run(Tile *t, int64_t rows, int64_t columns)
 }
 
 /* The same for a tile whose columns are apart in the result. */
-static void tile_run_scattered(const Tile *t, int64_t rows, int64_t columns, const RtPoint *where)
+static void tile_compute_scattered(const Tile *t, int64_t rows, int64_t columns,
+                                   const RtPoint *where)
 {
     Element sums[TILE_ROWS][TILE_COLUMNS];
     Tile local = *t;
@@ -170,7 +171,7 @@ static void tile_run_scattered(const Tile *t, int64_t rows, int64_t columns, con
     local.column = 0;
     for (int i = 0; i < TILE_ROWS; i++)
         local.out[i] = sums[i];
-    tile_run(&local, rows, rt_round_up(columns, LANES));
+    tile_compute(&local, rows, rt_round_up(columns, LANES));
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = 0; j < columns; j++) {
             Element *out = t->out[i] + where[j].out;
@@ -280,9 +281,9 @@ static void block_multiply(const Gemm *g, const GemmBlock *b, const Element *lhs
             t.rhs_step = j < unpacked ? g->p.c->depth.at[0].rhs : TILE_COLUMNS;
             t.column = b->columns[j].out;
             if (b->dense[j / TILE_COLUMNS])
-                tile_run(&t, rows, columns);
+                tile_compute(&t, rows, columns);
             else
-                tile_run_scattered(&t, rows, columns, b->columns + j);
+                tile_compute_scattered(&t, rows, columns, b->columns + j);
         }
     }
 }
