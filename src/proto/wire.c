@@ -74,13 +74,20 @@ static const char *whereabouts(Walk *w)
                         name_from_pb(&w->arena, (Str){name.at, min64(name.count, 200)}));
 }
 
-static void warn_unknown(Walk *w, const ProtobufCMessageDescriptor *type, uint64_t number)
+/* Warns once of each field that the schema lacks, or has only to name it. */
+static void warn_if_dropped(Walk *w, const ProtobufCMessageDescriptor *type,
+                            const ProtobufCFieldDescriptor *field, uint64_t number)
 {
-    char *what = arena_printf(&w->arena, "field %u of %s", (unsigned)number, type->short_name);
+    static const char prefix[] = "dropped_";
+    if (field && !str_starts_with(str_of(field->name), prefix))
+        return;
+    char *what =
+        field ? arena_printf(&w->arena, "%s has no place in HLO text", field->name + strlen(prefix))
+              : arena_printf(&w->arena, "field %u of %s is unknown to this version",
+                             (unsigned)number, type->short_name);
     void **slot = map_str_slot(&w->warned, str_of(what));
     if (!*slot)
-        diag_warning(w->diags, w->file, "%s is unknown to this version, and is dropped%s", what,
-                     whereabouts(w));
+        diag_warning(w->diags, w->file, "%s, and is dropped%s", what, whereabouts(w));
     *slot = what;
 }
 
@@ -106,8 +113,8 @@ static bool walk(Walk *w, Str bytes, const ProtobufCMessageDescriptor *type, int
             return false;
         if (f.state == CUT)
             return diag_error(w->diags, w->file, "the proto is cut short%s", whereabouts(w));
-        if (!field && f.content.count + (f.type != WIRE_BYTES))
-            warn_unknown(w, type, f.number);
+        if (f.type != WIRE_BYTES || f.content.count)
+            warn_if_dropped(w, type, field, f.number);
         if (type == &pb__module__descriptor)
             w->computation = w->instruction = STR("");
     }

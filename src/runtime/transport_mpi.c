@@ -202,8 +202,11 @@ static bool offload(Transport *t, const Exchange *x, const Part *part, const voi
 static void close_mpi(Transport *t, bool in_step)
 {
     Mpi *mpi = (Mpi *)t;
-    if (!in_step)
+    if (!in_step) {
+        /* An abort loses what the launcher has yet to pass on, such as the reason for it. */
+        nanosleep(&(struct timespec){.tv_nsec = 500000000}, NULL);
         MPI_Abort(MPI_COMM_WORLD, 1);
+    }
     while (mpi->oldest)
         retire(mpi);
     for (Circle *c; (c = mpi->circles); free(c)) {
