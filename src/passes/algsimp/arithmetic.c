@@ -33,7 +33,7 @@ static Instr *absorbed_by_zero(Site *s)
     return is_value(s->y, 0) ? s->y : NULL;
 }
 
-/* 0 - y = -y */
+/* 0 - y = -y, for integers only: it would turn the common 0 - 0 into -0. */
 static Instr *from_zero(Site *s)
 {
     return is_value(s->x, 0) ? build_unary(s->b, OP_NEGATE, s->y) : NULL;
@@ -254,7 +254,7 @@ const Rule arithmetic_rules[] = {
     MIXED_RULE(ADD, common_factor, CLASS_INTEGER, CLASS_INEXACT),
 
     RULE(SUBTRACT, by_zero),
-    RULE_FOR(SUBTRACT, from_zero, CLASS_SIGNED | CLASS_INEXACT),
+    RULE_FOR(SUBTRACT, from_zero, CLASS_SIGNED),
     RULE_FOR(SUBTRACT, cancel_self, CLASS_INTEGER),
     RULE_FOR(SUBTRACT, take_back, CLASS_INTEGER),
     RULE_FOR(SUBTRACT, negated_term, CLASS_INTEGER | CLASS_INEXACT),

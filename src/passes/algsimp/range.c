@@ -120,8 +120,8 @@ static bool nonnegative_within(const Instr *in, int depth)
         return true;
     case OP_CONSTANT:
         return splat_element(in) && element_real(in->shape->type, splat_element(in), 0) >= 0;
-    case OP_POWER:
-        return is_even_number(rhs(in)) || nonnegative_within(lhs(in), depth);
+    case OP_POWER: /* Not just any base that is not below zero: -0 to the -1 is -inf. */
+        return is_even_number(rhs(in)) || is(lhs(in), OP_ABS) || is(lhs(in), OP_EXP);
     case OP_MAXIMUM:
         return nonnegative_within(lhs(in), depth) || nonnegative_within(rhs(in), depth);
     case OP_MULTIPLY:
