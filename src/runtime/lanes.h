@@ -144,6 +144,9 @@ KERNEL_OUTLINE void lanes_scatter(Element *out, int64_t stride, bool add, Lanes 
 {
     if (stride == 1)
         lanes_store(out, add ? sum + lanes_load(out, lanes) : sum, lanes);
+    else if (!add && lanes == LANES)
+        FOR_UNROLLED(i, LANES)
+            out[i * stride] = sum[i];
     else
         for (int64_t i = 0; i < lanes; i++)
             out[i * stride] = add ? out[i * stride] + sum[i] : sum[i];
