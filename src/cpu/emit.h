@@ -28,7 +28,7 @@ typedef struct {
     /* The results: */
     const BufferPlan *plan;
     VEC(Function *) functions;
-    Buf program;               /* Ends with `static int computation_N(Run *run)` for the entry. */
+    Buf program; /* `static int computation_N(Run *run)` for each that needs a function. */
     const Literal **constants; /* By Location.at; NULL for one that is never read from memory. */
     VEC(const Exchange *) exchanges;
     VEC(const Instr *) steps; /* What a profile times. */

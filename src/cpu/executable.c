@@ -14,7 +14,8 @@
 
 enum { LARGE_PAGE = 2 << 20 };
 
-/* With the vectors spelt out, -O2 makes no faster code than this, and takes half as long again. */
+/* The loops are arranged and the vectors spelt out already, so -O2 would mostly cost time. The
+ * second flag lets gcc form fused multiply-adds. */
 static const char compiler_flags[] = "-O1 -fexpensive-optimizations -ffp-contract=fast";
 
 /* What one run needs. It is kept for the next, so that threads and pages stay warm. */
@@ -189,8 +190,7 @@ bool cpu_emit_source(Arena *arena, const Module *m, int vector_bytes, CpuSource 
     Emitter e = {arena, diags, vector_bytes, .self_contained = true};
     bool ok = emit_module(&e, m);
     if (ok)
-        *source =
-            (CpuSource){units_whole(&e, m), buffers_workspace_bytes(e.plan), e.uses};
+        *source = (CpuSource){units_whole(&e, m), buffers_workspace_bytes(e.plan), e.uses};
     buf_free(&e.program);
     return ok;
 }

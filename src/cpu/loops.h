@@ -30,7 +30,8 @@ typedef struct {
     Loop *body;
     int node_count;
     int lanes;     /* Of every vector. */
-    int mask_bits; /* The width of a vector's preds: that of the widest type. */
+    int mask_bits; /* The width of a vector's preds: that of its widest type. Before tuning it is 0,
+                      unless the nest was packed. */
     int64_t tasks; /* 1 if it runs on one thread. */
     double cycles; /* An estimate, for one thread. */
 } Kernel;

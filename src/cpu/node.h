@@ -90,7 +90,7 @@ const Node *node_new(Graph *g, Node n);
 const Node *node_constant(Graph *g, Type type, const void *element);
 const Node *node_number(Graph *g, Type type, double value);
 const Node *node_index(Graph *g, Type type, const Index *index);
-const Node *node_guard(Graph *g, const Index *index); /* Which may or may not hold. */
+const Node *node_guard(Graph *g, const Index *index); /* Whose range spans 0. */
 
 /* A load that depends on `loops` is not moved out of them. */
 const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopSet loops);

@@ -8,7 +8,7 @@
  * kernels give equal text. `in_place` says that a result may be one of the inputs. */
 void kernel_print(Buf *out, Arena *arena, const Kernel *kernel, bool in_place);
 
-/* An index without counters. `value` gives the C for what an INDEX_VALUE holds. */
+/* `value` gives the C for a counter, or for what an INDEX_VALUE holds. */
 const char *index_spell(Arena *arena, const Index *x,
                         const char *(*value)(const void *context, const Index *atom),
                         const void *context);

@@ -44,7 +44,7 @@ Instr *hero_source(Fuser *f, Instr *operand)
         const Shape *viewed = view->operands[0]->shape;
         if (instr_has_control_edges(view) || viewed->has_dynamic || viewed->element_count <= 1)
             break;
-        /* A contraction writes a transpose more cheaply than another reads it. */
+        /* Its other users will have the contraction below write it, so it is in memory. */
         if (hero_core(view) && view->use_count > 1)
             break;
         offset = access_operand(&accessor, view, 0, offset, NULL).offset;
