@@ -2,6 +2,7 @@
 #include "hlo.pb-c.h"
 #include "proto/codec.h"
 #include "proto/mapping.h"
+#include "text/spellings.h"
 
 #include <ctype.h>
 
@@ -66,20 +67,12 @@ static Instrs instrs_from_pb(Decoder *d, const Map *by_id, Ints ids, const char 
 /* Returns OP_COUNT after failing. The comparisons were opcodes of their own until 2019. */
 static Opcode opcode_from_pb(Decoder *d, Pb *pb, int64_t operand_count)
 {
-    static const char *const comparisons[] = {
-        "equal-to",     "not-equal-to",          "greater-than-or-equal-to",
-        "greater-than", "less-than-or-equal-to", "less-than"};
     Str name = pb_str(pb, "opcode");
-    Opcode op = str_is(name, "cross-replica-sum") ? OP_ALL_REDUCE
-                : str_is(name, "tuple-select")    ? OP_SELECT
-                                                  : op_named(name);
-    for (int i = 0; op == OP_COUNT && i < COUNT_OF(comparisons); i++) {
-        if (str_is(name, comparisons[i])) {
-            op = OP_COMPARE;
-            pb_set_str(d->scratch, pb, "comparison_direction",
-                       str_of(attr_table[ATTR_DIRECTION].names[i]));
-        }
-    }
+    Spelling spelling = spelling_find(name);
+    Opcode op = spelling.wrapped == OP_COUNT ? spelling.op : OP_COUNT;
+    if (spelling.implied.id == ATTR_DIRECTION)
+        pb_set_str(d->scratch, pb, "comparison_direction",
+                   str_of(attr_table[ATTR_DIRECTION].names[spelling.implied.value.number]));
     if (op == OP_COUNT)
         decode_fail(d, "unknown opcode '%.60s'", name_from_pb(d->scratch, name));
     else if (op_table[op].arity != ANY_ARITY && operand_count != op_table[op].arity)
@@ -91,14 +84,8 @@ static Opcode opcode_from_pb(Decoder *d, Pb *pb, int64_t operand_count)
 /* What a proto spells out and the IR leaves implied. */
 static void tidy(Decoder *d, Instr *in)
 {
-    if (in->op == OP_COMPARE) {
-        Type type = in->operands[0]->shape->type;
-        CompareOrder natural = type_is(type, CLASS_INEXACT)  ? ORDER_FLOAT
-                               : type_is(type, CLASS_SIGNED) ? ORDER_SIGNED
-                                                             : ORDER_UNSIGNED;
-        if (attr_int(in, ATTR_COMPARE_ORDER) == natural)
-            attr_clear(in, ATTR_COMPARE_ORDER);
-    }
+    if (in->op == OP_COMPARE)
+        compare_drop_natural_order(in);
     if (in->op == OP_CONSTANT && !shape_same(attr(in, ATTR_VALUE).literal->shape, in->shape))
         decode_fail(d, "its literal is a %s",
                     shape_text(d->scratch, attr(in, ATTR_VALUE).literal->shape));

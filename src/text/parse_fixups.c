@@ -126,19 +126,11 @@ static void replace_shape(Parser *p, Instr *in)
         ((Literal *)attr(in, ATTR_VALUE).literal)->shape = shape;
 }
 
-static CompareOrder natural_order(Type type)
-{
-    if (type_is(type, CLASS_INEXACT))
-        return ORDER_FLOAT;
-    return type_is(type, CLASS_SIGNED) ? ORDER_SIGNED : ORDER_UNSIGNED;
-}
-
 void fixup_instr(Parser *p, Instr *in)
 {
     replace_shape(p, in);
-    if (in->op == OP_COMPARE &&
-        attr_int(in, ATTR_COMPARE_ORDER) == natural_order(in->operands[0]->shape->type))
-        attr_clear(in, ATTR_COMPARE_ORDER);
+    if (in->op == OP_COMPARE)
+        compare_drop_natural_order(in);
     if (in->op == OP_MAP)
         attr_set_ints(in, ATTR_DIMENSIONS, ints_range(parser_scratch(p), 0, in->shape->rank));
     if (in->op == OP_OUTFEED && in->operand_count == 2 && !attr_present(in, ATTR_OUTFEED_SHAPE))

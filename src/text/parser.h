@@ -2,14 +2,8 @@
  * returns false after reporting an error, and the first error ends the reading. */
 #pragma once
 
+#include "text/spellings.h"
 #include "text/syntax.h"
-
-/* What an opcode's spelling stands for. */
-typedef struct {
-    Opcode op;
-    Opcode wrapped; /* `negate-start` is an async-start that wraps negate. Else OP_COUNT. */
-    Attr implied;   /* `less-than` is compare with a direction. */
-} Spelling;
 
 typedef struct {
     Instr *in;
@@ -56,8 +50,8 @@ typedef struct {
     Map computations; /* By name. */
     Map spellings;    /* Of opcodes seen so far. */
     Map spread;       /* The computations that an async-start has given a thread. */
-    Map starts; /* For async_start_of. */
-bool names_clash; /* Some names may need to change to be unique. */
+    Map starts;       /* For async_start_of. */
+    bool names_clash; /* Some names may need to change to be unique. */
     bool has_header;
     Span entry_span;
 } Parser;

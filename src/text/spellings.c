@@ -25,30 +25,40 @@ static const struct {
 
 };
 
-static bool find_spelling(Str name, Spelling *spelling)
+Spelling spelling_find(Str name)
 {
-    *spelling = (Spelling){.op = op_named(name), .wrapped = OP_COUNT};
-    for (int i = 0; spelling->op == OP_COUNT && i < COUNT_OF(old_opcodes); i++)
+    Spelling spelling = {.op = op_named(name), .wrapped = OP_COUNT};
+    for (int i = 0; spelling.op == OP_COUNT && i < COUNT_OF(old_opcodes); i++)
         if (str_is(name, old_opcodes[i].name))
-            *spelling = (Spelling){old_opcodes[i].op, OP_COUNT, old_opcodes[i].implied};
-    for (Opcode step = OP_ASYNC_START; spelling->op == OP_COUNT && step <= OP_ASYNC_DONE; step++) {
+            spelling = (Spelling){old_opcodes[i].op, OP_COUNT, old_opcodes[i].implied};
+    for (Opcode step = OP_ASYNC_START; spelling.op == OP_COUNT && step <= OP_ASYNC_DONE; step++) {
         if (!str_ends_with(name, async_suffix(step)))
             continue;
         Opcode wrapped = op_named((Str){name.at, name.count - (int64_t)strlen(async_suffix(step))});
         if (wrapped != OP_COUNT && async_can_abbreviate(wrapped))
-            *spelling = (Spelling){.op = step, .wrapped = wrapped};
+            spelling = (Spelling){.op = step, .wrapped = wrapped};
     }
-    return spelling->op != OP_COUNT;
+    return spelling;
+}
+
+void compare_drop_natural_order(Instr *in)
+{
+    Type type = in->operands[0]->shape->type;
+    CompareOrder natural = type_is(type, CLASS_INEXACT)  ? ORDER_FLOAT
+                           : type_is(type, CLASS_SIGNED) ? ORDER_SIGNED
+                                                         : ORDER_UNSIGNED;
+    if (attr_int(in, ATTR_COMPARE_ORDER) == natural)
+        attr_clear(in, ATTR_COMPARE_ORDER);
 }
 
 const Spelling *spelling_of_opcode(Parser *p, Str name, Span span)
 {
     void **slot = map_str_slot(&p->spellings, name);
-    Spelling spelling;
-    if (!*slot && find_spelling(name, &spelling))
-        *slot = COPY_ARRAY(parser_scratch(p), &spelling, 1);
     if (*slot)
         return *slot;
+    Spelling spelling = spelling_find(name);
+    if (spelling.op != OP_COUNT)
+        return *slot = COPY_ARRAY(parser_scratch(p), &spelling, 1);
     Suggestion near = {.word = name};
     for (Opcode op = 0; op < OP_COUNT; op++)
         suggest_consider(&near, op_name(op));
