@@ -18,7 +18,7 @@ static bool is_in_older_form(const Instr *in)
     if (op_has(in->op, TRAIT_TRANSFER))
         return instr_transfer_form(in) != FORM_TODAY;
     return (in->op == OP_SORT && !attr_present(in, ATTR_TO_APPLY)) ||
-           (in->op == OP_SELECT && shape_is_tuple(in->shape));
+           (in->op == OP_TOPK && attr_present(in, ATTR_TO_APPLY)) || in->op == OP_TUPLE_SELECT;
 }
 
 static void instr_to_pb(Encoder *e, const Instr *in, int64_t first_id, Pb *pb)

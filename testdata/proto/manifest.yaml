@@ -23,3 +23,9 @@
 - name: older-form
   run: [hlo-opt, --stage=pb, ../devices/results/placed_2018.hlo]
   error: a proto cannot hold this older form of send; add --passes=upgrade
+
+- name: a withdrawn opcode is not written
+  run: |
+    echo 'ENTRY e { p = pred[] parameter(0) t = (s32[]) parameter(1) s = (s32[]) tuple-select(p, t, t) }' |
+      hlo-opt --stage=pb
+  error: older form of tuple-select
