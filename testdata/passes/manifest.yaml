@@ -100,3 +100,14 @@
     hlo-opt --pipeline=<(echo 'passes: [{pass: call-inliner, options: {max-instructions: 0}}]') "$input" | grep -c ' call('
     not hlo-opt --pipeline=<(echo 'passes: [{pass: flatten-call-graph, options: {max-instructions: 9}}]') "$input" 2>&1
   stdout: pipelines/limits.out
+- input: reshape-mover.hlo
+  name: -O settles on a long chain of rearrangements that do not cancel
+  run: |
+    {
+      echo 'ENTRY main { v0 = f32[6,10] parameter(0)'
+      for i in $(seq 100); do
+        echo "t$i = transpose(v$((i - 1))), dimensions={1,0}  v$i = sine(f32[6,10] reshape(t$i))"
+      done
+      echo '}'
+    } > "$tmp/chain.hlo"
+    hlo-opt -O "$tmp/chain.hlo" 2>&1 | cmp - <(hlo-opt "$tmp/chain.hlo")

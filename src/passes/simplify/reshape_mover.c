@@ -69,13 +69,15 @@ static Instr *build_undone(Builder *b, const Instr *model, Instr *operand)
                                  ints_inverse(b->arena, attr_ints(model, ATTR_DIMENSIONS)));
 }
 
-/* Whether moving on saves a rearrangement: it merges with another here, or within a few steps. */
+/* Whether moving on saves a rearrangement: it merges with another here, or with one of its kind
+ * within a few steps. */
 static bool leads_to_another(const Instr *in, const Instr *moving)
 {
     enum { MOST_STEPS = 16 };
+    Opcode kind = moving->op;
     for (int step = 0; step < MOST_STEPS; step++) {
         if (!op_has(in->op, TRAIT_ELEMENTWISE))
-            return rearranges(in);
+            return in->op == kind;
         for (int i = 0; i < in->operand_count; i++) {
             const Instr *operand = in->operands[i];
             if (operand != moving && !is_broadcast_scalar(operand) && operand->op != OP_CONSTANT)
