@@ -193,11 +193,13 @@ static Instr *control_edge(Generator *g)
     return then;
 }
 
-static Instr *negate_later(Generator *g)
+/* No other step makes a cbrt. The text `cbrt-start` hides an instruction that, as in XLA, takes the
+ * name "cbrt" when it is read, so another of that name would not read back as it was printed. */
+static Instr *cbrt_later(Generator *g)
 {
-    Instr *x = gen_array(g, CLASS_SIGNED | CLASS_INEXACT, 0);
+    Instr *x = gen_array(g, CLASS_FLOAT, 0);
     Builder b = builder_inner(&g->b, "wrapped");
-    build_unary(&b, OP_NEGATE, build_parameter(&b, x->shape));
+    build_unary(&b, OP_CBRT, build_parameter(&b, x->shape));
     Instr *start = build(&g->b, OP_ASYNC_START, NULL, INSTRS(x),
                          ATTRS(WITH(CALLS, .computation = builder_finish_inner(&g->b, &b, NULL))));
     return build_unary(&g->b, OP_ASYNC_DONE, start);
@@ -230,6 +232,6 @@ const Step control_steps[] = {
     {control_edge, 1},
     {copy_later, 1},
     {loopback, 1},
-    {negate_later, 1},
+    {cbrt_later, 1},
     {0},
 };

@@ -104,11 +104,11 @@ static Instr *rare_operation(Generator *g)
 
 static Instr *real_function(Generator *g)
 {
-    Opcode op = gen_one_in(g, 2) ? ONE_OF(g, OP_EXP, OP_LOG, OP_SQRT, OP_RSQRT, OP_TANH, OP_FLOOR)
-                                 : ONE_OF(g, OP_CEIL, OP_ROUND_NEAREST_AFZ, OP_ROUND_NEAREST_EVEN,
-                                          OP_IS_FINITE, OP_EXPM1, OP_LOG1P, OP_LOGISTIC, OP_CBRT,
-                                          OP_ERF, OP_SIN, OP_COS, OP_TAN, OP_ACOS, OP_ACOSH,
-                                          OP_ASIN, OP_ASINH, OP_ATANH, OP_COSH, OP_SINH);
+    Opcode op = gen_one_in(g, 2)
+                    ? ONE_OF(g, OP_EXP, OP_LOG, OP_SQRT, OP_RSQRT, OP_TANH, OP_FLOOR)
+                    : ONE_OF(g, OP_CEIL, OP_ROUND_NEAREST_AFZ, OP_ROUND_NEAREST_EVEN, OP_IS_FINITE,
+                             OP_EXPM1, OP_LOG1P, OP_LOGISTIC, OP_ERF, OP_SIN, OP_COS, OP_TAN,
+                             OP_ACOS, OP_ACOSH, OP_ASIN, OP_ASINH, OP_ATANH, OP_COSH, OP_SINH);
     return apply(g, (Operation){op, CLASS_FLOAT});
 }
 
