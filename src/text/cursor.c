@@ -118,17 +118,26 @@ bool cursor_expect_text(Cursor *c, const char *text)
     return cursor_eat_text(c, text) || cursor_expected(c, arena_printf(&c->scratch, "'%s'", text));
 }
 
-Str cursor_word(Cursor *c, const char *what)
+static Str take_name(Cursor *c, bool is_there, const char *what)
 {
-    bool marked = cursor_eat(c, '%');
-    const char *start = c->at;
-    if (marked ? !is_name_char(*start) : !is_letter(cursor_peek(c))) {
+    if (!is_there) {
         cursor_expected(c, what);
         return STR("");
     }
+    const char *start = c->at;
     while (is_name_char(*c->at))
         c->at++;
     return (Str){start, c->at - start};
+}
+
+Str cursor_word(Cursor *c, const char *what)
+{
+    return take_name(c, is_letter(cursor_peek(c)), what);
+}
+
+Str cursor_name(Cursor *c, const char *what)
+{
+    return cursor_eat(c, '%') ? take_name(c, is_name_char(*c->at), what) : cursor_word(c, what);
 }
 
 int64_t cursor_int(Cursor *c)

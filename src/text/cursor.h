@@ -72,7 +72,8 @@ bool cursor_eat_text(Cursor *c, const char *text);
 /* Each of these is an error if the text has something else. */
 bool cursor_expect(Cursor *c, char wanted);
 bool cursor_expect_text(Cursor *c, const char *text);
-Str cursor_word(Cursor *c, const char *what); /* A name, without its % if it has one. */
+Str cursor_word(Cursor *c, const char *what);
+Str cursor_name(Cursor *c, const char *what); /* A name, without its % if it has one. */
 int64_t cursor_int(Cursor *c);
 double cursor_real(Cursor *c);
 bool cursor_bool(Cursor *c);

@@ -91,7 +91,7 @@ static void read_predecessors(Parser *p, Draft *d)
     Cursor *c = &p->text;
     FOR_EACH_ITEM(c, '{', '}') {
         const char *start = cursor_mark(c);
-        Str name = cursor_word(c, "an instruction's name");
+        Str name = cursor_name(c, "an instruction's name");
         Instr *first = c->failed ? NULL : parser_find_instr(p, name, cursor_span(c, start, c->at));
         VEC_PUSH(parser_scratch(p), &d->predecessors, first);
     }
@@ -103,7 +103,7 @@ static bool braced_name_is_next(Cursor *c)
     const char *start = c->at;
     bool found = false;
     if (cursor_eat(c, '{') && (cursor_peek(c) == '%' || is_letter(*c->at))) {
-        cursor_word(c, "a name");
+        cursor_name(c, "a name");
         found = cursor_peek(c) == '}';
     }
     c->at = start;

@@ -11,9 +11,7 @@ static void print_name(Printer *p, const Instr *in)
         buf_int(p->out, p->positions ? p->positions[in->id] : in->id);
         return;
     }
-    if (printer_is_full(p))
-        buf_char(p->out, '%');
-    buf_text(p->out, in->name);
+    name_print(p->out, in->name, printer_is_full(p));
 }
 
 static void print_constant(Printer *p, const Literal *l)
@@ -179,7 +177,8 @@ static void print_shorthand_attrs(Printer *p, const Instr *start, const Instr *w
 
 void printer_instr(Printer *p, const Instr *in)
 {
-    const Instr *wrapped = async_is_step(in->op) ? async_abbreviated(async_start_of(in, p->starts)) : NULL;
+    const Instr *wrapped =
+        async_is_step(in->op) ? async_abbreviated(async_start_of(in, p->starts)) : NULL;
     print_name(p, in);
     buf_text(p->out, " = ");
     shape_print(p->out, in->shape, true);

@@ -6,10 +6,20 @@
  * much output, or past the nesting limit, it names them like the other styles. */
 enum { MOST_INLINED_BYTES = 1 << 28 };
 
-static void print_computation_name(Printer *p, const Computation *c)
+static bool is_keyword(const char *name)
 {
-    buf_text(p->out, printer_is_full(p) ? "%" : "");
-    buf_text(p->out, c->name);
+    static const char *const keywords[] = {"HloModule", "FileNames", "ENTRY", "ROOT"};
+    for (int i = 0; i < COUNT_OF(keywords); i++)
+        if (name[0] == keywords[i][0] && strcmp(name, keywords[i]) == 0)
+            return true;
+    return false;
+}
+
+void name_print(Buf *out, const char *name, bool marked)
+{
+    if (marked || !is_letter(name[0]) || is_keyword(name))
+        buf_char(out, '%');
+    buf_text(out, name);
 }
 
 static void print_signature(Printer *p, const Computation *c)
@@ -17,7 +27,7 @@ static void print_signature(Printer *p, const Computation *c)
     buf_char(p->out, '(');
     FOR_EACH(parameter, c->parameters) {
         buf_text(p->out, parameter == c->parameters.at ? "" : ", ");
-        buf_text(p->out, (*parameter)->name);
+        name_print(p->out, (*parameter)->name, false);
         buf_text(p->out, ": ");
         shape_print(p->out, (*parameter)->shape, false);
     }
@@ -68,7 +78,7 @@ void printer_callee(Printer *p, const Computation *c)
 {
     if (!printer_is(p, STYLE_CANONICAL) || p->depth == MAX_NESTING ||
         p->out->count > MOST_INLINED_BYTES) {
-        print_computation_name(p, c);
+        name_print(p->out, c->name, printer_is_full(p));
         return;
     }
     p->depth++;
@@ -89,7 +99,7 @@ static bool shows_entry_layout(const Printer *p, const Module *m)
 static void print_header(Printer *p, const Module *m)
 {
     buf_text(p->out, "HloModule ");
-    buf_text(p->out, m->name);
+    name_print(p->out, m->name, false);
     for (const AttrSlot *slot = module_attrs; slot->id; slot++) {
         bool is_layout = slot->id == ATTR_ENTRY_LAYOUT;
         if (is_layout ? !shows_entry_layout(p, m) : !attrs_find(m->attrs, slot->id))
@@ -124,7 +134,7 @@ void module_print(Buf *out, const Module *m, PrintOptions options)
     LiveFrames frames = live_frames(&scratch, m);
     const bool *hidden = find_hidden(&scratch, m);
     Map starts = {.arena = &scratch};
-Printer p = {.out = out, .options = options, .frames = &frames, .starts = &starts};
+    Printer p = {.out = out, .options = options, .frames = &frames, .starts = &starts};
     print_header(&p, m);
     if (printer_is_full(&p) && !options.omit_metadata)
         stack_frames_print(out, &frames.tables);
@@ -132,7 +142,7 @@ Printer p = {.out = out, .options = options, .frames = &frames, .starts = &start
         if (hidden[c->id])
             continue;
         buf_text(out, c == m->entry ? "ENTRY " : "");
-        print_computation_name(&p, c);
+        name_print(out, c->name, printer_is_full(&p));
         buf_char(out, ' ');
         if (printer_is_full(&p))
             print_signature(&p, c);

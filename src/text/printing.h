@@ -8,8 +8,8 @@ typedef struct {
     Buf *out;
     PrintOptions options;
     const LiveFrames *frames; /* NULL leaves stack_frame_id as it is. */
-    Map *starts; /* For async_start_of; may be NULL. */
-int depth;                /* Of computations printed inline. */
+    Map *starts;              /* For async_start_of; may be NULL. */
+    int depth;                /* Of computations printed inline. */
     const int *positions;     /* By id, within one of those. */
 } Printer;
 
@@ -27,7 +27,8 @@ static inline bool printer_is_full(const Printer *p)
 /* print_instr.c */
 void printer_instr(Printer *p, const Instr *in);
 
-/* printer.c */
+/* printer.c. A name gets its % if `marked`, or if it would not read back without. */
+void name_print(Buf *out, const char *name, bool marked);
 void printer_callee(Printer *p, const Computation *c);
 
 /* stack_frames.c */

@@ -22,6 +22,7 @@ static const struct {
     {"less-than", COMPARISON(COMPARE_LT)},
     {"generate-token", .op = OP_AFTER_ALL},
     {"cross-replica-sum", .op = OP_ALL_REDUCE},
+    {"all-reduce-scatter", .op = OP_REDUCE_SCATTER},
 
 };
 
@@ -103,11 +104,13 @@ static AttrValue read_prefetch_flag(Cursor *c)
     return (AttrValue){.number = cursor_bool(c) ? 0 : attr_table[ATTR_PREFETCH_INDEX].fallback};
 }
 
-/* A string, a number or a word. */
+/* A string, a list, a word or a number. */
 static AttrValue skip_value(Cursor *c)
 {
     if (cursor_peek(c) == '"')
         string_read(c);
+    else if (*c->at == '{')
+        cursor_ints(c, '{', '}');
     else if (is_letter(*c->at))
         cursor_word(c, "a word");
     else
@@ -146,6 +149,7 @@ static const OldAttr old_attrs[] = {
     {"mode", OP_ALL_REDUCE, ATTR_NONE, skip_value},
     {"mode", OP_ALL_REDUCE_START, ATTR_NONE, skip_value},
     {"mode", OP_REDUCE_SCATTER, ATTR_NONE, skip_value},
+    {"dimensions", OP_RAGGED_ALL_TO_ALL, ATTR_NONE, skip_value},
     {"use_atomic", OP_SCATTER, ATTR_NONE, skip_value},
     {"async_group_id", OP_ASYNC_START, ATTR_NONE, skip_value},
     {"async_group_id", OP_ASYNC_UPDATE, ATTR_NONE, skip_value},

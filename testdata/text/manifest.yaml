@@ -17,3 +17,9 @@
   stdout: attributes.out
 - {name: CR alone, run: "tr '\\n' '\\r' < attributes.hlo | hlo-opt", stdout: attributes.out}
 - {name: gzip, run: gzip -c literals.hlo | hlo-opt, error: "UTF-16, a gzip file or a binary proto"}
+
+- name: a name keeps its mark where it needs one
+  run: |
+    echo 'HloModule %1 ENTRY e { %0 = f32[] parameter(0) %ROOT = f32[] parameter(1) }' |
+      hlo-opt | hlo-opt --style=short | hlo-opt
+  stdout: marked_names.out
