@@ -155,7 +155,8 @@ static void arrange(Arranger *a, Loop *loop, Loop *parent, Nodes needed)
 Kernel loops_arrange(Arena *arena, const Nest *nest)
 {
     Arranger a = {arena, NEW_ARRAY(arena, Placement, nest->graph.nodes.count), 0};
-    Kernel kernel = {NEW(arena, Loop), (int)nest->graph.nodes.count, .mask_bits = nest->packed_bits, .tasks = 1};
+    Kernel kernel = {NEW(arena, Loop), (int)nest->graph.nodes.count, .mask_bits = nest->packed_bits,
+                     .tasks = 1};
     arrange(&a, kernel.body, NULL, nodes_of(nest->effects));
     return kernel;
 }

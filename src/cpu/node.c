@@ -58,7 +58,8 @@ static const Node *plain_op(Graph *g, Opcode op, Type type, Nodes operands)
 /* Complex numbers are taken apart wherever that is simple, since their parts fit in vectors. */
 static const Node *node_complex(Graph *g, const Node *real, const Node *imag)
 {
-    return plain_op(g, OP_COMPLEX, real->type == TYPE_F64 ? TYPE_C128 : TYPE_C64, NODES(real, imag));
+    return plain_op(g, OP_COMPLEX, real->type == TYPE_F64 ? TYPE_C128 : TYPE_C64,
+                    NODES(real, imag));
 }
 
 static const Node *node_part(Graph *g, const Node *z, int imag)
@@ -134,8 +135,9 @@ const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopS
 {
     Type part = type_real_part(type);
     if (part != type)
-        return node_complex(g, node_load(g, part, array, index_affine(g->indices, offset, 2, 0), loops),
-                            node_load(g, part, array, index_affine(g->indices, offset, 2, 1), loops));
+        return node_complex(
+            g, node_load(g, part, array, index_affine(g->indices, offset, 2, 0), loops),
+            node_load(g, part, array, index_affine(g->indices, offset, 2, 1), loops));
     const Node *stored = node_new(g, (Node){NODE_LOAD, type_in_memory(type), .number = array,
                                             .index = offset, .loops = loops});
     return type_is_narrow_float(type) ? node_bitcast(g, stored, type)
@@ -158,9 +160,10 @@ void node_store(Graph *g, NodeVec *effects, Store store)
     value = type_is_narrow_float(type) ? node_bitcast(g, value, type_in_memory(type))
                                        : node_convert(g, value, type_in_memory(type));
     const Node *condition = store.condition ? store.condition : node_number(g, TYPE_PRED, 1);
-    VEC_PUSH(g->arena, effects,
-             node_new(g, (Node){NODE_STORE, value->type, .number = store.array, .index = store.offset,
-                                .loops = store.loops, .operands = NODES(value, condition)}));
+    VEC_PUSH(
+        g->arena, effects,
+        node_new(g, (Node){NODE_STORE, value->type, .number = store.array, .index = store.offset,
+                           .loops = store.loops, .operands = NODES(value, condition)}));
 }
 
 const Node *node_select(Graph *g, const Node *condition, const Node *x, const Node *y)
@@ -217,7 +220,8 @@ static const Node *complex_op(Graph *g, Opcode op, Type type, Nodes operands)
     if (op == OP_REAL || op == OP_IMAG)
         return op == OP_REAL ? a : b;
     if (op == OP_NEGATE)
-        return node_complex(g, node_op(g, op, a->type, NODES(a)), node_op(g, op, b->type, NODES(b)));
+        return node_complex(g, node_op(g, op, a->type, NODES(a)),
+                            node_op(g, op, b->type, NODES(b)));
     if (op == OP_ADD || op == OP_SUBTRACT)
         return node_complex(g, binary(g, op, a, c), binary(g, op, b, d));
     if (op == OP_MULTIPLY)
@@ -299,7 +303,8 @@ const Node *node_convert(Graph *g, const Node *x, Type type)
     Type part = type_real_part(type);
     if (type_is(from, CLASS_COMPLEX)) {
         const Node *real = node_convert(g, node_part(g, x, 0), part);
-        return part == type ? real : node_complex(g, real, node_convert(g, node_part(g, x, 1), part));
+        return part == type ? real
+                            : node_complex(g, real, node_convert(g, node_part(g, x, 1), part));
     }
     if (part != type)
         return node_complex(g, node_convert(g, x, part), node_number(g, part, 0));

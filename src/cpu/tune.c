@@ -23,7 +23,9 @@ static double access_cycles(const Kernel *k, const Node *n, const Loop *loop, co
     double cycles = 1, lines = 1;
     if (vector && !(index_stride(n->index, vector->counter->depth, &stride) && stride == 1)) {
         bool regular = index_stride(n->index, vector->counter->depth, &stride);
-        cycles = regular && n->kind == NODE_LOAD && stride_is_short(stride) ? 3 : k->lanes * (regular ? 1 : 3);
+        cycles = regular && n->kind == NODE_LOAD && stride_is_short(stride)
+                     ? 3
+                     : k->lanes * (regular ? 1 : 3);
         if (regular && llabs(stride) * bytes >= CACHE_LINE)
             lines = k->lanes;
     }
@@ -185,7 +187,8 @@ static bool streams(const Step *step, const Loop *rows, const Loop *along)
 {
     const Node *n = step->node;
     int64_t across, down;
-    if (!n || step->reloaded || step->prefetches || (n->kind != NODE_LOAD && n->kind != NODE_STORE) ||
+    if (!n || step->reloaded || step->prefetches ||
+        (n->kind != NODE_LOAD && n->kind != NODE_STORE) ||
         n->operands.count > 2 * (n->kind == NODE_STORE))
         return false;
     return index_stride(n->index, along->counter->depth, &across) && across == 1 &&

@@ -114,7 +114,8 @@ static void spread_thread(Parser *p, Computation *wrapped, Str thread)
 /* What a step wraps may be a step in turn. */
 static void hand_down_attr(Parser *p, const Instr *step, const Attr *a)
 {
-    for (const Instr *start; async_is_step(step->op) && (start = async_start_of(step, &p->starts));) {
+    for (const Instr *start;
+         async_is_step(step->op) && (start = async_start_of(step, &p->starts));) {
         Instr *wrapped = attr_computation(start, ATTR_CALLS)->root;
         if (attr_equal(a->id, a->value, attr(wrapped, a->id)))
             return;

@@ -17,8 +17,8 @@ static Parser *reading_begin(Reading *r, Module *m, Source *source, Span part, D
     *p = (Parser){.end = source->text + part.end};
     cursor_open(&p->text, m, source, source->text + part.begin, diags);
     p->text.end = p->end;
-    p->instrs.arena = p->computations.arena = p->spellings.arena = p->spread.arena = p->starts.arena =
-        parser_scratch(p);
+    p->instrs.arena = p->computations.arena = p->spellings.arena = p->spread.arena =
+        p->starts.arena = parser_scratch(p);
     memcpy(r->borrowed, p->end, sizeof r->borrowed);
     memset(p->end, 0, sizeof r->borrowed);
     scanner_open(p);

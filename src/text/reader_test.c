@@ -39,7 +39,7 @@ static const struct {
      "f32[2] abs(x)",
      3, 4, "non-breaking space"},
     {"y = \033[1mf32[2] abs(x)", 3, 5, "colour code"},
-{"y = f32[2] abs(x", 4, 1, "expected ')' or ',', found '}'"},
+    {"y = f32[2] abs(x", 4, 1, "expected ')' or ',', found '}'"},
     {"y = f32[2] abs(x),", 4, 1, "found '}'"},
     {"y f32[2] abs(x)", 3, 3, "expected '=', found 'f32'"},
 };

@@ -47,9 +47,11 @@ typedef struct {
     FAMILY(constant)                                                                               \
     FAMILY(arithmetic)                                                                             \
     FAMILY(function)                                                                               \
-    FAMILY(logic) FAMILY(compare) FAMILY(extremum) FAMILY(convert) FAMILY(reshape)                 \
-        FAMILY(broadcast) FAMILY(slice) FAMILY(dynamic_slice) FAMILY(gather) FAMILY(pad)           \
-            FAMILY(product) FAMILY(reduce) FAMILY(window) FAMILY(structure)
+    FAMILY(logic)                                                                                  \
+    FAMILY(compare)                                                                                \
+    FAMILY(extremum) FAMILY(convert) FAMILY(reshape) FAMILY(broadcast) FAMILY(slice)               \
+        FAMILY(dynamic_slice) FAMILY(gather) FAMILY(pad) FAMILY(product) FAMILY(reduce)            \
+            FAMILY(window) FAMILY(structure)
 #define DECLARE_FAMILY(name) extern const Rule name##_rules[];
 RULE_FAMILIES(DECLARE_FAMILY)
 #undef DECLARE_FAMILY

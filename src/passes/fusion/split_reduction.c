@@ -47,7 +47,9 @@ static Instr *reduce_like(Builder *b, const Instr *in, Instrs arrays, Ints dims,
 {
     Instr **operands = COPY_ARRAY(b->arena, in->operands, in->operand_count);
     for (int64_t i = 0; i < arrays.count; i++)
-        operands[i] = ints_equal(arrays.at[i]->shape->dims, dims) ? arrays.at[i] : build_reshape(b, arrays.at[i], dims);
+        operands[i] = ints_equal(arrays.at[i]->shape->dims, dims)
+                          ? arrays.at[i]
+                          : build_reshape(b, arrays.at[i], dims);
     return build(b, OP_REDUCE, NULL, (Instrs){operands, in->operand_count},
                  ATTRS(WITH(DIMENSIONS, .ints = axes),
                        WITH(TO_APPLY, .computation = attr_computation(in, ATTR_TO_APPLY))));
@@ -92,9 +94,9 @@ static Instr *split_into_blocks(Builder *b, const Instr *in, Runs runs)
     FOR_EACH(each, reduced)
         VEC_PUSH(b->arena, &inner, *each + 1);
     Instr *main = whole < length ? build_slice_axis(b, x, axis, 0, whole) : x;
-    Instr *partial = reduce_like(b, in, INSTRS(main),
-                                 with_axis_split(b->arena, dims, axis, blocks, whole / blocks),
-                                 ints_of(inner));
+    Instr *partial =
+        reduce_like(b, in, INSTRS(main),
+                    with_axis_split(b->arena, dims, axis, blocks, whole / blocks), ints_of(inner));
     Instr *total = reduce_like(b, in, INSTRS(partial), partial->shape->dims, INTS(axis));
     if (whole < length) {
         Instr *rest = build_slice_axis(b, x, axis, whole, length);
@@ -129,8 +131,7 @@ static Instr *split_into_lanes(Builder *b, const Instr *in, Runs runs)
         with_axis_split(b->arena, ints_of(runs.dims), last, length / lanes, lanes), INTS(last));
     Ints kept = instr_array_shape(in)->dims;
     return reduce_like(
-        b, in,
-        INSTRS(build_get_tuple_element(b, folded, 0), build_get_tuple_element(b, folded, 1)),
+        b, in, INSTRS(build_get_tuple_element(b, folded, 0), build_get_tuple_element(b, folded, 1)),
         ints_concat(b->arena, kept, INTS(lanes)), INTS(kept.count));
 }
 
