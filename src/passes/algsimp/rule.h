@@ -43,15 +43,13 @@ typedef struct {
 #define CLASS_ORDERED (CLASS_PRED | CLASS_INTEGER | CLASS_FLOAT)
 
 /* One table per file, ending with an empty row. Rules are tried in this order. */
-#define RULE_FAMILIES(FAMILY)                                                                      \
-    FAMILY(constant)                                                                               \
-    FAMILY(arithmetic)                                                                             \
-    FAMILY(function)                                                                               \
-    FAMILY(logic)                                                                                  \
-    FAMILY(compare)                                                                                \
-    FAMILY(extremum) FAMILY(convert) FAMILY(reshape) FAMILY(broadcast) FAMILY(slice)               \
-        FAMILY(dynamic_slice) FAMILY(gather) FAMILY(pad) FAMILY(product) FAMILY(reduce)            \
-            FAMILY(window) FAMILY(structure)
+// clang-format off
+#define RULE_FAMILIES(FAMILY) \
+    FAMILY(constant) FAMILY(arithmetic) FAMILY(function) FAMILY(logic) FAMILY(compare) \
+    FAMILY(extremum) FAMILY(convert) FAMILY(reshape) FAMILY(broadcast) FAMILY(slice) \
+    FAMILY(dynamic_slice) FAMILY(gather) FAMILY(pad) FAMILY(product) FAMILY(reduce) \
+    FAMILY(window) FAMILY(structure)
+// clang-format on
 #define DECLARE_FAMILY(name) extern const Rule name##_rules[];
 RULE_FAMILIES(DECLARE_FAMILY)
 #undef DECLARE_FAMILY
