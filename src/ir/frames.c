@@ -66,7 +66,7 @@ static void add_stack(Collector *c, int64_t id)
     }
 }
 
-LiveFrames live_frames(Arena *arena, const Module *m)
+LiveFrames live_frames(Arena *arena, const Module *m, const bool *hidden)
 {
     int64_t count = m->stack_frames.frames.count;
     if (count == 0)
@@ -77,7 +77,7 @@ LiveFrames live_frames(Arena *arena, const Module *m)
         (Map){.arena = arena};
     FOR_EACH_COMPUTATION(c, m)
         FOR_EACH_INSTR(in, c)
-            if (attr_present(in, ATTR_METADATA))
+            if (!hidden[c->id] && attr_present(in, ATTR_METADATA))
                 add_stack(&collector, attr(in, ATTR_METADATA).metadata->stack_frame_id);
     return (LiveFrames){collector.new, {collector.ids, count}};
 }

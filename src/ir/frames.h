@@ -9,8 +9,9 @@ typedef struct {
     Ints ids; /* By a frame's id in the module, less one: its id in `tables`, or 0. */
 } LiveFrames;
 
-/* The module must be normal. A frame that leads out of the tables, or in a circle, is left out. */
-LiveFrames live_frames(Arena *arena, const Module *m);
+/* The module must be normal. A frame that leads out of the tables, or in a circle, is left out, and
+ * so is one that only the computations marked in `hidden`, by id, refer to. */
+LiveFrames live_frames(Arena *arena, const Module *m, const bool *hidden);
 
 static inline int32_t live_frame_id(const LiveFrames *live, int64_t id)
 {

@@ -28,6 +28,10 @@ static void instr_to_pb(Encoder *e, const Instr *in, int64_t first_id, Pb *pb)
         diag_error(e->diags, instr_place(in),
                    "a proto cannot hold this older form of %s; add --passes=upgrade",
                    op_name(in->op));
+    const Metadata *metadata = attr(in, ATTR_METADATA).metadata;
+    if (metadata && metadata->payload.count)
+        diag_warning(e->diags, attr_place(in, ATTR_METADATA),
+                     "metadata_payload is not written to protos");
     pb_set_str(e->arena, pb, "name", str_of(in->name));
     pb_set_str(e->arena, pb, "opcode", op_table[in->op].name);
     shape_to_pb(e, in->shape, pb_make_child(e->arena, pb, "shape"));

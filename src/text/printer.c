@@ -131,8 +131,8 @@ static bool *find_hidden(Arena *arena, const Module *m)
 void module_print(Buf *out, const Module *m, PrintOptions options)
 {
     Arena scratch = {0};
-    LiveFrames frames = live_frames(&scratch, m);
     const bool *hidden = find_hidden(&scratch, m);
+    LiveFrames frames = live_frames(&scratch, m, hidden);
     Map starts = {.arena = &scratch};
     Printer p = {.out = out, .options = options, .frames = &frames, .starts = &starts};
     print_header(&p, m);

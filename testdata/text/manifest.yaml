@@ -23,3 +23,11 @@
     echo 'HloModule %1 ENTRY e { %0 = f32[] parameter(0) %ROOT = f32[] parameter(1) }' |
       hlo-opt | hlo-opt --style=short | hlo-opt
   stdout: marked_names.out
+
+- name: a frame that only the inside of a shorthand uses is not printed
+  run: |
+    sed 's/to_apply={ x = s32.. parameter(0) }, async/calls={ p = s32[] parameter(0) n = abs(p), metadata={stack_frame_id=1} }, async/
+         s/call-start/async-start/; s/call-done/async-done/' structure.hlo | hlo-opt > "$tmp/once"
+    grep -q abs-start "$tmp/once"
+    not grep -q unused.py "$tmp/once"
+    hlo-opt "$tmp/once" | cmp - "$tmp/once"
