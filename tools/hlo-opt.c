@@ -76,6 +76,7 @@ static Tool tool = {
 typedef struct {
     const Pipeline *pipeline;
     const Stage *stage;
+    Writer writer;
     Buf out, timing;
     int modules;
     Diags diags;
@@ -189,7 +190,7 @@ static bool process_text(Job *job, const char *path)
     if (!opt.split)
         VEC_PUSH(&arena, &parts, {0, source.size});
     bool ok = true;
-    buf_reserve(&job->out, source.size + source.size / 2);
+
     FOR_EACH(part, parts)
         ok &= process(job,
                       module_parse_span(&source, *part, opt.verify == VERIFY_FALSE, &job->diags));
@@ -206,6 +207,8 @@ static bool run(Job *job, const char *path)
     opt.stage_options.standalone.vector_bytes = 16 << opt.vector_choice;
     opt.stage_options.print =
         (PrintOptions){.style = opt.style, .elide_large_constants = !opt.large_constants};
+    if (!opt.split) /* An error in a later module must find nothing written. */
+        opt.stage_options.print.drain = &job->writer;
     bool ok =
         job->diags.errors == 0 && (format_resolve(opt.format, path) == FORMAT_TEXT
                                        ? process_text(job, path)
@@ -218,9 +221,12 @@ int main(int argc, char **argv)
 {
     Args files = cli_parse(&tool, argc, argv);
     check_usage(files);
-    Job job = {0};
-    bool ok = (print_listing(&job.out) || run(&job, files.count ? files.at[0] : NULL)) &&
-              file_write(opt.output, buf_view(&job.out), &job.diags);
+    Job job = {.writer.path = opt.output};
+    bool ok = print_listing(&job.out) || run(&job, files.count ? files.at[0] : NULL);
+    if (ok) {
+        writer_put(&job.writer, buf_view(&job.out));
+        ok = writer_close(&job.writer, &job.diags);
+    }
     fputs(buf_view(&job.timing).at, stderr);
     buf_free(&job.timing);
     buf_free(&job.out);

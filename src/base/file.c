@@ -58,32 +58,6 @@ bool file_read(const char *path, int64_t limit, Buf *out, Diags *diags)
     return ok;
 }
 
-static bool write_all(int fd, const Str *parts, int count)
-{
-    for (int i = 0; i < count; i++) {
-        for (int64_t done = 0; done < parts[i].count;) {
-            ssize_t put = write(fd, parts[i].at + done, parts[i].count - done);
-            if (put < 0 && errno != EINTR)
-                return false;
-            done += max64(put, 0);
-        }
-    }
-    return true;
-}
-
-/* Leaves errno at the first failure. */
-static bool write_and_close(int fd, const Str *parts, int count)
-{
-    if (fd < 0)
-        return false;
-    if (write_all(fd, parts, count))
-        return close(fd) == 0;
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return false;
-}
-
 /* Not mkstemp, whose mode 0600 could be corrected only by changing the process's umask. */
 static int create_beside(const char *path, Buf *name)
 {
@@ -98,36 +72,62 @@ static int create_beside(const char *path, Buf *name)
     }
 }
 
-static bool replace(const char *path, const struct stat *old, const Str *parts, int count)
+static void writer_open(Writer *w)
 {
-    Buf temporary = {0};
-    int fd = create_beside(path, &temporary);
-    if (fd >= 0 && old)
-        fchmod(fd, old->st_mode & 07777);
-    bool ok = write_and_close(fd, parts, count) && rename(temporary.at, path) == 0;
-    int cause = errno;
-    if (!ok && fd >= 0)
-        unlink(temporary.at);
-    buf_free(&temporary);
-    errno = cause;
-    return ok;
+    struct stat old;
+    w->is_open = true;
+    w->fd = STDOUT_FILENO;
+    if (is_standard(w->path))
+        return;
+    bool exists = stat(w->path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) {
+        w->fd = open(w->path, O_WRONLY | O_CLOEXEC);
+    } else {
+        w->target = exists ? realpath(w->path, NULL) : NULL; /* A symbolic link stays one. */
+        w->fd = create_beside(w->target ? w->target : w->path, &w->temporary);
+    }
+    if (w->fd < 0)
+        w->error = errno;
+    else if (exists && w->temporary.count)
+        fchmod(w->fd, old.st_mode & 07777);
+}
+
+void writer_put(Writer *w, Str bytes)
+{
+    if (!w->is_open)
+        writer_open(w);
+    for (int64_t done = 0; done < bytes.count && !w->error;) {
+        ssize_t put = write(w->fd, bytes.at + done, bytes.count - done);
+        if (put < 0 && errno != EINTR)
+            w->error = errno;
+        done += max64(put, 0);
+    }
+}
+
+bool writer_close(Writer *w, Diags *diags)
+{
+    writer_put(w, (Str){0});
+    if (!is_standard(w->path) && w->fd >= 0 && close(w->fd) != 0 && !w->error)
+        w->error = errno;
+    if (w->temporary.count && w->fd >= 0) {
+        if (!w->error && rename(w->temporary.at, w->target ? w->target : w->path) != 0)
+            w->error = errno;
+        if (w->error)
+            unlink(w->temporary.at);
+    }
+    buf_free(&w->temporary);
+    free(w->target);
+    errno = w->error;
+    return !w->error ||
+           system_error(diags, "write", is_standard(w->path) ? "standard output" : w->path);
 }
 
 bool file_write_parts(const char *path, const Str *parts, int count, Diags *diags)
 {
-    if (is_standard(path))
-        return write_all(STDOUT_FILENO, parts, count) ||
-               system_error(diags, "write", "standard output");
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return write_and_close(open(path, O_WRONLY | O_CLOEXEC), parts, count) ||
-               system_error(diags, "write", path);
-    char *target = exists ? realpath(path, NULL) : NULL; /* A symbolic link stays one. */
-    bool ok = replace(target ? target : path, exists ? &old : NULL, parts, count) ||
-              system_error(diags, "write", path);
-    free(target);
-    return ok;
+    Writer w = {.path = path};
+    for (int i = 0; i < count; i++)
+        writer_put(&w, parts[i]);
+    return writer_close(&w, diags);
 }
 
 bool file_write(const char *path, Str bytes, Diags *diags)

@@ -13,6 +13,19 @@ bool file_write(const char *path, Str bytes, Diags *diags);
 /* The same for several pieces in a row. */
 bool file_write_parts(const char *path, const Str *parts, int count, Diags *diags);
 
+/* The same for pieces that come one by one. `(Writer){.path = path}` has touched nothing yet; once
+ * it has been given a piece it must be closed, which reports the first error. */
+typedef struct {
+    const char *path;
+    bool is_open;
+    int fd, error;
+    Buf temporary; /* The name of the file that will replace `target`, or else `path`. */
+    char *target;
+} Writer;
+
+void writer_put(Writer *w, Str bytes);
+bool writer_close(Writer *w, Diags *diags);
+
 /* Makes a folder and its missing parents, with `mode` less the umask. */
 bool file_make_folder(const char *path, int mode, Diags *diags);
 

@@ -6,6 +6,8 @@
  * much output, or past the nesting limit, it names them like the other styles. */
 enum { MOST_INLINED_BYTES = 1 << 28 };
 
+enum { DRAINED_BYTES = 1 << 15 };
+
 static bool is_keyword(const char *name)
 {
     static const char *const keywords[] = {"HloModule", "FileNames", "ENTRY", "ROOT"};
@@ -42,6 +44,10 @@ static void print_line(Printer *p, const Instr *in)
     buf_text(p->out, instr_is_root(in) ? "  ROOT " : "  ");
     printer_instr(p, in);
     buf_char(p->out, '\n');
+    if (p->options.drain && p->out->count >= DRAINED_BYTES && !printer_is(p, STYLE_CANONICAL)) {
+        writer_put(p->options.drain, buf_view(p->out));
+        p->out->count = 0;
+    }
 }
 
 /* A computation that is printed inline does not show its schedule. */

@@ -1,6 +1,7 @@
 /* From the IR to HLO text, byte for byte as XLA prints it. Safe on unverified modules. */
 #pragma once
 
+#include "base/file.h"
 #include "ir/module.h"
 
 typedef enum {
@@ -15,6 +16,8 @@ typedef struct {
     PrintStyle style;
     bool elide_large_constants; /* As `{...}`. */
     bool omit_metadata;
+    Writer
+        *drain; /* If set, module_print moves its text there as it goes, but for the last of it. */
 } PrintOptions;
 
 /* The module must be normal. */
