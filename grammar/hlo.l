@@ -1,7 +1,8 @@
 /* The scanner of HLO text. It works in place, and shares its position with the parser's cursor,
  * which reads attribute values and literals in between its tokens. */
 %option reentrant bison-bridge bison-locations extra-type="Parser *" prefix="hlo_yy"
-%option fast 8bit batch never-interactive nodefault noyywrap nounput noinput warn
+/* Not `fast`: flex 2.6.4 then reads past its table for some bytes. */
+%option full 8bit batch never-interactive nodefault noyywrap nounput noinput warn
 %option noyyalloc noyyrealloc noyyfree
 
 %{

@@ -301,13 +301,6 @@ const Dataflow *points_to_analyze(Arena *arena, const Module *m)
     return analyze(arena, m, false);
 }
 
-Value *value_at(Value *v, Ints index)
-{
-    FOR_EACH(i, index)
-        v = v->elements[*i];
-    return v;
-}
-
 static void list_leaves(Value *v, ValueVec *leaves)
 {
     if (!shape_is_tuple(v->shape))

@@ -50,9 +50,6 @@ static inline Value *dataflow_value(const Dataflow *flow, const Instr *in)
 /* Whether it only names values that exist already, so that it needs no code. */
 bool instr_only_forwards(const Instr *in);
 
-/* The value at an index within `v`, which must exist. */
-Value *value_at(Value *v, Ints index);
-
 /* Its non-tuple parts, depth first. */
 ValueVec value_leaves(Arena *arena, Value *v);
 

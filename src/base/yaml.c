@@ -259,19 +259,6 @@ bool yaml_get_text(const Yaml *map, const char *key, const char **value, Diags *
     return true;
 }
 
-bool yaml_get_bool(const Yaml *map, const char *key, bool *value, Diags *diags)
-{
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    const Yaml *node = yaml_get(map, key);
-    for (int i = 0; node && i < COUNT_OF(words); i++) {
-        if (strcasecmp(node->text, words[i]) == 0) {
-            *value = i % 2;
-            return true;
-        }
-    }
-    return !node || diag_error(diags, node->place, "%s must be true or false", key);
-}
-
 bool yaml_get_int(const Yaml *map, const char *key, int64_t least, int64_t *value, Diags *diags)
 {
     const Yaml *node = yaml_get(map, key);

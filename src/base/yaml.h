@@ -29,7 +29,6 @@ bool yaml_check_keys(const Yaml *node, const char *known, const char *what, Diag
 
 /* Each reads one key of a map. If the key is absent it succeeds, and `value` keeps its default. */
 bool yaml_get_text(const Yaml *map, const char *key, const char **value, Diags *diags);
-bool yaml_get_bool(const Yaml *map, const char *key, bool *value, Diags *diags);
 bool yaml_get_int(const Yaml *map, const char *key, int64_t least, int64_t *value, Diags *diags);
 bool yaml_get_real(const Yaml *map, const char *key, double least, double *value, Diags *diags);
 

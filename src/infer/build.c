@@ -44,13 +44,6 @@ Instr *build_scalar_int(Builder *b, Type type, int64_t value)
     return build_constant(b, literal);
 }
 
-Instr *build_scalar_bits(Builder *b, Type type, uint64_t bits)
-{
-    Literal *literal = new_literal(b, type, NO_INTS);
-    element_set_bits(type, literal->data, 0, bits);
-    return build_constant(b, literal);
-}
-
 Instr *build_vector(Builder *b, Type type, Ints values)
 {
     Literal *literal = new_literal(b, type, INTS(values.count));

@@ -61,7 +61,6 @@ Instr *build_parameter(Builder *b, const Shape *shape);    /* With the next numb
 Instr *build_constant(Builder *b, const Literal *literal); /* Which lives in the module. */
 Instr *build_scalar(Builder *b, Type type, double value);
 Instr *build_scalar_int(Builder *b, Type type, int64_t value);
-Instr *build_scalar_bits(Builder *b, Type type, uint64_t bits);
 Instr *build_vector(Builder *b, Type type, Ints values);
 Instr *build_splat(Builder *b, const Shape *shape, double value);
 Instr *build_splat_int(Builder *b, const Shape *shape, int64_t value);

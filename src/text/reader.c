@@ -3,7 +3,8 @@
 #include "base/file.h"
 #include "text/parser.h"
 
-enum { TYPICAL_LINE = 128 };
+/* Bytes of text for each instruction, where they have metadata. The table of names starts there. */
+enum { TYPICAL_LINE = 256 };
 
 /* The scanner needs two NULs after its text, and borrows the bytes that follow a part. */
 typedef struct {

@@ -62,6 +62,21 @@ TEST(a_mistake_gets_one_error_at_its_place)
     }
 }
 
+TEST(a_comment_may_hold_any_bytes)
+{
+    Buf text = {0};
+    for (int byte = 0; byte < 256; byte++) {
+        char bytes[] = {'/',  '/',    byte == '\n' || byte == '\r' ? ' ' : (char)byte,
+                        '\0', '\xff', '\n'};
+        buf_bytes(&text, bytes, sizeof bytes);
+    }
+    buf_text(&text, "e { x = () tuple() }");
+    Module *m = module_parse_text("m.hlo", buf_view(&text), &(Diags){0});
+    ck_assert_ptr_nonnull(m);
+    module_free(m);
+    buf_free(&text);
+}
+
 static bool nests(const char *head, const char *open, const char *core, const char *close,
                   int depth)
 {
