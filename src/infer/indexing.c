@@ -1,21 +1,7 @@
 /* Shape rules of gather and scatter. They mirror each other: a scatter's updates are laid out as
  * the result of the gather with the same dimension numbers. */
+#include "ir/indexing.h"
 #include "infer/rules.h"
-
-/* The attribute that plays each part. */
-typedef struct {
-    AttrId window;    /* The axes of the result, or of the updates, that run within a slice. */
-    AttrId collapsed; /* The operand's axes that a slice leaves out. */
-    AttrId index_map; /* The operand's axis for each component of an index. */
-    AttrId operand_batch, index_batch;
-} Roles;
-
-static const Roles gather_roles = {ATTR_OFFSET_DIMS, ATTR_COLLAPSED_SLICE_DIMS,
-                                   ATTR_START_INDEX_MAP, ATTR_OPERAND_BATCHING_DIMS,
-                                   ATTR_START_BATCHING_DIMS};
-static const Roles scatter_roles = {ATTR_UPDATE_WINDOW_DIMS, ATTR_INSERTED_WINDOW_DIMS,
-                                    ATTR_SCATTER_INDEX_MAP, ATTR_INPUT_BATCHING_DIMS,
-                                    ATTR_SCATTER_BATCHING_DIMS};
 
 typedef struct {
     Dims batch;       /* The indices' axes, but for the one along which an index runs. */
@@ -37,7 +23,8 @@ static bool expect_disjoint(Infer *cx, AttrId id, AttrId other)
                                attr_name(id), attr_name(other));
 }
 
-static bool check_index_vector(Infer *cx, const Roles *roles, const Shape *x, const Shape *indices)
+static bool check_index_vector(Infer *cx, const IndexingAttrs *roles, const Shape *x,
+                               const Shape *indices)
 {
     int64_t axis = attr_int(cx->in, ATTR_INDEX_VECTOR_DIM);
     if (axis < 0 || axis > indices->rank)
@@ -54,7 +41,8 @@ static bool check_index_vector(Infer *cx, const Roles *roles, const Shape *x, co
     return expect_axes(cx, roles->index_map, x);
 }
 
-static bool check_batching(Infer *cx, const Roles *roles, const Shape *x, const Shape *indices)
+static bool check_batching(Infer *cx, const IndexingAttrs *roles, const Shape *x,
+                           const Shape *indices)
 {
     Ints ours = attr_ints(cx->in, roles->operand_batch);
     Ints theirs = attr_ints(cx->in, roles->index_batch);
@@ -78,7 +66,7 @@ static bool check_batching(Infer *cx, const Roles *roles, const Shape *x, const 
     return true;
 }
 
-static bool check_indexing(Infer *cx, const Roles *roles, int index_operand, Indexing *out)
+static bool check_indexing(Infer *cx, const IndexingAttrs *roles, int index_operand, Indexing *out)
 {
     const Instr *in = cx->in;
     const Shape *x = expect_array(cx, 0, CLASS_ANY);
@@ -129,7 +117,7 @@ const Shape *infer_gather(Infer *cx, const Instr *in)
 {
     Indexing indexing = {0};
     const Shape *x = operand_shape(in, 0);
-    if (!check_indexing(cx, &gather_roles, 1, &indexing) ||
+    if (!check_indexing(cx, &gather_attrs, 1, &indexing) ||
         !expect_one_per_axis(cx, ATTR_SLICE_SIZES, x))
         return NULL;
     Ints sizes = attr_ints(in, ATTR_SLICE_SIZES);
@@ -182,7 +170,7 @@ const Shape *infer_scatter(Infer *cx, const Instr *in)
                            "operands",
                            in->operand_count);
     Indexing indexing = {0};
-    if (!check_indexing(cx, &scatter_roles, count, &indexing) ||
+    if (!check_indexing(cx, &scatter_attrs, count, &indexing) ||
         !check_updates(cx, &indexing, count + 1))
         return NULL;
     for (int i = 1; i < count; i++)

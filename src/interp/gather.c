@@ -2,6 +2,7 @@
  * matched with a window of the other array, gather's result or scatter's updates. */
 #include "interp/element.h"
 #include "interp/eval.h"
+#include "ir/indexing.h"
 
 typedef struct {
     /* The indices, as [batch..., component]. */
@@ -17,25 +18,14 @@ typedef struct {
     Ints other_batch_axes;
 } Indexing;
 
-/* The attributes that gather and scatter name differently. */
-typedef struct {
-    AttrId window, collapsed, start_axes, operand_batching, indices_batching;
-} Spelling;
-
-static const Spelling gather_spelling = {ATTR_OFFSET_DIMS, ATTR_COLLAPSED_SLICE_DIMS,
-                                         ATTR_START_INDEX_MAP, ATTR_OPERAND_BATCHING_DIMS,
-                                         ATTR_START_BATCHING_DIMS};
-static const Spelling scatter_spelling = {ATTR_UPDATE_WINDOW_DIMS, ATTR_INSERTED_WINDOW_DIMS,
-                                          ATTR_SCATTER_INDEX_MAP, ATTR_INPUT_BATCHING_DIMS,
-                                          ATTR_SCATTER_BATCHING_DIMS};
-
-static bool indexing_of(Step *s, Spelling names, Tensor *indices, const Tensor *other, Indexing *x)
+static bool indexing_of(Step *s, IndexingAttrs names, Tensor *indices, const Tensor *other,
+                        Indexing *x)
 {
     Arena *arena = &s->arena;
     x->vector_axis = attr_int(s->in, ATTR_INDEX_VECTOR_DIM);
-    x->start_axes = attr_ints(s->in, names.start_axes);
-    x->operand_batching = attr_ints(s->in, names.operand_batching);
-    x->indices_batching = attr_ints(s->in, names.indices_batching);
+    x->start_axes = attr_ints(s->in, names.index_map);
+    x->operand_batching = attr_ints(s->in, names.operand_batch);
+    x->indices_batching = attr_ints(s->in, names.index_batch);
     Ints dropped = ints_concat(arena, attr_ints(s->in, names.collapsed), x->operand_batching);
     x->operand_window_axes = ints_complement(arena, dropped, s->operands[0]->dims.count);
     x->other_window_axes = attr_ints(s->in, names.window);
@@ -102,7 +92,7 @@ static bool windows_move(Windows *w, const Indexing *x, const Index *batch, bool
 bool eval_gather(Step *s)
 {
     Indexing x;
-    if (!indexing_of(s, gather_spelling, s->operands[1], s->result, &x))
+    if (!indexing_of(s, gather_attrs, s->operands[1], s->result, &x))
         return false;
     Windows w;
     windows_init(&w, &x, s->operands[0], s->result);
@@ -131,7 +121,7 @@ bool eval_scatter(Step *s)
     Tensor **updates = s->operands + count + 1;
     Indexing x;
     if (!start_from_operands(s, count) || !step_spend(s, updates[0]->count, 1) ||
-        !indexing_of(s, scatter_spelling, s->operands[count], updates[0], &x))
+        !indexing_of(s, scatter_attrs, s->operands[count], updates[0], &x))
         return false;
     if (updates[0]->count == 0)
         return true;
