@@ -60,7 +60,7 @@ SOURCES := $(filter-out $(CODEC_SOURCES),$(SOURCES))
 SKIPPED += proto
 endif
 
-MPI_SOURCE := src/runtime/transport_mpi.c
+MPI_SOURCE := src/device/transport_mpi.c
 ifeq ($(MPI),yes)
 PLUGINS := $(BUILD)/hlo-mpi.so
 else
@@ -132,7 +132,7 @@ $(BUILD)/obj/%.a:
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/tools/%.o $(BUILD)/obj/cli.a $(BUILD)/obj/internal.a
 	$(LINK) $^ $(LIBS) -o $@
 
-$(BUILD)/hlo-mpi.so: $(MPI_SOURCE) $(addprefix src/runtime/,transport.h exchange.h device.h)
+$(BUILD)/hlo-mpi.so: $(MPI_SOURCE) $(addprefix src/device/,transport.h exchange.h device.h)
 	@mkdir -p $(@D)
 	$(MPICC) $(CPPFLAGS) $(LANGUAGE) $(CFLAGS) $(LDFLAGS) -fPIC -shared $< -o $@
 

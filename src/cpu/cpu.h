@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cpu/compile.h"
+#include "device/device.h"
 #include "passes/pipeline.h"
-#include "runtime/device.h"
 
 /* Runs the backend's passes on a normal, verified module, which ends up fused and scheduled. */
 bool cpu_prepare(Module *m, PipelineOptions options, Diags *diags);

@@ -1,13 +1,13 @@
 #include "cpu/emit.h"
 
+#include "analysis/access.h"
 #include "analysis/dataflow.h"
 #include "analysis/in_place.h"
 #include "cpu/library.h"
 #include "cpu/pack.h"
 #include "cpu/print.h"
+#include "device/describe.h"
 #include "interp/custom_call.h"
-#include "interp/describe.h"
-#include "passes/fusion/access.h"
 
 #include <ctype.h>
 #include <inttypes.h>

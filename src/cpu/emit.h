@@ -2,9 +2,9 @@
  * calls them in order. */
 #pragma once
 
-#include "cpu/buffers.h"
-#include "cpu/lower.h"
-#include "runtime/device.h"
+#include "device/device.h"
+#include "exec/buffers.h"
+#include "kernel/lower.h"
 
 typedef struct {
     const char *macro, *name; /* It is declared as macro(name). */

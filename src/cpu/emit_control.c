@@ -1,7 +1,7 @@
 /* Control flow. It moves no data: buffer assignment has put each argument where it is wanted. */
 #include "analysis/call_graph.h"
 #include "cpu/emit.h"
-#include "interp/describe.h"
+#include "device/describe.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* Calls to the runtime, with what fusion put around them: views of the operands become strides, a
  * transpose of the result does too, and the rest is an epilogue. */
+#include "analysis/access.h"
 #include "cpu/emit.h"
 #include "cpu/library.h"
 #include "cpu/print.h"
-#include "passes/fusion/access.h"
 
 #include <inttypes.h>
 

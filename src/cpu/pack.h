@@ -1,7 +1,7 @@
 /* Vectors for a kernel without loops, such as a step of a small differential equation. */
 #pragma once
 
-#include "cpu/lower.h"
+#include "kernel/lower.h"
 
 enum { PACK_LANES = 4 };
 

@@ -9,7 +9,7 @@
 
 #include <ctype.h>
 
-EMBED(prelude_device, "src/runtime/device.h");
+EMBED(prelude_device, "src/device/device.h");
 EMBED(prelude_emitted, "src/runtime/emitted.h");
 EMBED(prelude_float_format, "src/runtime/float_format.h");
 EMBED(prelude_random, "src/runtime/random.h");

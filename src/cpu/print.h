@@ -1,7 +1,7 @@
 /* Kernels as C. */
 #pragma once
 
-#include "cpu/loops.h"
+#include "kernel/loops.h"
 
 /* Appends a function's body, in braces. It finds its arrays in `void *env`, an array of pointers.
  * It is an RtTask over [0, kernel->tasks), or if its region has columns, an RtEpilogue. Equal

@@ -272,7 +272,7 @@ static const char *kept_at(Printer *p, const Loop *loop, const Node *n, int part
                : element;
 }
 
-void print_node(Printer *p, const Loop *loop, const Step *step)
+void print_node(Printer *p, const Loop *loop, const Statement *step)
 {
     const Node *n = step->node;
     bool vector = printer_varies(p, n);

@@ -1,8 +1,8 @@
 #include "cpu/profile.h"
 
+#include "analysis/access.h"
 #include "base/escape.h"
 #include "cpu/emit.h"
-#include "passes/fusion/access.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

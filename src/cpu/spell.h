@@ -4,7 +4,7 @@
  * and f32 for a narrow float. A pred is 0 or 1, and in a vector a mask of all ones. */
 #pragma once
 
-#include "cpu/node.h"
+#include "kernel/node.h"
 
 enum { MAX_LANES = 16 };
 

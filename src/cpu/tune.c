@@ -1,8 +1,8 @@
 /* Chooses vector and shared loops, by rough counts of cycles. Any loop can run in vectors, inner or
  * outer; the count mostly weighs which of them reads memory in order. */
-#include "cpu/loops.h"
 #include "cpu/pack.h"
 #include "cpu/spell.h"
+#include "kernel/loops.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -48,7 +48,8 @@ static bool fits_lane(const Kernel *k, const Node *n)
 }
 
 /* `vector` is the loop around it that runs in vectors, if any. */
-static double step_cycles(const Kernel *k, const Step *step, const Loop *loop, const Loop *vector)
+static double step_cycles(const Kernel *k, const Statement *step, const Loop *loop,
+                          const Loop *vector)
 {
     const Node *n = step->node;
     if (vector && !(n->loops & vector->counter->loops))
@@ -183,7 +184,7 @@ static int64_t choose_shared(const Kernel *kernel, Loop *loop, bool commit)
 }
 
 /* Whether it is a load or store that walks along a row, in a loop that walks down many. */
-static bool streams(const Step *step, const Loop *rows, const Loop *along)
+static bool streams(const Statement *step, const Loop *rows, const Loop *along)
 {
     const Node *n = step->node;
     int64_t across, down;
@@ -223,7 +224,7 @@ static void add_prefetches(Arena *arena, const Kernel *k, Loop *rows)
         FOR_EACH(step, pass->loop->steps) {
             if (!streams(step, rows, busiest) || is_prefetched(busiest, step->node))
                 continue;
-            Step prefetch = {.node = step->node};
+            Statement prefetch = {.node = step->node};
             index_stride(step->node->index, rows->counter->depth, &prefetch.prefetches);
             VEC_PUSH(arena, &busiest->steps, prefetch);
         }

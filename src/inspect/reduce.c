@@ -61,9 +61,9 @@ static bool is_new(Reducer *r, Str text)
     return new;
 }
 
-static SiteVec find_sites(Surgery *s, const Shrinker *shrinker)
+static CandidateVec find_sites(Surgery *s, const Shrinker *shrinker)
 {
-    SiteVec sites = {0};
+    CandidateVec sites = {0};
     FOR_EACH_COMPUTATION(c, s->module)
         FOR_EACH_INSTR(in, c)
             shrinker->find(s, in, &sites);
@@ -102,8 +102,8 @@ static bool judge(Reducer *r, Str text, Size size)
 static bool try_part(Reducer *r, const Shrinker *shrinker, int64_t from, int64_t count)
 {
     Surgery s = surgery_begin(module_clone(r->best));
-    SiteVec sites = find_sites(&s, shrinker);
-    shrinker->apply(&s, (Sites){sites.at + from, min64(count, sites.count - from)});
+    CandidateVec sites = find_sites(&s, shrinker);
+    shrinker->apply(&s, (Candidates){sites.at + from, min64(count, sites.count - from)});
     surgery_finish(&s);
     Buf text = {0};
     module_print(&text, s.module, (PrintOptions){0});

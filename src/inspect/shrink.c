@@ -13,7 +13,7 @@ bool instr_is_filler(const Instr *in)
 
 /* What nothing uses. A root stands for its whole computation. */
 
-static void find_unused(Surgery *s, Instr *in, SiteVec *sites)
+static void find_unused(Surgery *s, Instr *in, CandidateVec *sites)
 {
     bool unused = instr_is_root(in) ? !in->parent->caller && !is_in_entry(in)
                                     : !in->use_count && (in->op != OP_PARAMETER || is_in_entry(in));
@@ -21,7 +21,7 @@ static void find_unused(Surgery *s, Instr *in, SiteVec *sites)
         add_site(s, sites, in, 0);
 }
 
-static void remove_unused(Surgery *s, Sites sites)
+static void remove_unused(Surgery *s, Candidates sites)
 {
     FOR_EACH(site, sites) {
         if (instr_is_root(site->in))
@@ -34,7 +34,7 @@ static void remove_unused(Surgery *s, Sites sites)
 /* Cutting a stretch out of the entry. What came after it starts from parameters, and what came
  * before it becomes the result; so either half of a module can stand alone. */
 
-static void find_cuts(Surgery *s, Instr *in, SiteVec *sites)
+static void find_cuts(Surgery *s, Instr *in, CandidateVec *sites)
 {
     bool holds_results = in->op == OP_TUPLE && instr_is_root(in);
     if (is_in_entry(in) && in->operand_count && !holds_results && !instr_is_irreplaceable(in))
@@ -42,7 +42,7 @@ static void find_cuts(Surgery *s, Instr *in, SiteVec *sites)
 }
 
 /* Marks the sites, and the starts of those that are dones. */
-static bool *mark_cut(Surgery *s, Computation *c, Sites sites)
+static bool *mark_cut(Surgery *s, Computation *c, Candidates sites)
 {
     bool *cut = NEW_ARRAY(&s->arena, bool, c->id_limit);
     FOR_EACH(site, sites)
@@ -68,7 +68,7 @@ static InstrVec results_after_cut(Surgery *s, Computation *c, const bool *cut)
     return results;
 }
 
-static void cut_out(Surgery *s, Sites sites)
+static void cut_out(Surgery *s, Candidates sites)
 {
     Computation *c = s->module->entry;
     const bool *cut = mark_cut(s, c, sites);
@@ -85,24 +85,24 @@ static void cut_out(Surgery *s, Sites sites)
 /* Making another computation the entry, and moving the entry's root up to an operand. These sites
  * are alternatives, so the first of a run stands for it. */
 
-static void find_computations(Surgery *s, Instr *in, SiteVec *sites)
+static void find_computations(Surgery *s, Instr *in, CandidateVec *sites)
 {
     if (instr_is_root(in) && !is_in_entry(in))
         add_site(s, sites, in, 0);
 }
 
-static void promote(Surgery *s, Sites sites)
+static void promote(Surgery *s, Candidates sites)
 {
     surgery_promote(s, sites.at->in->parent);
 }
 
-static void find_roots(Surgery *s, Instr *in, SiteVec *sites)
+static void find_roots(Surgery *s, Instr *in, CandidateVec *sites)
 {
     for (int i = 0; is_in_entry(in) && instr_is_root(in) && i < in->operand_count; i++)
         add_site(s, sites, in->operands[i], 0);
 }
 
-static void move_root(Surgery *s, Sites sites)
+static void move_root(Surgery *s, Candidates sites)
 {
     surgery_set_root(s, s->module->entry, sites.at->in);
 }
@@ -114,26 +114,26 @@ static bool is_replaceable(const Instr *in)
     return in->op != OP_PARAMETER && !instr_is_irreplaceable(in);
 }
 
-static void find_inputs(Surgery *s, Instr *in, SiteVec *sites)
+static void find_inputs(Surgery *s, Instr *in, CandidateVec *sites)
 {
     if (is_in_entry(in) && in->use_count && is_replaceable(in))
         add_site(s, sites, in, 0);
 }
 
-static void make_parameters(Surgery *s, Sites sites)
+static void make_parameters(Surgery *s, Candidates sites)
 {
     FOR_EACH(site, sites)
         surgery_replace(s, site->in, surgery_parameter(s, site->in));
 }
 
-static void find_values(Surgery *s, Instr *in, SiteVec *sites)
+static void find_values(Surgery *s, Instr *in, CandidateVec *sites)
 {
     bool is_large = in->op == OP_CONSTANT && in->shape->element_count > 1;
     if (is_replaceable(in) && (is_large || !instr_is_filler(in)))
         add_site(s, sites, in, 0);
 }
 
-static void make_zeros(Surgery *s, Sites sites)
+static void make_zeros(Surgery *s, Candidates sites)
 {
     FOR_EACH(site, sites) {
         Instr *zeros = surgery_zeros(s, site->in);
@@ -142,27 +142,27 @@ static void make_zeros(Surgery *s, Sites sites)
     }
 }
 
-static void find_bypasses(Surgery *s, Instr *in, SiteVec *sites)
+static void find_bypasses(Surgery *s, Instr *in, CandidateVec *sites)
 {
     for (int i = 0; is_replaceable(in) && i < in->operand_count; i++)
         if (shape_same(in->operands[i]->shape, in->shape))
             add_site(s, sites, in, i);
 }
 
-static void bypass(Surgery *s, Sites sites)
+static void bypass(Surgery *s, Candidates sites)
 {
     FOR_EACH(site, sites)
         surgery_replace(s, site->in, site->in->operands[site->index]);
 }
 
-static void find_any(Surgery *s, Instr *in, SiteVec *sites)
+static void find_any(Surgery *s, Instr *in, CandidateVec *sites)
 {
     if (!instr_is_irreplaceable(in) && (in->op != OP_PARAMETER || is_in_entry(in)))
         add_site(s, sites, in, 0);
 }
 
 /* Each gives way to its computation's first parameter of the same shape, if there is one. */
-static void reuse_parameters(Surgery *s, Sites sites)
+static void reuse_parameters(Surgery *s, Candidates sites)
 {
     Map first = {0};
     FOR_EACH(site, sites) {
@@ -180,7 +180,7 @@ static void reuse_parameters(Surgery *s, Sites sites)
 
 /* Attributes. ATTR_NONE stands for the control edges. */
 
-static void find_decorations(Surgery *s, Instr *in, SiteVec *sites)
+static void find_decorations(Surgery *s, Instr *in, CandidateVec *sites)
 {
     FOR_EACH(a, in->attrs)
         if (attr_slot(common_attrs, a->id))
@@ -189,7 +189,7 @@ static void find_decorations(Surgery *s, Instr *in, SiteVec *sites)
         add_site(s, sites, in, ATTR_NONE);
 }
 
-static void find_options(Surgery *s, Instr *in, SiteVec *sites)
+static void find_options(Surgery *s, Instr *in, CandidateVec *sites)
 {
     FOR_EACH(a, in->attrs) {
         const AttrSlot *slot = attr_slot(op_table[in->op].attrs, a->id);
@@ -198,7 +198,7 @@ static void find_options(Surgery *s, Instr *in, SiteVec *sites)
     }
 }
 
-static void drop_attrs(UNUSED Surgery *s, Sites sites)
+static void drop_attrs(UNUSED Surgery *s, Candidates sites)
 {
     FOR_EACH(site, sites) {
         if (site->index == ATTR_NONE)
@@ -208,14 +208,14 @@ static void drop_attrs(UNUSED Surgery *s, Sites sites)
     }
 }
 
-static void find_module_attrs(Surgery *s, Instr *in, SiteVec *sites)
+static void find_module_attrs(Surgery *s, Instr *in, CandidateVec *sites)
 {
     FOR_EACH(a, s->module->attrs)
         if (in == s->module->entry->root && a->id != ATTR_ENTRY_LAYOUT)
             add_site(s, sites, in, a->id);
 }
 
-static void drop_module_attrs(Surgery *s, Sites sites)
+static void drop_module_attrs(Surgery *s, Candidates sites)
 {
     FOR_EACH(site, sites)
         s->module->attrs = attrs_without(&s->module->arena, s->module->attrs, site->index);

@@ -6,14 +6,14 @@
 typedef struct {
     Instr *in;
     int64_t index; /* An operand, an element or an attribute. */
-} Site;
+} Candidate;
 
-typedef VEC(Site) SiteVec;
-typedef SLICE(Site) Sites;
+typedef VEC(Candidate) CandidateVec;
+typedef SLICE(Candidate) Candidates;
 
 typedef struct {
-    void (*find)(Surgery *s, Instr *in, SiteVec *sites); /* Called for every instruction. */
-    void (*apply)(Surgery *s, Sites sites);
+    void (*find)(Surgery *s, Instr *in, CandidateVec *sites); /* Called for every instruction. */
+    void (*apply)(Surgery *s, Candidates sites);
 } Shrinker;
 
 /* The most drastic first. */
@@ -21,16 +21,16 @@ typedef SLICE(Shrinker) Shrinkers;
 Shrinkers shrinkers(void);
 
 /* The shrinkers that change tuples, loop states and argument lists. */
-void find_result_elements(Surgery *s, Instr *in, SiteVec *sites);
-void drop_result_elements(Surgery *s, Sites sites);
-void find_state_elements(Surgery *s, Instr *in, SiteVec *sites);
-void drop_state_elements(Surgery *s, Sites sites);
-void find_unused_arguments(Surgery *s, Instr *in, SiteVec *sites);
-void drop_arguments(Surgery *s, Sites sites);
-void find_calls(Surgery *s, Instr *in, SiteVec *sites);
-void pass_results_in(Surgery *s, Sites sites);
+void find_result_elements(Surgery *s, Instr *in, CandidateVec *sites);
+void drop_result_elements(Surgery *s, Candidates sites);
+void find_state_elements(Surgery *s, Instr *in, CandidateVec *sites);
+void drop_state_elements(Surgery *s, Candidates sites);
+void find_unused_arguments(Surgery *s, Instr *in, CandidateVec *sites);
+void drop_arguments(Surgery *s, Candidates sites);
+void find_calls(Surgery *s, Instr *in, CandidateVec *sites);
+void pass_results_in(Surgery *s, Candidates sites);
 
-static inline void add_site(Surgery *s, SiteVec *sites, Instr *in, int64_t index)
+static inline void add_site(Surgery *s, CandidateVec *sites, Instr *in, int64_t index)
 {
     VEC_PUSH(&s->arena, sites, {in, index});
 }

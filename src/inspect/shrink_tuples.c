@@ -3,7 +3,7 @@
 #include "inspect/shrink.h"
 
 /* Which of `count` positions the leading sites, those of one instruction, drop. */
-static const bool *take_dropped(Surgery *s, Sites *sites, int64_t count)
+static const bool *take_dropped(Surgery *s, Candidates *sites, int64_t count)
 {
     bool *dropped = NEW_ARRAY(&s->arena, bool, count);
     for (const Instr *in = sites->at->in; sites->count && sites->at->in == in; sites->count--)
@@ -29,14 +29,14 @@ static Instr *narrow(Surgery *s, Instr *tuple, const bool *dropped)
     return build_tuple(&b, instrs_of(kept));
 }
 
-void find_result_elements(Surgery *s, Instr *in, SiteVec *sites)
+void find_result_elements(Surgery *s, Instr *in, CandidateVec *sites)
 {
     for (int i = 0; in == s->module->entry->root && in->op == OP_TUPLE && i < in->operand_count;
          i++)
         add_site(s, sites, in, i);
 }
 
-void drop_result_elements(Surgery *s, Sites sites)
+void drop_result_elements(Surgery *s, Candidates sites)
 {
     Instr *tuple = sites.at->in;
     Instr *root = narrow(
@@ -84,14 +84,14 @@ static bool has_tuple_state(const Instr *loop)
            shape_same(loop->shape, condition->parameters.at[0]->shape);
 }
 
-void find_state_elements(Surgery *s, Instr *in, SiteVec *sites)
+void find_state_elements(Surgery *s, Instr *in, CandidateVec *sites)
 {
     if (in->op == OP_WHILE && has_tuple_state(in))
         for (int64_t i = 0; i < in->shape->elements.count; i++)
             add_site(s, sites, in, i);
 }
 
-void drop_state_elements(Surgery *s, Sites sites)
+void drop_state_elements(Surgery *s, Candidates sites)
 {
     while (sites.count) {
         Instr *loop = sites.at->in;
@@ -112,7 +112,7 @@ void drop_state_elements(Surgery *s, Sites sites)
 }
 
 /* Arguments that a callee ignores, and any of a custom call's. */
-void find_unused_arguments(Surgery *s, Instr *in, SiteVec *sites)
+void find_unused_arguments(Surgery *s, Instr *in, CandidateVec *sites)
 {
     bool calls = in->op == OP_CALL || in->op == OP_FUSION;
     InstrVec parameters = calls ? instr_callee(in, 0)->parameters : (InstrVec){0};
@@ -123,7 +123,7 @@ void find_unused_arguments(Surgery *s, Instr *in, SiteVec *sites)
             add_site(s, sites, in, i);
 }
 
-void drop_arguments(Surgery *s, Sites sites)
+void drop_arguments(Surgery *s, Candidates sites)
 {
     while (sites.count) {
         Instr *in = sites.at->in;
@@ -139,14 +139,14 @@ void drop_arguments(Surgery *s, Sites sites)
     }
 }
 
-void find_calls(Surgery *s, Instr *in, SiteVec *sites)
+void find_calls(Surgery *s, Instr *in, CandidateVec *sites)
 {
     if (in->op == OP_CALL && is_in_entry(in) && shape_is_tuple(in->shape))
         add_site(s, sites, in, 0);
 }
 
 /* The callee returns a new argument, which takes fewer instructions than a tuple of zeros. */
-void pass_results_in(Surgery *s, Sites sites)
+void pass_results_in(Surgery *s, Candidates sites)
 {
     FOR_EACH(site, sites) {
         Instr *call = site->in;

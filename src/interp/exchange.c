@@ -1,6 +1,6 @@
 /* Transfers and collectives, which the device carries out. */
-#include "runtime/exchange.h"
-#include "interp/describe.h"
+#include "device/exchange.h"
+#include "device/describe.h"
 #include "interp/eval.h"
 
 static const Exchange *description_of(Step *s)

@@ -39,7 +39,7 @@ static bool indexing_of(Step *s, IndexingAttrs names, Tensor *indices, const Ten
 }
 
 /* Where in the operand the window of one batch index starts, in or out of bounds. */
-static void window_start(const Indexing *x, const Index *batch, int rank, int64_t *start)
+static void window_start(const Indexing *x, const Coordinates *batch, int rank, int64_t *start)
 {
     for (int axis = 0; axis < rank; axis++)
         start[axis] = 0;
@@ -73,7 +73,7 @@ static void windows_init(Windows *w, const Indexing *x, const Tensor *operand, c
 }
 
 /* Moves both windows to a batch index. Returns false if the operand's is out of bounds. */
-static bool windows_move(Windows *w, const Indexing *x, const Index *batch, bool clamp)
+static bool windows_move(Windows *w, const Indexing *x, const Coordinates *batch, bool clamp)
 {
     int64_t start[MAX_RANK];
     window_start(x, batch, w->operand.rank, start);

@@ -1,9 +1,9 @@
 /* Runs computations: instructions in order, with calls, conditionals and loops. Calls go on a stack
  * of frames in the heap, so their depth has no limit. A value is released at its last use, so loops
  * run in bounded memory, and an array that is updated there is updated in place. */
+#include "device/device.h"
 #include "interp/element.h"
 #include "interp/eval.h"
-#include "runtime/device.h"
 
 #include <stdlib.h>
 

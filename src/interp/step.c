@@ -1,6 +1,6 @@
 /* Evaluating one instruction: finding its rule, and the services that rules share. */
+#include "device/describe.h"
 #include "infer/infer.h"
-#include "interp/describe.h"
 #include "interp/eval.h"
 
 static const struct {

@@ -155,18 +155,6 @@ Tensors tensor_arrays(Arena *arena, Tensor *value)
     return (Tensors){arrays.at, arrays.count};
 }
 
-ShapeList shape_arrays(Arena *arena, const Shape *shape)
-{
-    VEC(const Shape *) arrays = {0};
-    ShapeList leaves = shape_leaves(arena, shape);
-    FOR_EACH(leaf, leaves) {
-        const Shape *array = (*leaf)->type == TYPE_BUFFER ? (*leaf)->elements.at[0] : *leaf;
-        if (shape_is_array(array))
-            VEC_PUSH(arena, &arrays, array);
-    }
-    return (ShapeList){arrays.at, arrays.count};
-}
-
 Tensor *tensor_assemble(const Shape *shape, Tensor *const **next)
 {
     if (shape_is_array(shape) || shape->type == TYPE_BUFFER)

@@ -60,7 +60,6 @@ static inline Tensors tensor_parts(Tensor *const *value)
 
 /* The arrays within a value, depth first, without tokens. No references are added. */
 Tensors tensor_arrays(Arena *arena, Tensor *value);
-ShapeList shape_arrays(Arena *arena, const Shape *shape);
 
 /* The reverse: a value of that shape around the arrays at `*next`, which it moves past them. */
 Tensor *tensor_assemble(const Shape *shape, Tensor *const **next);

@@ -2,9 +2,9 @@
 
 #include "interp/element.h"
 
-Index index_first(Ints dims)
+Coordinates index_first(Ints dims)
 {
-    Index index; /* Clearing all of `at` would cost more than most loops do. */
+    Coordinates index; /* Clearing all of `at` would cost more than most loops do. */
     index.dims = dims;
     index.position = 0;
     index.done = false;
@@ -15,7 +15,7 @@ Index index_first(Ints dims)
     return index;
 }
 
-void index_advance(Index *index)
+void index_advance(Coordinates *index)
 {
     index->position++;
     for (int64_t axis = index->dims.count - 1; axis >= 0; axis--) {

@@ -9,13 +9,13 @@ typedef struct {
     int64_t position; /* How many came before. */
     bool done;
     int64_t at[MAX_RANK];
-} Index;
+} Coordinates;
 
-Index index_first(Ints dims);
-void index_advance(Index *index);
+Coordinates index_first(Ints dims);
+void index_advance(Coordinates *index);
 
 #define FOR_EACH_INDEX(index, dims)                                                                \
-    for (Index index = index_first(dims); !index.done; index_advance(&index))
+    for (Coordinates index = index_first(dims); !index.done; index_advance(&index))
 
 /* Element `at` is at position offset + the sum of at[i] * strides[i] in `data`. */
 typedef struct {

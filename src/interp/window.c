@@ -29,7 +29,7 @@ typedef struct {
     int64_t first[MAX_RANK], counts[MAX_RANK];
 } Taps;
 
-static Ints clip_window(Taps *taps, Window window, const Index *output, Ints dims)
+static Ints clip_window(Taps *taps, Window window, const Coordinates *output, Ints dims)
 {
     for (int64_t axis = 0; axis < window.count; axis++) {
         const WindowDim *w = &window.at[axis];
@@ -42,8 +42,8 @@ static Ints clip_window(Taps *taps, Window window, const Index *output, Ints dim
     return (Ints){taps->counts, window.count};
 }
 
-static int64_t tap_position(const Taps *taps, Window window, const Index *output, const Index *tap,
-                            Ints dims)
+static int64_t tap_position(const Taps *taps, Window window, const Coordinates *output,
+                            const Coordinates *tap, Ints dims)
 {
     int64_t at[MAX_RANK];
     for (int64_t axis = 0; axis < window.count; axis++)

@@ -224,3 +224,15 @@ ShapeList shape_leaves(Arena *arena, const Shape *s)
     list_leaves(s, leaves);
     return (ShapeList){leaves, s->leaf_count};
 }
+
+ShapeList shape_arrays(Arena *arena, const Shape *shape)
+{
+    VEC(const Shape *) arrays = {0};
+    ShapeList leaves = shape_leaves(arena, shape);
+    FOR_EACH(leaf, leaves) {
+        const Shape *array = (*leaf)->type == TYPE_BUFFER ? (*leaf)->elements.at[0] : *leaf;
+        if (shape_is_array(array))
+            VEC_PUSH(arena, &arrays, array);
+    }
+    return (ShapeList){arrays.at, arrays.count};
+}

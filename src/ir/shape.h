@@ -119,6 +119,9 @@ const Shape *shape_at(const Shape *s, Ints index);
 /* The non-tuple parts, depth first. */
 ShapeList shape_leaves(Arena *arena, const Shape *s);
 
+/* The arrays among those, with the array of a buffer in its place. */
+ShapeList shape_arrays(Arena *arena, const Shape *shape);
+
 /* As XLA prints it. */
 void shape_print(Buf *out, const Shape *s, bool with_layout);
 

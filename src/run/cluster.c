@@ -99,7 +99,7 @@ void cluster_close(Cluster *cluster)
 static bool all_answered(const Endpoint *e)
 {
     for (int i = 0; i < e->size; i++)
-        if (e->peers[i].outcome.fate == FATE_SILENT)
+        if (e->peers[i].outcome.status == STATUS_SILENT)
             return false;
     return true;
 }
@@ -109,7 +109,7 @@ bool cluster_give_up(Cluster *cluster, Diags *diags)
     Endpoint *e = cluster->mpi ? endpoint_new(cluster->mpi) : NULL;
     if (!e)
         return false;
-    endpoint_fail(e, FATE_FAILED, NO_DEVICE, NULL);
+    endpoint_fail(e, STATUS_FAILED, NO_DEVICE, NULL);
     endpoint_settle(e, "", 0);
     cluster->in_step = all_answered(e);
     if (outcome_culprit(e) != e->rank)
@@ -126,8 +126,8 @@ static bool settle(Seat *s, bool ok, Str text)
     if (s->has_failed)
         return false;
     if (!ok)
-        endpoint_fail(e, s->diags.errors ? FATE_FAILED : FATE_STOPPED, NO_DEVICE, NULL);
-    for (int i = 0; e->outcome.fate > FATE_STUCK && i < s->run->seat_count; i++)
+        endpoint_fail(e, s->diags.errors ? STATUS_FAILED : STATUS_STOPPED, NO_DEVICE, NULL);
+    for (int i = 0; e->outcome.status > STATUS_STUCK && i < s->run->seat_count; i++)
         endpoint_stop(s->run->seats[i].endpoint);
     s->has_failed = !endpoint_settle(e, text.at, text.count);
     return !s->has_failed;
@@ -218,7 +218,7 @@ static void collect_printed(const Run *run, Buf *out)
     for (int i = 1; e->rank == 0 && i < e->size; i++)
         is_labelled |= *run->seats[0].worker.subfolder && endpoint_peer_text(e, i).bytes;
     for (int i = 0; e->rank == 0 && i < e->size; i++) {
-        Piece text = endpoint_peer_text(e, i);
+        Payload text = endpoint_peer_text(e, i);
         for (char *line = text.at, *end = line + text.bytes, *next; line < end; line = next) {
             next = memchr(line, '\n', end - line);
             next = next ? next + 1 : end;

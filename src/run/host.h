@@ -2,8 +2,8 @@
  * array of a transfer is one file or literal, so a stream is a numbered series of them. */
 #pragma once
 
+#include "device/endpoint.h"
 #include "run/cluster.h"
-#include "runtime/endpoint.h"
 
 typedef struct {
     HostOptions options;

@@ -4,7 +4,7 @@ int outcome_culprit(const Endpoint *e)
 {
     int culprit = 0;
     for (int i = 1; i < e->size; i++)
-        if (e->peers[i].outcome.fate > e->peers[culprit].outcome.fate)
+        if (e->peers[i].outcome.status > e->peers[culprit].outcome.status)
             culprit = i;
     return culprit;
 }
@@ -16,14 +16,14 @@ typedef struct {
     Diags *diags;
 } Report;
 
-static Place place_of(const Report *r, int device, const Site *site)
+static Place place_of(const Report *r, int device, const CallSite *site)
 {
     const Source *source = r->plan->modules.at[r->plan->modules.count > 1 ? device : 0]->source;
     bool is_within = source && (!source->text || site->end <= source->size);
     return is_within ? (Place){source, {site->begin, site->end}} : NOWHERE;
 }
 
-static const char *site_text(Report *r, const Site *site)
+static const char *site_text(Report *r, const CallSite *site)
 {
     if (site->channel < 0)
         return site->title;
@@ -33,11 +33,11 @@ static const char *site_text(Report *r, const Site *site)
 static const char *wait_text(Report *r, int device)
 {
     const Outcome *o = &r->e->peers[device].outcome;
-    Fate other = r->e->peers[o->peer].outcome.fate;
+    Status other = r->e->peers[o->peer].outcome.status;
     const char *whom = arena_printf(&r->arena, "device %d%s", o->peer,
-                                    other == FATE_DONE     ? ", which has finished"
-                                    : other == FATE_SILENT ? ", which does not answer"
-                                                           : "");
+                                    other == STATUS_DONE     ? ", which has finished"
+                                    : other == STATUS_SILENT ? ", which does not answer"
+                                                             : "");
     return arena_printf(&r->arena, "device %d waits at %s for %s", device, site_text(r, &o->site),
                         o->peer == device ? "a send that has not happened" : whom);
 }
@@ -48,7 +48,7 @@ static void report_waits(Report *r, const char *verdict)
     int shown = 0;
     for (int i = 0; i < r->e->size; i++) {
         const Outcome *o = &r->e->peers[i].outcome;
-        if ((o->fate != FATE_STUCK && o->fate != FATE_TIMED_OUT) || shown++ >= MOST_SHOWN)
+        if ((o->status != STATUS_STUCK && o->status != STATUS_TIMED_OUT) || shown++ >= MOST_SHOWN)
             continue;
         if (shown == 1)
             diag_error(r->diags, place_of(r, i, &o->site), "%s: %s", verdict, wait_text(r, i));
@@ -73,37 +73,37 @@ static void report_mismatch(Report *r, int device, const Outcome *o)
 static void report(Report *r, int device, const Outcome *o)
 {
     Place place = place_of(r, device, &o->site);
-    switch (o->fate) {
-    case FATE_STUCK:
+    switch (o->status) {
+    case STATUS_STUCK:
         report_waits(r, "deadlock");
         break;
-    case FATE_TIMED_OUT:
+    case STATUS_TIMED_OUT:
         report_waits(r,
                      arena_printf(&r->arena, "timed out after %lld s", (long long)r->e->timeout));
         break;
-    case FATE_MISMATCH:
+    case STATUS_MISMATCH:
         report_mismatch(r, device, o);
         break;
-    case FATE_UNRECEIVED:
+    case STATUS_UNRECEIVED:
         diag_error(r->diags, place_of(r, o->peer, &o->other),
                    "a message was never received: device %d sent %s to device %d at %s", o->peer,
                    o->other.shape, device, site_text(r, &o->other));
         break;
-    case FATE_NO_GROUP:
+    case STATUS_NO_GROUP:
         diag_error(r->diags, place, "device %d runs %s but is in none of its groups", device,
                    o->site.title);
         break;
-    case FATE_NO_RECV:
+    case STATUS_NO_RECV:
         diag_error(r->diags, place, "on device %d, the operand of %s is no unfinished recv", device,
                    o->site.title);
         break;
-    case FATE_OUT_OF_RANGE:
+    case STATUS_OUT_OF_RANGE:
         diag_error(r->diags, place,
                    "on device %d, the offsets and sizes of %s for device %d are out of range or "
                    "disagree",
                    device, o->site.title, o->peer);
         break;
-    case FATE_NO_MEMORY:
+    case STATUS_NO_MEMORY:
         diag_error(r->diags, place, "device %d has no memory for its messages", device);
         break;
     default:

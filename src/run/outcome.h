@@ -1,8 +1,8 @@
 /* From how the devices ended to one error. */
 #pragma once
 
+#include "device/endpoint.h"
 #include "run/plan.h"
-#include "runtime/endpoint.h"
 
 /* After a failed endpoint_settle: the device whose outcome explains the others'. */
 int outcome_culprit(const Endpoint *e);

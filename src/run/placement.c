@@ -2,9 +2,9 @@
  * `sharding={maximal device=N}`. Each device gets the entry's instructions that live on it, in one
  * order common to all. A value needed elsewhere travels on a new channel, as does a control edge.
  */
+#include "device/describe.h"
+#include "device/roles.h"
 #include "infer/builder.h"
-#include "interp/describe.h"
-#include "interp/roles.h"
 #include "run/plan.h"
 
 enum { EVERYWHERE = -1 }; /* The home of what any device can compute for itself. */

@@ -1,8 +1,8 @@
 #include "run/plan.h"
 
+#include "device/describe.h"
+#include "device/roles.h"
 #include "infer/infer.h"
-#include "interp/describe.h"
-#include "interp/roles.h"
 #include "passes/pipeline.h"
 
 typedef bool InstrTest(const Instr *in);

@@ -1,8 +1,8 @@
 /* A reduction across devices by any computation: gather the values, and fold them locally in the
  * group's order, as the runtime does for the standard reducers. */
+#include "device/describe.h"
+#include "device/roles.h"
 #include "infer/builder.h"
-#include "interp/describe.h"
-#include "interp/roles.h"
 #include "run/plan.h"
 
 /* A collective among the same devices as `in`, along axis 0. */

@@ -54,7 +54,7 @@ bool solo_run(const Solo *solo, Tensor *const *inputs, Tensor **outputs, Diags *
     e->host_transfer = refuse_host;
     e->host = &own;
     if (!program_run(solo->program, &e->device, inputs, outputs, &own))
-        endpoint_fail(e, FATE_FAILED, NO_DEVICE, NULL);
+        endpoint_fail(e, STATUS_FAILED, NO_DEVICE, NULL);
     endpoint_check_channels(e);
     bool ok = endpoint_settle(e, "", 0);
     if (ok)

@@ -35,7 +35,7 @@ static Instr *fold_rows(Builder *b, const Instr *in, InstrVec matrices, int64_t 
     FOR_EACH(matrix, matrices)
         VEC_PUSH(b->arena, &state, build_with_dims(b, *matrix, INTS(rows, row.at[0])));
 
-    Loop loop = loop_begin(b, rows, instrs_of(state));
+    CountedLoop loop = loop_begin(b, rows, instrs_of(state));
     for (int i = 0; i < state.count; i++)
         state.at[i] = i < count
                           ? loop.state[i]
@@ -143,7 +143,7 @@ static Instr *expand_scatter(Builder *b, const Instr *in)
     for (int i = 0; i < in->operand_count; i++)
         state[i] = build_with_dims(b, state[i], INTS((i < count ? x : updates)->element_count));
 
-    Loop loop = loop_begin(b, updates->element_count, (Instrs){state, in->operand_count});
+    CountedLoop loop = loop_begin(b, updates->element_count, (Instrs){state, in->operand_count});
     Builder *body = &loop.body;
     Instr *target = build_slice_without_axis(body, loop.state[count], 0, loop.index);
     for (int i = 0; i < count; i++) {
@@ -213,7 +213,7 @@ static Instr *expand_sort(Builder *b, const Instr *in)
     if (masks.count == 0)
         return build_results(b, in, arrays.at);
     VEC_PUSH(b->arena, &arrays, build_iota(b, shape_with_type(x, TYPE_S64), axis));
-    Loop loop = loop_begin(b, masks.count, instrs_of(arrays));
+    CountedLoop loop = loop_begin(b, masks.count, instrs_of(arrays));
     Instr *all_masks = build_vector(&loop.body, TYPE_S64, ints_of(masks));
     compare_and_swap(&loop.body, in, loop.state,
                      build_slice_without_axis(&loop.body, all_masks, 0, loop.index));

@@ -91,7 +91,7 @@ static Instr *expand_ragged_dot(Builder *b, Instr *in)
         return build_zeros(b, in->shape);
     Instr *begin =
         build_zeros(b, shape_array(sizes->table, TYPE_S64, (Ints){sizes->dims.at, last}));
-    Loop loop = loop_begin(
+    CountedLoop loop = loop_begin(
         b, sizes->dims.at[last],
         INSTRS(build_zeros(b, in->shape), begin, lhs, rhs, build_as(b, in->operands[2], TYPE_S64)));
     Group g = {&loop.body, loop.state[2], loop.state[3], loop.index, loop.state[1], NULL};

@@ -45,9 +45,9 @@ Type working_type(Type type)
     return type_is(type, CLASS_FLOAT) && type_bits(type) < 32 ? TYPE_F32 : type;
 }
 
-Loop loop_begin(Builder *b, int64_t trips, Instrs initial)
+CountedLoop loop_begin(Builder *b, int64_t trips, Instrs initial)
 {
-    Loop loop = {.body = builder_inner(b, "body"), .trips = trips, .width = initial.count};
+    CountedLoop loop = {.body = builder_inner(b, "body"), .trips = trips, .width = initial.count};
     Instr **all = NEW_ARRAY(b->arena, Instr *, initial.count + 1);
     all[0] = build_scalar_int(b, index_type_for(trips), 0);
     for (int64_t i = 0; i < initial.count; i++)
@@ -61,7 +61,7 @@ Loop loop_begin(Builder *b, int64_t trips, Instrs initial)
     return loop;
 }
 
-Instr **loop_end(Builder *b, Loop *loop)
+Instr **loop_end(Builder *b, CountedLoop *loop)
 {
     Instr **all = loop->state - 1;
     all[0] = build_with_int(&loop->body, OP_ADD, loop->index, 1);
@@ -185,7 +185,7 @@ Instr **build_for_each(Builder *b, Computation *c, Instrs arrays)
     for (int64_t i = 0; i < arrays.count; i++)
         all[types.count + i] = build_with_dims(b, arrays.at[i], flat);
 
-    Loop loop = loop_begin(b, flat.at[0], (Instrs){all, types.count + arrays.count});
+    CountedLoop loop = loop_begin(b, flat.at[0], (Instrs){all, types.count + arrays.count});
     for (int64_t i = 0; i < arrays.count; i++)
         all[i] = build_slice_without_axis(&loop.body, loop.state[types.count + i], 0, loop.index);
     Instr *call = build_call(&loop.body, c, (Instrs){all, arrays.count});

@@ -17,7 +17,7 @@ bool instr_is_dynamic(const Instr *in);
 
 /* A counted loop:
  *
- *     Loop loop = loop_begin(b, n, INSTRS(sum));
+ *     CountedLoop loop = loop_begin(b, n, INSTRS(sum));
  *     loop.state[0] = build_binary(&loop.body, OP_ADD, loop.state[0], loop.index);
  *     sum = loop_end(b, &loop)[0];
  *
@@ -28,10 +28,10 @@ typedef struct {
     Instr **state; /* At first this iteration's; the caller sets the next one's. */
     Instr *initial;
     int64_t trips, width;
-} Loop;
+} CountedLoop;
 
-Loop loop_begin(Builder *b, int64_t trips, Instrs initial);
-Instr **loop_end(Builder *b, Loop *loop);
+CountedLoop loop_begin(Builder *b, int64_t trips, Instrs initial);
+Instr **loop_end(Builder *b, CountedLoop *loop);
 
 /* s32 if that can count so far, else s64. */
 Type index_type_for(int64_t count);

@@ -17,7 +17,7 @@ typedef struct {
     int64_t axis, inputs, carries, outputs;
 } Scan;
 
-static void build_iteration(Loop *loop, const Instr *in, Scan scan)
+static void build_iteration(CountedLoop *loop, const Instr *in, Scan scan)
 {
     Builder *b = &loop->body;
     Instr *index = loop->index, **arguments = NEW_ARRAY(b->arena, Instr *, in->operand_count);
@@ -63,7 +63,7 @@ static Instr *expand_scan(Builder *b, Instr *in)
         VEC_PUSH(b->arena, &initial, build_zeros(b, scan.results.at[i]));
     Instr **final = initial.at;
     if (length > 0) {
-        Loop loop = loop_begin(b, length, instrs_of(initial));
+        CountedLoop loop = loop_begin(b, length, instrs_of(initial));
         build_iteration(&loop, in, scan);
         final = loop_end(b, &loop);
     }

@@ -80,7 +80,8 @@ static Instr *for_each_element(Builder *b, Instr *numbers, const Instr *like)
 static Instr *solve_by_rows(Builder *b, Instr *a, Instr *rhs, bool unit_diagonal)
 {
     Instr *below = build_select(b, where(b, a, COMPARE_GT), a, build_filled(b, a, 0));
-    Loop loop = loop_begin(b, size_of(a, ROWS), INSTRS(build_filled(b, rhs, 0), a, below, rhs));
+    CountedLoop loop =
+        loop_begin(b, size_of(a, ROWS), INSTRS(build_filled(b, rhs, 0), a, below, rhs));
     Builder *body = &loop.body;
     Instr *i = loop.index, *x = loop.state[0];
     Instr *row = minus_product(body, build_slice_at(body, loop.state[3], ROWS, i),
@@ -142,7 +143,7 @@ static Instr *real_part(Builder *b, Instr *x)
 /* v = a[:, j] - l conj(l[j, :]); l[j:, j] = v[j:] / sqrt(v[j]) */
 static Instr *factor_by_columns(Builder *b, Instr *a)
 {
-    Loop loop = loop_begin(b, size_of(a, ROWS), INSTRS(build_filled(b, a, 0), a));
+    CountedLoop loop = loop_begin(b, size_of(a, ROWS), INSTRS(build_filled(b, a, 0), a));
     Builder *body = &loop.body;
     Instr *j = loop.index, *l = loop.state[0];
     Instr *v = minus_product(body, build_slice_at(body, loop.state[1], COLUMNS, j), l,

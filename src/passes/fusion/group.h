@@ -2,7 +2,7 @@
  * what each group demands of the instructions that it reads. */
 #pragma once
 
-#include "passes/fusion/access.h"
+#include "analysis/access.h"
 #include "passes/pass.h"
 
 enum { MAX_NEEDS = 48 };

@@ -1,6 +1,6 @@
 /* reduction-splitter: does a large reduce in two stages, where one would leave threads or vector
  * lanes idle, or would walk across the cache. The blocks depend on the shape alone. */
-#include "passes/fusion/access.h"
+#include "analysis/access.h"
 #include "passes/pass.h"
 
 enum {

@@ -191,10 +191,10 @@ typedef struct {
     bool needs_move;       /* The result has to be copied in, at the end. */
     int64_t from;          /* The leaf in whose buffer that finds it, or -1. */
     int64_t moves_from;    /* How many moves that are still to be made read this buffer. */
-} Berth;
+} ResultBuffer;
 
 /* Whether the chain can be computed straight into the buffer. */
-static bool can_berth(const Inserter *s, const Chain *chain, const Chain *occupant)
+static bool can_occupy(const Inserter *s, const Chain *chain, const Chain *occupant)
 {
     const Instr *writer = chain->first->instr;
     if (chain == occupant)
@@ -207,58 +207,58 @@ static bool can_berth(const Inserter *s, const Chain *chain, const Chain *occupa
 }
 
 /* Makes this move if its buffer is free, and then the move that it was holding up, and so on. */
-static void make_moves(Builder *b, Berth *berths, InstrVec results, int64_t i)
+static void make_moves(Builder *b, ResultBuffer *buffers, InstrVec results, int64_t i)
 {
-    while (i >= 0 && berths[i].needs_move && !berths[i].moves_from) {
+    while (i >= 0 && buffers[i].needs_move && !buffers[i].moves_from) {
         results.at[i] = build_copy(b, results.at[i]);
-        berths[i].needs_move = false;
-        i = berths[i].from;
+        buffers[i].needs_move = false;
+        i = buffers[i].from;
         if (i >= 0)
-            berths[i].moves_from--;
+            buffers[i].moves_from--;
     }
 }
 
 /* The moves happen as if at once. Those that form a cycle need one temporary. */
-static void sequence_moves(Builder *b, Berth *berths, InstrVec results)
+static void sequence_moves(Builder *b, ResultBuffer *buffers, InstrVec results)
 {
     for (int64_t i = 0; i < results.count; i++)
-        make_moves(b, berths, results, i);
+        make_moves(b, buffers, results, i);
     for (int64_t i = 0; i < results.count; i++) {
-        if (!berths[i].needs_move)
+        if (!buffers[i].needs_move)
             continue;
-        int64_t from = berths[i].from;
+        int64_t from = buffers[i].from;
         results.at[i] = build_copy(b, results.at[i]);
-        berths[i].from = -1;
-        berths[from].moves_from--;
-        make_moves(b, berths, results, from);
+        buffers[i].from = -1;
+        buffers[from].moves_from--;
+        make_moves(b, buffers, results, from);
     }
 }
 
 static void guard_results(Inserter *s, Computation *c)
 {
     ValueVec values = leaves_of(s, c->root);
-    Berth *berths = NEW_ARRAY(s->arena, Berth, values.count);
+    ResultBuffer *buffers = NEW_ARRAY(s->arena, ResultBuffer, values.count);
     bool moves = false;
     FOR_EACH(v, s->flow->locals[c->id])
         if (result_leaf_of(s, *v) >= 0)
-            berths[result_leaf_of(s, *v)].occupant = facts_of(s, *v)->chain;
+            buffers[result_leaf_of(s, *v)].occupant = facts_of(s, *v)->chain;
     for (int64_t i = 0; i < values.count; i++) {
         Chain *chain = facts_of(s, values.at[i])->chain;
-        if (!values.at[i]->bytes || can_berth(s, chain, berths[i].occupant)) {
+        if (!values.at[i]->bytes || can_occupy(s, chain, buffers[i].occupant)) {
             chain->is_result = true;
             continue;
         }
-        moves = berths[i].needs_move = true;
-        berths[i].from = result_leaf_of(s, chain->first);
-        if (berths[i].from >= 0)
-            berths[berths[i].from].moves_from++;
+        moves = buffers[i].needs_move = true;
+        buffers[i].from = result_leaf_of(s, chain->first);
+        if (buffers[i].from >= 0)
+            buffers[buffers[i].from].moves_from++;
     }
     if (!moves)
         return;
     Builder b = builder_at_end(c, s->arena);
     b.origin = c->root;
     InstrVec results = build_leaves(&b, c->root);
-    sequence_moves(&b, berths, results);
+    sequence_moves(&b, buffers, results);
     defer(s, NULL, 0, rejoin(&b, c->root, results));
 }
 

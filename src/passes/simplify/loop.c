@@ -1,21 +1,21 @@
 #include "passes/simplify/loop.h"
 
-bool loop_view(Instr *in, Loop *loop)
+bool loop_view(Instr *in, WhileLoop *loop)
 {
     Computation *condition = attr_computation(in, ATTR_CONDITION);
     Computation *body = attr_computation(in, ATTR_BODY);
-    *loop = (Loop){in,
-                   condition,
-                   body,
-                   condition->parameters.at[0],
-                   body->parameters.at[0],
-                   body->root,
-                   (int)in->shape->elements.count};
+    *loop = (WhileLoop){in,
+                        condition,
+                        body,
+                        condition->parameters.at[0],
+                        body->parameters.at[0],
+                        body->root,
+                        (int)in->shape->elements.count};
     return loop->next->op == OP_TUPLE && loop->next->use_count == 0 &&
            tuple_is_only_read(loop->tested) && tuple_is_only_read(loop->current);
 }
 
-Instr *loop_initial(const Loop *loop, int64_t index)
+Instr *loop_initial(const WhileLoop *loop, int64_t index)
 {
     const Instr *state = loop->in->operands[0];
     return state->op == OP_TUPLE ? state->operands[index] : NULL;
@@ -27,7 +27,7 @@ static const Literal *known_value(const Instr *in)
     return value && literal_is_known(value) ? value : NULL;
 }
 
-bool loop_keeps(const Loop *loop, int64_t index)
+bool loop_keeps(const WhileLoop *loop, int64_t index)
 {
     const Instr *next = loop->next->operands[index];
     if (next->op == OP_GET_TUPLE_ELEMENT)
@@ -49,13 +49,13 @@ static Instr *copy_before(Instr *before, const Instr *constant)
     return instr_clone(before->parent, before, constant, INSTRS(small));
 }
 
-static bool is_passing_on(const Loop *loop, const Use *use, const Instr *read)
+static bool is_passing_on(const WhileLoop *loop, const Use *use, const Instr *read)
 {
     return use->user == loop->next && use_operand_index(use) == attr_int(read, ATTR_INDEX);
 }
 
 /* The read stays to pass the element on, which keeps it evidently unchanged. */
-static bool sink_at(PassContext *cx, const Loop *loop, Instr *read)
+static bool sink_at(PassContext *cx, const WhileLoop *loop, Instr *read)
 {
     int64_t index = attr_int(read, ATTR_INDEX);
     const Instr *constant = loop_initial(loop, index);
@@ -75,7 +75,7 @@ static bool sink_at(PassContext *cx, const Loop *loop, Instr *read)
     return copy;
 }
 
-bool loop_sink_constants(PassContext *cx, const Loop *loop)
+bool loop_sink_constants(PassContext *cx, const WhileLoop *loop)
 {
     bool changed = false;
     for (int i = 0; i < 2; i++) {
@@ -88,7 +88,7 @@ bool loop_sink_constants(PassContext *cx, const Loop *loop)
 
 static bool sink_constants(PassContext *cx, Instr *in, bool owns_callees)
 {
-    Loop loop;
+    WhileLoop loop;
     return owns_callees && loop_view(in, &loop) && loop_sink_constants(cx, &loop);
 }
 

@@ -10,16 +10,16 @@ typedef struct {
     Instr *tested, *current; /* The parameters of the two, which only get-tuple-element uses. */
     Instr *next;             /* The body's root, a `tuple`. */
     int size;
-} Loop;
+} WhileLoop;
 
 /* Fills `loop`, or returns false if the loop has another form. */
-bool loop_view(Instr *in, Loop *loop);
+bool loop_view(Instr *in, WhileLoop *loop);
 
 /* What an element starts as; NULL if the initial state is not spelled out. */
-Instr *loop_initial(const Loop *loop, int64_t index);
+Instr *loop_initial(const WhileLoop *loop, int64_t index);
 
 /* Whether an element has its initial value in every iteration. */
-bool loop_keeps(const Loop *loop, int64_t index);
+bool loop_keeps(const WhileLoop *loop, int64_t index);
 
 /* Makes the condition and the body use their own copies of the constants that the loop keeps. */
-bool loop_sink_constants(PassContext *cx, const Loop *loop);
+bool loop_sink_constants(PassContext *cx, const WhileLoop *loop);

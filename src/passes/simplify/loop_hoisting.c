@@ -9,13 +9,13 @@ typedef struct {
     Instr *outside;       /* Its copy. */
 } Motion;
 
-static bool reads_state(const Loop *loop, const Instr *in)
+static bool reads_state(const WhileLoop *loop, const Instr *in)
 {
     return in->op == OP_GET_TUPLE_ELEMENT && in->operands[0] == loop->current;
 }
 
 /* A loop may run no times, so nothing moves that could fail, wait or take for ever. */
-static bool may_move(PassContext *cx, const Loop *loop, const Instr *in)
+static bool may_move(PassContext *cx, const WhileLoop *loop, const Instr *in)
 {
     unsigned pinning = TRAIT_EFFECT | TRAIT_COLLECTIVE | TRAIT_CONTROL_FLOW | TRAIT_FORWARDS |
                        TRAIT_STARTS | TRAIT_FINISHES;
@@ -28,7 +28,7 @@ static bool may_move(PassContext *cx, const Loop *loop, const Instr *in)
                                  : !(pass_traits(cx, in) & pinning);
 }
 
-static void find_invariants(PassContext *cx, const Loop *loop, Motion *motions)
+static void find_invariants(PassContext *cx, const WhileLoop *loop, Motion *motions)
 {
     FOR_EACH_INSTR(in, loop->body) {
         Motion *motion = &motions[in->id];
@@ -65,7 +65,7 @@ static bool is_worth_carrying(const Instr *in, const Motion *motion)
 }
 
 /* The instructions whose values the state will carry, last first. */
-static Instrs choose_carried(Arena *arena, const Loop *loop, Motion *motions)
+static Instrs choose_carried(Arena *arena, const WhileLoop *loop, Motion *motions)
 {
     InstrVec carried = {0};
     FOR_EACH_INSTR_REVERSE(in, loop->body) {
@@ -84,7 +84,7 @@ static Instrs choose_carried(Arena *arena, const Loop *loop, Motion *motions)
     return instrs_of(carried);
 }
 
-static void copy_outside(Builder *b, const Loop *loop, const Instr *initial, Motion *motions)
+static void copy_outside(Builder *b, const WhileLoop *loop, const Instr *initial, Motion *motions)
 {
     FOR_EACH_INSTR(in, loop->body) {
         if (!motions[in->id].is_wanted_outside)
@@ -134,7 +134,7 @@ static void shield_users(PassContext *cx, Instr *in, Ints all)
         computation_set_root(in->parent, result);
 }
 
-static void carry(PassContext *cx, const Loop *loop, Instrs carried, Motion *motions)
+static void carry(PassContext *cx, const WhileLoop *loop, Instrs carried, Motion *motions)
 {
     Ints all = ints_range(cx->scratch, 0, loop->size);
     Builder b = builder_before(loop->in, cx->scratch);
@@ -167,7 +167,7 @@ static void carry(PassContext *cx, const Loop *loop, Instrs carried, Motion *mot
     pass_remove_if_dead(cx, old_initial);
 }
 
-static bool has_sharded_state(const Loop *loop)
+static bool has_sharded_state(const WhileLoop *loop)
 {
     const Instr *states[] = {loop->in, loop->in->operands[0], loop->tested, loop->current,
                              loop->next};
@@ -179,7 +179,7 @@ static bool has_sharded_state(const Loop *loop)
 
 static bool hoist(PassContext *cx, Instr *in, bool owns_callees)
 {
-    Loop loop;
+    WhileLoop loop;
     int64_t trips = loop_trip_count(in);
     if (!owns_callees || trips == 0 || trips == 1 || !loop_view(in, &loop) ||
         has_sharded_state(&loop))

@@ -17,7 +17,7 @@ static bool run_once(PassContext *cx, Instr *in)
     return pass_replace_built(cx, &b, in, call);
 }
 
-static bool keeps_everything(const Loop *loop)
+static bool keeps_everything(const WhileLoop *loop)
 {
     for (int i = 0; i < loop->size; i++)
         if (!loop_keeps(loop, i))
@@ -26,7 +26,7 @@ static bool keeps_everything(const Loop *loop)
 }
 
 /* What reads an unchanged element after the loop can read it before. */
-static bool forward_kept_elements(PassContext *cx, const Loop *loop)
+static bool forward_kept_elements(PassContext *cx, const WhileLoop *loop)
 {
     Instrs reads = tuple_reads(cx->scratch, loop->in);
     bool changed = false;
@@ -54,7 +54,7 @@ static bool same_history(const void *a, const void *b)
 }
 
 /* Elements that start alike and change alike are equal: reads of one become reads of the first. */
-static bool merge_equal_elements(PassContext *cx, const Loop *loop)
+static bool merge_equal_elements(PassContext *cx, const WhileLoop *loop)
 {
     Map seen = {.arena = cx->scratch};
     History *histories = NEW_ARRAY(cx->scratch, History, loop->size);
@@ -89,7 +89,7 @@ static bool merge_equal_elements(PassContext *cx, const Loop *loop)
 
 /* Which elements matter: those read after the loop or by its condition, and those from which the
  * body computes one that matters, or anything else that has to stay. */
-static Ints needed_elements(PassContext *cx, const Loop *loop)
+static Ints needed_elements(PassContext *cx, const WhileLoop *loop)
 {
     bool *is_needed = NEW_ARRAY(cx->scratch, bool, loop->size);
     bool *is_live = NEW_ARRAY(cx->scratch, bool, loop->body->id_limit);
@@ -124,7 +124,7 @@ static bool has_numbered_elements(const Instr *in)
     return config.count && memmem(config.at, config.count, "tuple_ind", strlen("tuple_ind"));
 }
 
-static bool remove_needless_elements(PassContext *cx, const Loop *loop)
+static bool remove_needless_elements(PassContext *cx, const WhileLoop *loop)
 {
     Ints kept = needed_elements(cx, loop);
     if (kept.count == loop->size)
@@ -159,7 +159,7 @@ static bool simplify_loop(PassContext *cx, Instr *in, bool owns_callees)
     if (trips == 1 && !asks_to_stay(in))
         return run_once(cx, in);
 
-    Loop loop;
+    WhileLoop loop;
     if (!owns_callees || !loop_view(in, &loop))
         return false;
     if (keeps_everything(&loop))

@@ -1,0 +1,382 @@
+#include "kernel/node.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool same_node(const void *item, const void *key)
+{
+    const Node *a = item, *b = key;
+    return a->kind == b->kind && a->type == b->type && a->op == b->op && a->number == b->number &&
+           a->bits[0] == b->bits[0] && a->bits[1] == b->bits[1] && a->index == b->index &&
+           a->loops == b->loops && a->operands.count == b->operands.count &&
+           (!a->operands.count ||
+            !memcmp(a->operands.at, b->operands.at, a->operands.count * sizeof(Node *)));
+}
+
+static void add_values_read(Arena *arena, const Index *index, NodeVec *operands)
+{
+    FOR_EACH(term, index->terms) {
+        if (term->atom->kind == INDEX_VALUE)
+            VEC_PUSH(arena, operands, term->atom->value);
+        else if (term->atom->operand)
+            add_values_read(arena, term->atom->operand, operands);
+    }
+}
+
+const Node *node_new(Graph *g, Node n)
+{
+    NodeVec operands = {0};
+    FOR_EACH(operand, n.operands)
+        VEC_PUSH(g->arena, &operands, *operand);
+    if (n.index) {
+        add_values_read(g->arena, n.index, &operands);
+        n.loops |= n.index->loops;
+    }
+    n.operands = nodes_of(operands);
+    uint64_t hash = hash_word(hash_word(n.kind << 16 | n.type << 8 | n.op, n.number), n.bits[0]);
+    hash = hash_word(hash, (uintptr_t)n.index);
+    FOR_EACH(operand, n.operands) {
+        n.loops |= (*operand)->loops;
+        hash = hash_word(hash, (*operand)->id);
+    }
+    if (node_is_loop(&n))
+        n.loops &= ~n.index->loops;
+    void **slot = map_slot(&g->interned, hash, same_node, &n);
+    if (!*slot) {
+        n.id = (int)g->nodes.count;
+        *slot = COPY_ARRAY(g->arena, &n, 1);
+        VEC_PUSH(g->arena, &g->nodes, *slot);
+    }
+    return *slot;
+}
+
+static const Node *plain_op(Graph *g, Opcode op, Type type, Nodes operands)
+{
+    return node_new(g, (Node){NODE_OP, type, op, .operands = operands});
+}
+
+/* Complex numbers are taken apart wherever that is simple, since their parts fit in vectors. */
+static const Node *node_complex(Graph *g, const Node *real, const Node *imag)
+{
+    return plain_op(g, OP_COMPLEX, real->type == TYPE_F64 ? TYPE_C128 : TYPE_C64,
+                    NODES(real, imag));
+}
+
+static const Node *node_part(Graph *g, const Node *z, int imag)
+{
+    if (z->kind == NODE_OP && z->op == OP_COMPLEX)
+        return z->operands.at[imag];
+    return plain_op(g, imag ? OP_IMAG : OP_REAL, type_real_part(z->type), NODES(z));
+}
+
+const Node *node_constant(Graph *g, Type type, const void *element)
+{
+    Type part = type_real_part(type);
+    if (part != type)
+        return node_complex(g, node_constant(g, part, element),
+                            node_constant(g, part, (const char *)element + type_bytes(part)));
+    Node n = {NODE_CONSTANT, .type = type};
+    memcpy(n.bits, element, type_bytes(type));
+    return node_new(g, n);
+}
+
+const Node *node_number(Graph *g, Type type, double value)
+{
+    uint64_t element[2] = {0};
+    element_set_real(type, element, 0, value);
+    return node_constant(g, type, element);
+}
+
+static const Node *node_integer(Graph *g, Type type, int64_t value)
+{
+    uint64_t element[2] = {0};
+    element_set_int(type, element, 0, value);
+    return node_constant(g, type, element);
+}
+
+static bool is_truth(const Node *n, bool truth)
+{
+    return n->kind == NODE_CONSTANT && n->type == TYPE_PRED && !!n->bits[0] == truth;
+}
+
+Type index_type(const Index *index)
+{
+    return index->low >= INT32_MIN / 2 && index->high <= INT32_MAX / 2 ? TYPE_S32 : TYPE_S64;
+}
+
+const Node *node_index(Graph *g, Type type, const Index *index)
+{
+    if (index_is_constant(index))
+        return node_convert(g, node_integer(g, index_type(index), index->constant), type);
+    return node_convert(g, node_new(g, (Node){NODE_INDEX, index_type(index), .index = index}),
+                        type);
+}
+
+const Node *node_guard(Graph *g, const Index *index)
+{
+    Term term = index->terms.at[0];
+    if (index->terms.count > 1 || term.atom->kind != INDEX_VALUE || llabs(term.scale) != 1)
+        return node_new(g, (Node){NODE_GUARD, TYPE_PRED, .index = index});
+    /* The bound is within the value's range, so clamping cannot change the answer. */
+    const Node *value = term.atom->value;
+    Type type = value->type == TYPE_S32 ? index_type(term.atom) : TYPE_S64;
+    return node_compare(g, term.scale > 0 ? COMPARE_GE : COMPARE_LE, node_convert(g, value, type),
+                        node_integer(g, type, -term.scale * index->constant));
+}
+
+Type type_in_memory(Type type)
+{
+    if (type == TYPE_PRED || type_bits(type) < 8 || type_is_narrow_float(type))
+        return type_bytes(type) == 1 ? TYPE_U8 : TYPE_U16;
+    return type;
+}
+
+const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopSet loops)
+{
+    Type part = type_real_part(type);
+    if (part != type)
+        return node_complex(
+            g, node_load(g, part, array, index_affine(g->indices, offset, 2, 0), loops),
+            node_load(g, part, array, index_affine(g->indices, offset, 2, 1), loops));
+    const Node *stored = node_new(g, (Node){NODE_LOAD, type_in_memory(type), .number = array,
+                                            .index = offset, .loops = loops});
+    return type_is_narrow_float(type) ? node_bitcast(g, stored, type)
+                                      : node_convert(g, stored, type);
+}
+
+void node_store(Graph *g, NodeVec *effects, Store store)
+{
+    const Node *value = store.value;
+    Type type = value->type;
+    if (type_is(type, CLASS_COMPLEX)) {
+        for (int imag = 0; imag < 2; imag++)
+            node_store(g, effects,
+                       (Store){store.array, index_affine(g->indices, store.offset, 2, imag),
+                               node_part(g, value, imag), store.loops, store.condition});
+        return;
+    }
+    if (type_is(type, CLASS_SIGNED) && type_bits(type) < 8)
+        value = node_convert(g, value, type_integer(CLASS_UNSIGNED, type_bits(type)));
+    value = type_is_narrow_float(type) ? node_bitcast(g, value, type_in_memory(type))
+                                       : node_convert(g, value, type_in_memory(type));
+    const Node *condition = store.condition ? store.condition : node_number(g, TYPE_PRED, 1);
+    VEC_PUSH(
+        g->arena, effects,
+        node_new(g, (Node){NODE_STORE, value->type, .number = store.array, .index = store.offset,
+                           .loops = store.loops, .operands = NODES(value, condition)}));
+}
+
+const Node *node_select(Graph *g, const Node *condition, const Node *x, const Node *y)
+{
+    if (condition->kind == NODE_CONSTANT || x == y)
+        return is_truth(condition, false) ? y : x;
+    if (type_is(x->type, CLASS_COMPLEX))
+        return node_complex(g, node_select(g, condition, node_part(g, x, 0), node_part(g, y, 0)),
+                            node_select(g, condition, node_part(g, x, 1), node_part(g, y, 1)));
+    if (is_truth(x, true) && is_truth(y, false))
+        return condition;
+    return plain_op(g, OP_SELECT, x->type, NODES(condition, x, y));
+}
+
+Opcode op_on_preds(Opcode op)
+{
+    if (op == OP_ADD || op == OP_MAXIMUM)
+        return OP_OR;
+    return op == OP_MULTIPLY || op == OP_MINIMUM ? OP_AND : op == OP_SUBTRACT ? OP_XOR : op;
+}
+
+static const Node *logic(Graph *g, Opcode op, const Node *x, const Node *y)
+{
+    op = op_on_preds(op);
+    if (is_truth(x, op == OP_AND))
+        return y;
+    return is_truth(y, op == OP_AND) ? x : plain_op(g, op, TYPE_PRED, NODES(x, y));
+}
+
+static const Node *binary(Graph *g, Opcode op, const Node *x, const Node *y)
+{
+    return node_op(g, op, x->type, NODES(x, y));
+}
+
+/* In f64 the squares of a c64's parts neither overflow nor underflow. Infinity outranks NaN. */
+static const Node *modulus(Graph *g, const Node *real, const Node *imag)
+{
+    const Node *infinity = node_number(g, TYPE_F64, INFINITY), *squares[2], *infinite[2];
+    for (int i = 0; i < 2; i++) {
+        const Node *part = node_convert(g, i ? imag : real, TYPE_F64);
+        squares[i] = binary(g, OP_MULTIPLY, part, part);
+        infinite[i] = node_compare(g, COMPARE_EQ, squares[i], infinity);
+    }
+    const Node *sum = node_select(g, binary(g, OP_OR, infinite[0], infinite[1]), infinity,
+                                  binary(g, OP_ADD, squares[0], squares[1]));
+    return node_op(g, OP_SQRT, TYPE_F32, NODES(sum));
+}
+
+static const Node *complex_op(Graph *g, Opcode op, Type type, Nodes operands)
+{
+    const Node *z = operands.at[0], *w = operands.at[operands.count - 1];
+    const Node *a = node_part(g, z, 0), *b = node_part(g, z, 1);
+    const Node *c = node_part(g, w, 0), *d = node_part(g, w, 1);
+    if (op == OP_REAL || op == OP_IMAG)
+        return op == OP_REAL ? a : b;
+    if (op == OP_NEGATE)
+        return node_complex(g, node_op(g, op, a->type, NODES(a)),
+                            node_op(g, op, b->type, NODES(b)));
+    if (op == OP_ADD || op == OP_SUBTRACT)
+        return node_complex(g, binary(g, op, a, c), binary(g, op, b, d));
+    if (op == OP_MULTIPLY)
+        return node_complex(g, binary(g, OP_SUBTRACT, binary(g, op, a, c), binary(g, op, b, d)),
+                            binary(g, OP_ADD, binary(g, op, a, d), binary(g, op, b, c)));
+    return op == OP_ABS && z->type == TYPE_C64 ? modulus(g, a, b) : plain_op(g, op, type, operands);
+}
+
+const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
+{
+    const Node *x = operands.at[0], *y = operands.at[operands.count - 1];
+    if (x->type == TYPE_PRED && operands.count == 2)
+        return logic(g, op, x, y);
+    if (op == OP_IS_FINITE) {
+        x = node_convert(g, x, x->type == TYPE_F64 ? TYPE_F64 : TYPE_F32);
+        return node_compare(g, COMPARE_LT, node_op(g, OP_ABS, x->type, NODES(x)),
+                            node_number(g, x->type, INFINITY));
+    }
+    if (type_is(x->type, CLASS_COMPLEX))
+        return complex_op(g, op, type, operands);
+    if (op == OP_REAL || op == OP_IMAG)
+        return op == OP_REAL ? node_convert(g, x, type) : node_number(g, type, 0);
+    if (!type_is(x->type, CLASS_FLOAT))
+        return plain_op(g, op, type, operands);
+    /* Floats may differ in precision, and narrow ones are rounded after each operation. */
+    Type wide =
+        x->type == TYPE_F64 || y->type == TYPE_F64 || type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+    const Node *widened[] = {node_convert(g, x, wide), node_convert(g, y, wide)};
+    Nodes list = {widened, operands.count};
+    return op == OP_COMPLEX ? plain_op(g, op, type, list)
+                            : node_convert(g, plain_op(g, op, wide, list), type);
+}
+
+const Node *node_compare(Graph *g, Direction direction, const Node *x, const Node *y)
+{
+    Type type = x->type == TYPE_PRED ? TYPE_S32 : x->type;
+    if (type_is(type, CLASS_FLOAT))
+        type = type == TYPE_F64 || y->type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+    return node_new(g,
+                    (Node){NODE_OP, TYPE_PRED, OP_COMPARE, direction,
+                           .operands = NODES(node_convert(g, x, type), node_convert(g, y, type))});
+}
+
+const Node *node_total_order(Graph *g, const Node *x)
+{
+    bool wide = x->type == TYPE_F64;
+    Type type = wide ? TYPE_S64 : TYPE_S32;
+    const Node *bits = node_bitcast(g, node_convert(g, x, wide ? TYPE_F64 : TYPE_F32), type);
+    const Node *magnitude = node_integer(g, type, wide ? INT64_MAX : INT32_MAX);
+    return node_select(g, node_compare(g, COMPARE_LT, bits, node_integer(g, type, 0)),
+                       node_op(g, OP_XOR, type, NODES(bits, magnitude)), bits);
+}
+
+/* Through s32 and a clamp, which vectors can do. */
+static const Node *float_to_narrow_integer(Graph *g, const Node *x, Type type)
+{
+    x = node_convert(g, x, TYPE_S32);
+    int64_t high = ((int64_t)1 << (type_bits(type) - type_is(type, CLASS_SIGNED))) - 1;
+    int64_t low = type_is(type, CLASS_SIGNED) ? -high - 1 : 0;
+    x = node_op(g, OP_MAXIMUM, TYPE_S32, NODES(x, node_integer(g, TYPE_S32, low)));
+    x = node_op(g, OP_MINIMUM, TYPE_S32, NODES(x, node_integer(g, TYPE_S32, high)));
+    return node_convert(g, x, type);
+}
+
+const Node *node_convert(Graph *g, const Node *x, Type type)
+{
+    Type from = x->type;
+    if (from == type)
+        return x;
+    if (x->kind == NODE_CONSTANT && type_is(from, CLASS_PRED | CLASS_INTEGER) &&
+        type_is(type, CLASS_PRED | CLASS_INTEGER))
+        return node_integer(g, type, element_int(from, x->bits, 0));
+    if (from == TYPE_PRED)
+        return node_select(g, x, node_integer(g, type, 1), node_integer(g, type, 0));
+    if (type_is_narrow_float(from) && type != TYPE_F32)
+        return node_convert(g, node_convert(g, x, TYPE_F32), type);
+    if (type == TYPE_PRED)
+        return node_compare(g, COMPARE_NE, x, node_number(g, from, 0));
+    Type part = type_real_part(type);
+    if (type_is(from, CLASS_COMPLEX)) {
+        const Node *real = node_convert(g, node_part(g, x, 0), part);
+        return part == type ? real
+                            : node_complex(g, real, node_convert(g, node_part(g, x, 1), part));
+    }
+    if (part != type)
+        return node_complex(g, node_convert(g, x, part), node_number(g, part, 0));
+    if (type_is(from, CLASS_INTEGER) && type_is_narrow_float(type))
+        return node_convert(g, node_convert(g, x, TYPE_F32), type);
+    if (type_is(from, CLASS_FLOAT) && type_is(type, CLASS_INTEGER) && type_bits(type) < 32)
+        return float_to_narrow_integer(g, x, type);
+    return plain_op(g, OP_CONVERT, type, NODES(x));
+}
+
+const Node *node_bitcast(Graph *g, const Node *x, Type type)
+{
+    if (x->op == OP_BITCAST_CONVERT && x->kind == NODE_OP && x->operands.at[0]->type == type)
+        return x->operands.at[0];
+    if (x->kind == NODE_CONSTANT && type_bits(type) >= 8)
+        return node_constant(g, type, x->bits);
+    if (x->type == type || (!type_is(x->type, CLASS_INEXACT) && !type_is(type, CLASS_INEXACT)))
+        return node_convert(g, x, type);
+    /* A narrow float is only ever taken from, or turned into, the bits that memory holds. */
+    Type narrow = type_is_narrow_float(type) ? type : x->type, stored = type_in_memory(narrow);
+    if (type_is_narrow_float(narrow) && x->type != stored && type != stored) {
+        if (type_is(x->type, CLASS_SIGNED))
+            x = node_convert(g, x, type_integer(CLASS_UNSIGNED, type_bits(x->type)));
+        return node_bitcast(g, node_bitcast(g, x, stored), type);
+    }
+    return plain_op(g, OP_BITCAST_CONVERT, type, NODES(x));
+}
+
+const Node *node_reduce_precision(Graph *g, const Node *x, int exponent_bits, int mantissa_bits)
+{
+    const Node *wide = node_convert(g, x, x->type == TYPE_F64 ? TYPE_F64 : TYPE_F32);
+    Node n = {NODE_OP,
+              wide->type,
+              OP_REDUCE_PRECISION,
+              x->type,
+              {exponent_bits, mantissa_bits},
+              .operands = NODES(wide)};
+    return node_convert(g, node_new(g, n), x->type);
+}
+
+const Node *node_identity(Graph *g, Opcode op, Type type)
+{
+    switch (op) {
+    case OP_ADD:
+        return node_number(g, type, -0.0);
+    case OP_OR:
+    case OP_XOR:
+        return node_integer(g, type, 0);
+    case OP_MULTIPLY:
+        return node_integer(g, type, 1);
+    case OP_AND:
+        return node_integer(g, type, -1);
+    case OP_MAXIMUM:
+    case OP_MINIMUM:
+        return type_is(type, CLASS_COMPLEX)
+                   ? NULL
+                   : node_number(g, type, op == OP_MAXIMUM ? -INFINITY : INFINITY);
+    default:
+        return NULL;
+    }
+}
+
+const Index *node_as_index(Graph *g, const Node *x, int64_t low, int64_t high)
+{
+    if (x->kind == NODE_CONSTANT) {
+        int64_t value = element_int(x->type, x->bits, 0);
+        bool wrapped = x->type == TYPE_U64 && value < 0;
+        return index_constant(g->indices, wrapped ? high : min64(max64(value, low), high));
+    }
+    if (x->kind == NODE_INDEX)
+        return index_clamp(g->indices, x->index, low, high);
+    if (x->type == TYPE_U64)
+        x = node_op(g, OP_MINIMUM, TYPE_U64, NODES(x, node_integer(g, TYPE_U64, high)));
+    return index_value(g->indices, x, x->loops, low, high);
+}
