@@ -18,7 +18,7 @@ typedef struct {
     Args files;
     Blindness blind;
     DumpOptions dump;
-    int64_t format;
+    LoadOptions load;
     bool quiet;
 } Options;
 
@@ -31,7 +31,7 @@ static void parse(Options *o, int argc, char **argv)
          "or backend_config; or layout",
          .list = &ignored},
         {"quiet", .help = "only set the exit status", .on = &o->quiet},
-        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o->format},
+        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o->load.format},
         {"module", "TEXT", "in a folder: only files whose names have this",
          .text = &o->dump.module},
         {"follow", "OPCODE|OP_NAME",
@@ -66,7 +66,7 @@ static int diff_files(Buf *out, const Options *o, const char *const files[SIDES]
 {
     Module *m[SIDES];
     for (int side = BEFORE; side < SIDES; side++)
-        m[side] = module_load(files[side], format_resolve(o->format, labels[side]), diags);
+        m[side] = module_load(files[side], o->load, diags);
     int status = EXIT_TROUBLE;
     if (m[BEFORE] && m[AFTER]) {
         Arena arena = {0};

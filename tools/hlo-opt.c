@@ -13,7 +13,8 @@ enum { VERIFY_TRUE, VERIFY_FALSE, VERIFY_LAYOUT, VERIFY_EACH };
 
 static struct {
     const char *output, *passes, *pipeline, *platform, *stage, *dump_to, *dump_pass_re;
-    int64_t format, verify, style, vector_choice;
+    LoadOptions load;
+    int64_t verify, style, vector_choice;
     bool optimize, fast_math, time_passes, split, large_constants, emit_proto;
     bool list_passes, help_passes, print_pipeline, list_stages;
     StageOptions stage_options;
@@ -21,7 +22,7 @@ static struct {
 
 static const Flag flags[] = {
     {"o", "FILE", "write there, not to standard output", .text = &opt.output},
-    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &opt.format},
+    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &opt.load.format},
     {"split-input-file", .help = "read several modules, cut at '// -----' and at each HloModule",
      .on = &opt.split},
     {"verify", "true|false|layout|each",
@@ -113,7 +114,7 @@ static void check_usage(Args files)
 
 static const Stage *choose_stage(void)
 {
-    bool to_proto = format_resolve(FORMAT_AUTO, opt.output) == FORMAT_PROTO;
+    bool to_proto = opt.output && str_ends_with(str_of(opt.output), ".pb");
     const char *name = opt.stage ? opt.stage : to_proto ? "pb" : "hlo";
     const Stage *stage = stage_named(name);
     if (!stage)
@@ -180,21 +181,25 @@ static bool process(Job *job, Module *m)
     return ok;
 }
 
-static bool process_text(Job *job, const char *path)
+static bool process_parts(Job *job, Source *source)
+{
+    Arena arena = {0};
+    Spans parts = source_split_modules(&arena, source);
+    bool ok = true;
+    FOR_EACH(part, parts)
+        ok &= process(job, module_parse_span(source, *part, opt.load.text, &job->diags));
+    arena_free(&arena);
+    return ok;
+}
+
+static bool process_file(Job *job, const char *path)
 {
     Source source;
     if (!source_read(&source, path, &job->diags))
         return false;
-    Arena arena = {0};
-    Spans parts = opt.split ? source_split_modules(&arena, &source) : (Spans){0};
-    if (!opt.split)
-        VEC_PUSH(&arena, &parts, {0, source.size});
-    bool ok = true;
-
-    FOR_EACH(part, parts)
-        ok &= process(job,
-                      module_parse_span(&source, *part, opt.verify == VERIFY_FALSE, &job->diags));
-    arena_free(&arena);
+    bool ok = opt.split && source_format(&source, opt.load.format) == FORMAT_TEXT
+                  ? process_parts(job, &source)
+                  : process(job, module_from_source(&source, opt.load, &job->diags));
     source_free(&source);
     return ok;
 }
@@ -209,10 +214,8 @@ static bool run(Job *job, const char *path)
         (PrintOptions){.style = opt.style, .elide_large_constants = !opt.large_constants};
     if (!opt.split) /* An error in a later module must find nothing written. */
         opt.stage_options.print.drain = &job->writer;
-    bool ok =
-        job->diags.errors == 0 && (format_resolve(opt.format, path) == FORMAT_TEXT
-                                       ? process_text(job, path)
-                                       : process(job, module_load(path, opt.format, &job->diags)));
+    opt.load.text.lenient = opt.verify == VERIFY_FALSE;
+    bool ok = job->diags.errors == 0 && process_file(job, path);
     pipeline_free(pipeline);
     return ok;
 }

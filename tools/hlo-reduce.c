@@ -20,7 +20,8 @@
 typedef struct {
     const char *input, *output, *match, *extract;
     Args command;
-    int64_t format, timeout, depth, max_tries;
+    LoadOptions load;
+    int64_t timeout, depth, max_tries;
     bool verify, quiet;
 } Options;
 
@@ -54,7 +55,7 @@ static Options parse(int argc, char **argv)
         {"quiet", .help = "show no progress", .on = &o.quiet},
         {"extract", "NAME", "instead, make a module of this instruction", .text = &o.extract},
         {"depth", "N", "and of its operands to this depth (default: 0)", .number = &o.depth},
-        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o.format},
+        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o.load.format},
         {0},
     };
     Tool tool = {"hlo-reduce", "[OPTION...] [FILE] -- COMMAND... | --extract=NAME [FILE]",
@@ -95,7 +96,7 @@ static void say(const Session *s, const char *format, ...)
 static bool run_command(Session *s, const Module *m, Str text)
 {
     Buf proto = {0};
-    bool is_proto = format_resolve(s->o.format, s->o.input) == FORMAT_PROTO;
+    bool is_proto = s->o.load.format == FORMAT_PROTO;
     bool ok = (!is_proto || module_serialize(&proto, m, &s->diags)) &&
               file_write(s->candidate_path, is_proto ? buf_view(&proto) : text, &s->diags) &&
               process_run(&s->process, &s->diags) && !*s->process.cancel;
@@ -165,7 +166,7 @@ static bool can_be_rewritten(const char *path)
 
 static void prepare(Session *s, const char *scratch)
 {
-    bool is_proto = format_resolve(s->o.format, s->o.input) == FORMAT_PROTO;
+    bool is_proto = s->o.load.format == FORMAT_PROTO;
     s->candidate_path = path_join(&s->arena, scratch, is_proto ? "candidate.pb" : "candidate.hlo");
     s->best_path =
         can_be_rewritten(s->o.output) ? s->o.output : path_join(&s->arena, scratch, "best.hlo");
@@ -213,12 +214,18 @@ int main(int argc, char **argv)
     const char *pattern = s.o.match ? s.o.match : "";
     if (regcomp(&s.match, pattern, REG_EXTENDED | REG_NOSUB | REG_NEWLINE) != 0)
         cli_usage_error("--match takes a regular expression, not '%s'", pattern);
-    Module *m = module_load(s.o.input, s.o.format, &s.diags);
+    Source source = {0};
+    Module *m = NULL;
+    if (source_read(&source, s.o.input, &s.diags)) {
+        s.o.load.format = source_format(&source, s.o.load.format);
+        m = module_from_source(&source, s.o.load, &s.diags);
+    }
     bool ok = m && (!s.o.verify || module_verify(m, VERIFY_SHAPES, &s.diags));
     if (m && !ok)
         diag_note(&s.diags, NOWHERE, "to reduce an invalid module, give --verify=false");
     ok = ok && (s.o.extract ? extract(&s, m) : reduce(&s, m));
     module_free(m);
+    source_free(&source);
     regfree(&s.match);
     process_free(&s.process);
     buf_free(&s.best);

@@ -13,14 +13,15 @@
 static struct {
     const char *input_dir, *output_dir, *random, *trap, *passes, *pipeline, *rtol, *atol;
     Args inputs, infeed, receives;
-    int64_t format, backend, seed, benchmark, threads, devices, transport, timeout;
+    LoadOptions load;
+    int64_t backend, seed, benchmark, threads, devices, transport, timeout;
     bool profile, compare, optimize, fast_math;
 } opt = {.backend = -1};
 
 static const Flag flags[] = {
     {"backend", "cpu|interpreter", "compile the module (the default), or interpret it",
      .number = &opt.backend},
-    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &opt.format},
+    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &opt.load.format},
     {"input", "X.npy|LITERAL", "the next array among the entry's parameters", .list = &opt.inputs},
     {"input-dir", "DIR", "read the inputs from arg0.npy, arg1.npy, ...", .text = &opt.input_dir},
     {"random", "[SEED]", "make up the inputs that are not given", .text = &opt.random},
@@ -230,7 +231,7 @@ static bool load_modules(Args files, const Pipeline *pipeline, Module **modules,
 {
     PipelineOptions options = {.fast_math = opt.fast_math, .has_peers = files.count > 1};
     for (int64_t i = 0; i < max64(files.count, 1); i++) {
-        Module *m = modules[i] = module_load(files.count ? files.at[i] : NULL, opt.format, diags);
+        Module *m = modules[i] = module_load(files.count ? files.at[i] : NULL, opt.load, diags);
         if (!m || !module_verify(m, VERIFY_SHAPES, diags))
             return false;
         if (pipeline && !opt.compare && !pipeline_run(pipeline, m, options, diags))

@@ -8,7 +8,8 @@
 typedef struct {
     const char *input, *output;
     Args budgets;
-    int64_t format, grouping, ranking, top;
+    LoadOptions load;
+    int64_t grouping, ranking, top;
     bool json, quiet;
 } Options;
 
@@ -29,7 +30,7 @@ static Options parse(int argc, char **argv)
         {"top", "N", "how many to show (default: 10)", .number = &o.top},
         {"json", .help = "print JSON instead of a table", .on = &o.json},
         {"quiet", .help = "only check the budgets", .on = &o.quiet},
-        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o.format},
+        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o.load.format},
         {"o", "FILE", "write to this file", .text = &o.output},
         {0},
     };
@@ -74,7 +75,7 @@ int main(int argc, char **argv)
     Arena arena = {0};
     Budgets budgets = read_budgets(&arena, o.budgets);
     Diags diags = {0};
-    Module *m = module_load(o.input, o.format, &diags);
+    Module *m = module_load(o.input, o.load, &diags);
     const Stats *stats = m && module_verify(m, VERIFY_SHAPES, &diags) ? module_stats(&arena, m) : 0;
     bool ok = stats && (o.quiet || report(&arena, &o, stats, &diags)) &&
               budgets_check(budgets, stats, &diags);

@@ -63,7 +63,7 @@ hlo_module *hlo_module_parse(const char *text, char **error)
 hlo_module *hlo_module_load(const char *path, char **error)
 {
     Diags diags = {0};
-    return wrap(module_load(path, FORMAT_AUTO, &diags), &diags, error);
+    return wrap(module_load(path, (LoadOptions){0}, &diags), &diags, error);
 }
 
 void hlo_module_free(hlo_module *module)

@@ -216,6 +216,10 @@ Module *module_deserialize(const char *path, Str bytes, Diags *diags)
                    bytes.count ? "HLO text; use --format=hlo" : "empty");
         return NULL;
     }
+    if (bytes.count > PROTO_SIZE_LIMIT) {
+        diag_error(diags, (Place){.source = &file}, "a proto is at most 2 GiB");
+        return NULL;
+    }
     bool is_bare = wire_is_bare_module(bytes);
     const ProtobufCMessageDescriptor *type =
         is_bare ? &pb__module__descriptor : &pb__hlo__descriptor;

@@ -1,40 +1,71 @@
 #include "proto/load.h"
 
 #include "base/file.h"
-#include "proto/codec.h"
-#include "text/reader.h"
 
-Format format_resolve(Format format, const char *path)
+static const char blanks[] = " \t\n\v\f\r";
+
+/* A binary proto starts with the tag of a low field, and has another after the module's name. Such
+ * tags are control characters, though the first is often a line feed. */
+static bool starts_like_proto(const Source *source)
 {
-    if (format != FORMAT_AUTO)
-        return format;
-    if (path && str_ends_with(str_of(path), ".pb"))
+    enum { HEAD = 4096, ESCAPE = 0x1b };
+    const unsigned char *bytes = (const unsigned char *)source->text;
+    if (bytes[0] < '\b' || bytes[0] >= ESCAPE)
+        return false;
+    for (int64_t i = 0; i < min64(source->size, HEAD); i++)
+        if (bytes[i] < ESCAPE && !memchr(blanks, bytes[i], sizeof blanks - 1))
+            return true;
+    return false;
+}
+
+/* The text of a proto opens some messages, as in `hlo_module {`, and then comes to `name:`. */
+static bool starts_like_proto_text(const Source *source)
+{
+    const char *at = source->text + (strncmp(source->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    for (;; at++) {
+        while (*(at += strspn(at, blanks)) == '#')
+            at += strcspn(at, "\n");
+        size_t word = strspn(at, "abcdefghijklmnopqrstuvwxyz_");
+        at += word + strspn(at + word, blanks);
+        if (!word || *at != '{')
+            return word && *at == ':';
+    }
+}
+
+Format source_format(const Source *source, Format asked)
+{
+    if (asked != FORMAT_AUTO)
+        return asked;
+    if (starts_like_proto(source))
         return FORMAT_PROTO;
-    if (path && str_ends_with(str_of(path), ".pbtxt"))
-        return FORMAT_PROTO_TEXT;
-    return FORMAT_TEXT;
+    return starts_like_proto_text(source) ? FORMAT_PROTO_TEXT : FORMAT_TEXT;
 }
 
-static Module *load_proto(const char *path, Diags *diags)
+Module *module_from_source(Source *source, LoadOptions options, Diags *diags)
 {
-    Buf bytes = {0};
-    const char *name = path && strcmp(path, "-") != 0 ? path : "<stdin>";
-    bool ok = file_read(path, PROTO_SIZE_LIMIT, &bytes, diags);
-    Module *m = ok ? module_deserialize(name, buf_view(&bytes), diags) : NULL;
-    buf_free(&bytes);
-    return m;
-}
-
-Module *module_load(const char *path, Format format, Diags *diags)
-{
-    switch (format_resolve(format, path)) {
+    switch (source_format(source, options.format)) {
     case FORMAT_PROTO:
-        return load_proto(path, diags);
+        return module_deserialize(source->path, (Str){source->text, source->size}, diags);
     case FORMAT_PROTO_TEXT:
         diag_error(diags, NOWHERE,
                    "the text form of a proto is not read; use the binary form (.pb) or HLO text");
         return NULL;
     default:
-        return module_parse_file(path, diags);
+        return module_parse_span(source, (Span){0, source->size}, options.text, diags);
     }
+}
+
+Module *module_load(const char *path, LoadOptions options, Diags *diags)
+{
+    Source source;
+    if (!source_read(&source, path, diags))
+        return NULL;
+    Module *m = module_from_source(&source, options, diags);
+    if (m && m->source == &source) {
+        m->owned_source = source;
+        m->source = &m->owned_source;
+    } else {
+        source_free(&source);
+    }
+    return m;
 }

@@ -1,17 +1,26 @@
-/* Modules in either of their forms: HLO text, or a binary HloModuleProto. */
+/* Modules in any of their forms, which are told apart by content and not by a file's name. */
 #pragma once
 
 #include "proto/codec.h"
+#include "text/reader.h"
 
 /* In the order of FORMAT_CHOICES, so that a tool's --format flag can hold one. */
 typedef enum { FORMAT_AUTO, FORMAT_TEXT, FORMAT_PROTO, FORMAT_PROTO_TEXT } Format;
 
 #define FORMAT_CHOICES "auto|hlo|pb|pbtxt"
-#define FORMAT_HELP                                                                                \
-    "HLO text, or a binary HloModuleProto or HloProto;\nby default, as the file's extension says"
+#define FORMAT_HELP "HLO text, or a proto in binary or as text;\nby default, as the content shows"
 
-/* What FORMAT_AUTO means for a path: .pb is a proto, .pbtxt its text form, and the rest text. */
-Format format_resolve(Format format, const char *path);
+/* All zeros are the defaults. */
+typedef struct {
+    int64_t format; /* A Format. */
+    ReadOptions text;
+} LoadOptions;
 
-/* As module_parse_file, in any format. The text form of a proto is refused with advice. */
-Module *module_load(const char *path, Format format, Diags *diags);
+/* The format that was asked for or, for FORMAT_AUTO, the one that the source starts like. */
+Format source_format(const Source *source, Format asked);
+
+/* As module_parse_file, in any format. */
+Module *module_load(const char *path, LoadOptions options, Diags *diags);
+
+/* The same for a source that was read already, and that must outlive the module. */
+Module *module_from_source(Source *source, LoadOptions options, Diags *diags);

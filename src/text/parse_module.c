@@ -109,7 +109,7 @@ bool parse_mismatch(Parser *p, Span span, const char *what, const Shape *said, c
     const char *message = arena_printf(
         parser_scratch(p), "the shape written here is %s, but %s is %s",
         shape_text(parser_scratch(p), said), what, shape_text(parser_scratch(p), actual));
-    if (!p->lenient)
+    if (!p->options.lenient)
         return cursor_fail_at(&p->text, span, "%s", message);
     cursor_warn(&p->text, span, "%s", message);
     return true;

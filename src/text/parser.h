@@ -2,6 +2,7 @@
  * returns false after reporting an error, and the first error ends the reading. */
 #pragma once
 
+#include "text/reader.h"
 #include "text/spellings.h"
 #include "text/syntax.h"
 
@@ -36,7 +37,8 @@ typedef struct {
     char *end; /* Two NULs are here. */
     void *scanner;
     NextToken next;
-    bool lenient, splitting, has_text;
+    ReadOptions options;
+    bool splitting, has_text;
 
     VEC(Draft) drafts;
     VEC(Scope) scopes;

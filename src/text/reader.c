@@ -37,11 +37,11 @@ static Span whole(const Source *source)
     return (Span){0, source->size};
 }
 
-static Module *read_into(Module *m, Source *source, Span part, bool lenient, Diags *diags)
+static Module *read_into(Module *m, Source *source, Span part, ReadOptions options, Diags *diags)
 {
     Reading reading;
     Parser *p = reading_begin(&reading, m, source, part, diags);
-    p->lenient = lenient;
+    p->options = options;
     map_reserve(&p->instrs, (part.end - part.begin) / TYPICAL_LINE);
     m->source = source;
     bool ok = grammar_run(p);
@@ -51,16 +51,16 @@ static Module *read_into(Module *m, Source *source, Span part, bool lenient, Dia
     return ok ? m : NULL;
 }
 
-Module *module_parse_span(Source *source, Span part, bool lenient, Diags *diags)
+Module *module_parse_span(Source *source, Span part, ReadOptions options, Diags *diags)
 {
-    return read_into(module_new(""), source, part, lenient, diags);
+    return read_into(module_new(""), source, part, options, diags);
 }
 
 static Module *read_owning(Source source, Diags *diags)
 {
     Module *m = module_new("");
     m->owned_source = source;
-    return read_into(m, &m->owned_source, whole(&source), false, diags);
+    return read_into(m, &m->owned_source, whole(&source), (ReadOptions){0}, diags);
 }
 
 Module *module_parse_file(const char *path, Diags *diags)

@@ -9,9 +9,14 @@
 Module *module_parse_file(const char *path, Diags *diags);
 Module *module_parse_text(const char *path, Str text, Diags *diags);
 
-/* The same for one part of a source, which must outlive the module. Text repeats some shapes, on
- * operands and in signatures; one that is wrong is an error, or if `lenient` a warning. */
-Module *module_parse_span(Source *source, Span part, bool lenient, Diags *diags);
+/* What would be an error and is only a warning. */
+typedef struct {
+    bool lenient; /* A wrong shape where text repeats one: on an operand or in a signature. */
+    bool allow_unknown_attributes; /* They are kept as text, in ATTR_UNKNOWN. */
+} ReadOptions;
+
+/* The same for one part of a source, which must outlive the module. */
+Module *module_parse_span(Source *source, Span part, ReadOptions options, Diags *diags);
 
 /* The parts of a source that hold one module each: it is cut at `// -----` lines, and before each
  * further `HloModule` line. */

@@ -29,3 +29,9 @@
     echo 'ENTRY e { p = pred[] parameter(0) t = (s32[]) parameter(1) s = (s32[]) tuple-select(p, t, t) }' |
       hlo-opt --stage=pb
   error: older form of tuple-select
+
+- name: content tells the form, and not the name
+  run: |
+    cp attributes.hlo "$tmp/text.pbtxt"; cp attributes.hlo "$tmp/text.pb"; cp attributes.pb "$tmp/proto.hlo"
+    { echo; cat attributes.hlo; } >"$tmp/line-feed.pb"
+    for file in "$tmp"/*; do hlo-opt <"$file" | diff - <(hlo-opt "$file"); hlo-diff "$file" attributes.hlo; done
