@@ -62,6 +62,8 @@ prose    "["[A-Za-z]+"]"{blank}*\n|"TensorsGraphInfo:"|"Graph Hash:"|"## END_GRA
 <COMMENT>[^*]+|"*"           {}
 <COMMENT>"*/"                { BEGIN(INITIAL); }
 <COMMENT><<EOF>>             { *yylloc = parser_advance(p, resume, resume + 2);
+                               p->text.at = p->end;
+                               BEGIN(INITIAL);
                                FAIL("this comment is never closed"); }
 
 "HloModule"                  { return TOKEN_MODULE; }
@@ -69,7 +71,7 @@ prose    "["[A-Za-z]+"]"{blank}*\n|"TensorsGraphInfo:"|"Graph Hash:"|"## END_GRA
 "ENTRY"                      { return TOKEN_ENTRY; }
 "ROOT"                       { return TOKEN_ROOT; }
 "->"                         { return TOKEN_ARROW; }
-[(){},=:]                    { return yytext[0]; }
+[(){},=:#]                   { return yytext[0]; }
 {word}                       { yylval->TOKEN_WORD = TEXT(0); return TOKEN_WORD; }
 "%"[A-Za-z0-9_.-]+           { yylval->TOKEN_NAME = TEXT(1); return TOKEN_NAME; }
 {array}|"b("{array}")"       { yylval->TOKEN_ARRAY = shape_of_token(&p->text, TEXT(0));

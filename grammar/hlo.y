@@ -1,8 +1,8 @@
 /* The structure of HLO text. It knows no opcodes or attributes: each action is one call into
  * src/text, which keeps what is being built on stacks of its own.
  *
- * Three actions read on in the text themselves: those for an opening, an attribute's name and the
- * stack frame tables. Each is the only move in its state, so bison has not looked ahead. */
+ * Four actions read on in the text themselves: those for an opening, a '#', an attribute's name and
+ * the stack frame tables. Each is the only move in its state, so bison has not looked ahead. */
 %require "3.6"
 %define api.pure full
 %define api.prefix {hlo_yy}
@@ -108,10 +108,14 @@ opening: shape WORD '('                        { TRY(parse_opening(p, $1, @1, $2
 
 operands: operand | operands ',' operand ;
 
-operand: name                                  { TRY(parse_operand(p, NULL, @$, $1, @1)); }
-       | shape name                            { TRY(parse_operand(p, $1, @$, $2, @2)); }
+operand: reference
+       | shape reference                       { TRY(parse_operand_shape(p, $1, @$)); }
        | application                           { TRY(parse_nested_operand(p, @1)); }
        ;
+
+reference: name                                { TRY(parse_operand(p, $1, @1)); }
+         | reference '#'                       { TRY(parse_operand_element(p, @$)); }
+         ;
 
 attributes: %empty
           | attributes ',' attribute_name value

@@ -31,7 +31,7 @@ static void parse(Options *o, int argc, char **argv)
          "or backend_config; or layout",
          .list = &ignored},
         {"quiet", .help = "only set the exit status", .on = &o->quiet},
-        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o->load.format},
+        LOAD_FLAGS(o->load),
         {"module", "TEXT", "in a folder: only files whose names have this",
          .text = &o->dump.module},
         {"follow", "OPCODE|OP_NAME",

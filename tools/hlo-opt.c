@@ -22,7 +22,7 @@ static struct {
 
 static const Flag flags[] = {
     {"o", "FILE", "write there, not to standard output", .text = &opt.output},
-    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &opt.load.format},
+    LOAD_FLAGS(opt.load),
     {"split-input-file", .help = "read several modules, cut at '// -----' and at each HloModule",
      .on = &opt.split},
     {"verify", "true|false|layout|each",

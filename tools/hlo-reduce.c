@@ -55,7 +55,7 @@ static Options parse(int argc, char **argv)
         {"quiet", .help = "show no progress", .on = &o.quiet},
         {"extract", "NAME", "instead, make a module of this instruction", .text = &o.extract},
         {"depth", "N", "and of its operands to this depth (default: 0)", .number = &o.depth},
-        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o.load.format},
+        LOAD_FLAGS(o.load),
         {0},
     };
     Tool tool = {"hlo-reduce", "[OPTION...] [FILE] -- COMMAND... | --extract=NAME [FILE]",

@@ -21,7 +21,7 @@ static struct {
 static const Flag flags[] = {
     {"backend", "cpu|interpreter", "compile the module (the default), or interpret it",
      .number = &opt.backend},
-    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &opt.load.format},
+    LOAD_FLAGS(opt.load),
     {"input", "X.npy|LITERAL", "the next array among the entry's parameters", .list = &opt.inputs},
     {"input-dir", "DIR", "read the inputs from arg0.npy, arg1.npy, ...", .text = &opt.input_dir},
     {"random", "[SEED]", "make up the inputs that are not given", .text = &opt.random},

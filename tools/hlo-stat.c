@@ -30,7 +30,7 @@ static Options parse(int argc, char **argv)
         {"top", "N", "how many to show (default: 10)", .number = &o.top},
         {"json", .help = "print JSON instead of a table", .on = &o.json},
         {"quiet", .help = "only check the budgets", .on = &o.quiet},
-        {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &o.load.format},
+        LOAD_FLAGS(o.load),
         {"o", "FILE", "write to this file", .text = &o.output},
         {0},
     };

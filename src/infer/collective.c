@@ -56,9 +56,15 @@ const Shape *infer_all_reduce(Infer *cx, UNUSED const Instr *in)
     return expect_arrays(cx) && check_reducer(cx) ? same_as_operands(cx) : NULL;
 }
 
-const Shape *infer_collective_broadcast(Infer *cx, UNUSED const Instr *in)
+/* With a dynamic root, the last operand says which device sends each of the others. */
+const Shape *infer_collective_broadcast(Infer *cx, const Instr *in)
 {
-    return expect_operands(cx, 1) && expect_arrays(cx) ? same_as_operands(cx) : NULL;
+    bool has_root = attr_int(in, ATTR_HAS_DYNAMIC_ROOT);
+    if (has_root && cx->must_run)
+        return attr_error(cx, ATTR_HAS_DYNAMIC_ROOT, "a dynamic root cannot be run");
+    if (!expect_operands(cx, 1 + has_root) || !expect_arrays(cx))
+        return NULL;
+    return result_one_or_tuple(cx, operand_shapes(cx, in->operand_count - has_root));
 }
 
 const Shape *infer_collective_done(Infer *cx, const Instr *in)

@@ -93,7 +93,8 @@ static bool is_list(AttrKind kind)
         [KIND_BOOLS] = true,   [KIND_INT_LISTS] = true,      [KIND_WINDOW] = true,
         [KIND_PADDING] = true, [KIND_SLICE] = true,          [KIND_COMPUTATIONS] = true,
         [KIND_PAIRS] = true,   [KIND_OUTPUT_ALIASES] = true, [KIND_INPUT_ALIASES] = true,
-        [KIND_DONORS] = true,  [KIND_RECOVERIES] = true};
+        [KIND_DONORS] = true,  [KIND_RECOVERIES] = true,     [KIND_VERBATIM] = true,
+        [KIND_WATCHES] = true};
     return lists[kind];
 }
 

@@ -13,6 +13,7 @@ typedef enum {
     KIND_FLOAT,          /* real */
     KIND_STRING,         /* text */
     KIND_CONFIG,         /* text: any bytes, often JSON */
+    KIND_VERBATIM,       /* text: HLO text that is not understood */
     KIND_INTS,           /* ints */
     KIND_BOOLS,          /* ints */
     KIND_ENUMS,          /* ints */
@@ -40,6 +41,7 @@ typedef enum {
     KIND_STATISTICS,     /* statistics */
     KIND_ORIGIN,         /* origin */
     KIND_RECOVERIES,     /* recoveries */
+    KIND_WATCHES,        /* watches */
     KIND_COUNT
 } AttrKind;
 

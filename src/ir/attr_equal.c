@@ -56,7 +56,7 @@ static void put_named_sharding(Buf *key, const NamedSharding *named)
     put_axes(key, &named->replicated);
     put_axes(key, &named->unreduced);
     put_axes(key, &named->manual);
-    put_word(key, named->dims.count);
+    PUT_LIST(key, INTS(named->reduction, named->dims.count));
     FOR_EACH(axes, named->dims)
         put_axes(key, axes);
 }
@@ -116,8 +116,8 @@ static void put_metadata(Buf *key, AttrValue v)
     const Metadata *m = v.metadata;
     if (!m)
         return;
-    Str texts[] = {m->op_type,           m->op_name,         m->source_file,
-                   m->deduplicated_name, m->scheduling_name, m->payload};
+    Str texts[] = {m->op_type,         m->op_name, m->source_file, m->deduplicated_name,
+                   m->scheduling_name, m->payload, m->unknown};
     for (int i = 0; i < COUNT_OF(texts); i++)
         PUT_LIST(key, texts[i]);
     PUT_LIST(key, m->profile_type);
@@ -156,6 +156,14 @@ static void put_recoveries(Buf *key, AttrValue v)
     }
 }
 
+static void put_watches(Buf *key, AttrValue v)
+{
+    FOR_EACH(watch, v.watches) {
+        put_origin(key, (AttrValue){.origin = &watch->array});
+        PUT_LIST(key, INTS(watch->log_mode, watch->callback_id, watch->partitioned, watch->op_id));
+    }
+}
+
 /* A kind that is not listed is one word. */
 static const struct {
     size_t item_size;   /* A list of plain items, */
@@ -164,6 +172,7 @@ static const struct {
 } storage[KIND_COUNT] = {
     [KIND_STRING] = {.item_size = 1},
     [KIND_CONFIG] = {.item_size = 1},
+    [KIND_VERBATIM] = {.item_size = 1},
     [KIND_INTS] = {.item_size = sizeof(int64_t)},
     [KIND_BOOLS] = {.item_size = sizeof(int64_t)},
     [KIND_ENUMS] = {.item_size = sizeof(int64_t)},
@@ -189,6 +198,7 @@ static const struct {
     [KIND_STATISTICS] = {.flatten = put_statistics},
     [KIND_ORIGIN] = {.flatten = put_origin},
     [KIND_RECOVERIES] = {.flatten = put_recoveries},
+    [KIND_WATCHES] = {.flatten = put_watches},
 };
 
 static Str bytes_of(AttrKind kind, const AttrValue *v, Buf *scratch)

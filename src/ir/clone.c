@@ -25,6 +25,7 @@ static Computation *copy_computation(Module *m, const Computation *c)
         VEC_PUSH(&m->arena, &copy->parameters, twin[(*parameter)->id]);
     copy->root = twin[c->root->id];
     copy->thread = c->thread;
+    copy->unknown = c->unknown;
     copy->span = c->span;
     arena_free(&scratch);
     return copy;

@@ -64,6 +64,7 @@ typedef struct {
     Mesh mesh;
     SLICE(AxisList) dims;
     AxisList replicated, unreduced, manual;
+    enum { UNREDUCED_SUM, UNREDUCED_MAX, UNREDUCED_MIN } reduction; /* That those axes await. */
 } NamedSharding;
 
 struct Sharding {

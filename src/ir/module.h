@@ -20,7 +20,8 @@ struct Computation {
     Instr *first, *last, *root;
     InstrVec parameters; /* By number. */
     int instr_count, id_limit;
-    Str thread; /* execution_thread; empty for "main". */
+    Str thread;  /* execution_thread; empty for "main". */
+    Str unknown; /* As ATTR_UNKNOWN. */
     Computation *previous, *next;
     Span span; /* Of its name. */
     /* An instruction that calls it, as of the last module_normalize; NULL if none does. A fusion or

@@ -38,13 +38,22 @@ const OpInfo op_table[OP_COUNT] = {
 
 const AttrSlot common_attrs[] = {
     OPT(SHARDING), OPT(FRONTEND_ATTRIBUTES), OPT(STATISTICS), OPT(ORIGIN),
-    OPT(METADATA), OPT(BACKEND_CONFIG),      NO_ATTRS};
+    OPT(METADATA), OPT(BACKEND_CONFIG),      OPT(UNKNOWN),    NO_ATTRS};
 
-const AttrSlot module_attrs[] = {
-    OPT(IS_SCHEDULED),        OPT(INPUT_OUTPUT_ALIAS), OPT(BUFFER_DONOR),
-    OPT(ALIAS_PASSTHROUGH),   OPT(ENTRY_LAYOUT),       OPT(PROPAGATE_TO_PARAMETERS),
-    OPT(PROPAGATE_TO_OUTPUT), OPT(REPLICA_COUNT),      OPT(NUM_PARTITIONS),
-    OPT(FRONTEND_ATTRIBUTES), OPT(RECOVERY_TABLE),     NO_ATTRS};
+const AttrSlot module_attrs[] = {OPT(IS_SCHEDULED),
+                                 OPT(INPUT_OUTPUT_ALIAS),
+                                 OPT(BUFFER_DONOR),
+                                 OPT(ALIAS_PASSTHROUGH),
+                                 OPT(ENTRY_LAYOUT),
+                                 OPT(PROPAGATE_TO_PARAMETERS),
+                                 OPT(PROPAGATE_TO_OUTPUT),
+                                 OPT(REPLICA_COUNT),
+                                 OPT(NUM_PARTITIONS),
+                                 OPT(FRONTEND_ATTRIBUTES),
+                                 OPT(RECOVERY_TABLE),
+                                 OPT(DEBUG_TABLE),
+                                 OPT(UNKNOWN),
+                                 NO_ATTRS};
 
 Opcode op_named(Str name)
 {

@@ -59,6 +59,7 @@ typedef SLICE(Alias) Aliases;
 
 struct Metadata {
     Str op_type, op_name, source_file, deduplicated_name, scheduling_name, payload;
+    Str unknown; /* Fields that are not understood, as text: `a=1 b={2}`. */
     Ints profile_type;
     int32_t source_line, source_end_line, source_column, source_end_column, stack_frame_id;
 };
@@ -111,6 +112,14 @@ typedef struct {
 } Recovery;
 typedef SLICE(Recovery) Recoveries;
 
+/* One request of debug_attributes to log an array. Those for one array are neighbours. */
+typedef struct {
+    Origin array;
+    int64_t log_mode; /* None, default or fusion_debugger. */
+    int64_t callback_id, partitioned, op_id;
+} Watch;
+typedef SLICE(Watch) Watches;
+
 /* entry_computation_layout */
 typedef struct {
     const Shape *parameters; /* A tuple. */
@@ -131,6 +140,7 @@ typedef union {
     Aliases aliases;
     Pairs pairs;
     Recoveries recoveries;
+    Watches watches;
     Domain domain;
     Signature signature;
     Computations computations;

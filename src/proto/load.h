@@ -10,6 +10,14 @@ typedef enum { FORMAT_AUTO, FORMAT_TEXT, FORMAT_PROTO, FORMAT_PROTO_TEXT } Forma
 #define FORMAT_CHOICES "auto|hlo|pb|pbtxt"
 #define FORMAT_HELP "HLO text, or a proto in binary or as text;\nby default, as the content shows"
 
+/* The rows of a tool's table of flags that fill a LoadOptions. */
+// clang-format off
+#define LOAD_FLAGS(options)                                                                        \
+    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &(options).format},                          \
+    {"allow-unknown-attributes", .help = "keep them as text, with a warning",                      \
+     .on = &(options).text.allow_unknown_attributes}
+// clang-format on
+
 /* All zeros are the defaults. */
 typedef struct {
     int64_t format; /* A Format. */

@@ -15,7 +15,7 @@ static AttrValue read_accuracy(Cursor *c, UNUSED const AttrInfo *info)
     bool has_tolerance = cursor_choice(c, forms);
     cursor_expect(c, '=');
     if (has_tolerance)
-        record_read(c, tolerance_fields, accuracy);
+        record_read(c, tolerance_fields, accuracy, false);
     else
         accuracy->highest = cursor_choice(c, modes);
     cursor_expect(c, '}');

@@ -29,7 +29,7 @@ const Metadata *metadata_read(Cursor *c)
 {
     Metadata *metadata = NEW(cursor_arena(c), Metadata);
     const char *start = cursor_mark(c);
-    record_read(c, metadata_fields, metadata);
+    metadata->unknown = record_read(c, metadata_fields, metadata, true);
     FOR_EACH(type, metadata->profile_type)
         if (*type < 0 || *type >= PROFILE_TYPES)
             cursor_fail(c, start, "a profile_type is a number from 0 to %d", PROFILE_TYPES - 1);
@@ -40,6 +40,8 @@ void metadata_print(Buf *out, const Metadata *metadata)
 {
     buf_char(out, '{');
     record_print(out, metadata_fields, metadata, ' ', false);
+    buf_text(out, metadata->unknown.count && VEC_LAST(out) != '{' ? " " : "");
+    buf_str(out, metadata->unknown);
     buf_char(out, '}');
 }
 
@@ -257,3 +259,62 @@ static void print_recoveries(Buf *out, AttrValue v, UNUSED const AttrInfo *info)
 }
 
 const Syntax syntax_recoveries = {read_recoveries, print_recoveries};
+
+static const char *const log_modes[] = {"none", "default", "fusion_debugger", NULL};
+static const char *const truths[] = {"false", "true", NULL};
+static const Field watch_fields[] = {FIELD("log_mode", CHOICE, Watch, log_mode, log_modes),
+                                     FIELD("callback_id", INT, Watch, callback_id),
+                                     FIELD("partitioned", CHOICE, Watch, partitioned, truths),
+                                     FIELD("op_id", INT, Watch, op_id),
+                                     {.offset = 0}};
+
+typedef VEC(Watch) WatchVec;
+
+static void read_watch(Cursor *c, Origin array, WatchVec *list)
+{
+    VEC_PUSH(cursor_arena(c), list, {.array = array});
+    record_read(c, watch_fields, &VEC_LAST(list), false);
+}
+
+/* `{"name"}:`, and a record or a list of those in parentheses. */
+static void read_watches_of_array(Cursor *c, WatchVec *list)
+{
+    const char *start = cursor_mark(c);
+    Origin array = read_origin_tree(c);
+    if (array.kind != ORIGIN_ARRAY)
+        cursor_fail(c, start, "expected the name of one array");
+    if (cursor_expect(c, ':') && cursor_peek(c) != '(')
+        read_watch(c, array, list);
+    else
+        FOR_EACH_ITEM(c, '(', ')')
+            read_watch(c, array, list);
+}
+
+static AttrValue read_watches(Cursor *c, UNUSED const AttrInfo *info)
+{
+    WatchVec list = {0};
+    FOR_EACH_ITEM(c, '{', '}')
+        read_watches_of_array(c, &list);
+    return (AttrValue){.watches = {list.at, list.count}};
+}
+
+static void print_watches(Buf *out, AttrValue v, UNUSED const AttrInfo *info)
+{
+    buf_char(out, '{');
+    FOR_EACH(watch, v.watches) {
+        bool is_first = watch == v.watches.at;
+        if (is_first || !attr_equal(ATTR_ORIGIN, (AttrValue){.origin = &watch->array},
+                                    (AttrValue){.origin = &watch[-1].array})) {
+            buf_text(out, is_first ? "\n  " : "),\n  ");
+            print_origin_tree(out, &watch->array);
+            buf_text(out, ":({");
+        } else {
+            buf_text(out, ",{");
+        }
+        record_print(out, watch_fields, watch, ',', false);
+        buf_char(out, '}');
+    }
+    buf_text(out, v.watches.count ? ")\n}" : "}");
+}
+
+const Syntax syntax_watches = {read_watches, print_watches};

@@ -11,6 +11,8 @@ static const char *const words[] = {"replicated", "manual",         "unreduced",
 
 enum { DEVICES = SHARDING_TILED, DEVICE, LAST_DIMS, LAST_REPLICATE, AS, LIKE, METADATA };
 
+static const char *const reductions[] = {"sum", "max", "min", NULL};
+
 /* {op_name="a"}, or a list of those. */
 static void read_metadata_list(Cursor *c, Sharding *s)
 {
@@ -131,9 +133,15 @@ static void read_named_part(Cursor *c, Sharding *s, NamedSharding *named)
         return;
     }
     int64_t part = cursor_choice(c, parts);
-    if (part == COUNT_OF(lists) && cursor_expect(c, '='))
+    bool has_value = part == COUNT_OF(lists) ? cursor_expect(c, '=') : cursor_eat(c, '=');
+    if (part == SHARDING_UNREDUCED) { /* unreduced=max{'x'}, where either half may be missing. */
+        if (has_value && is_letter(cursor_peek(c)))
+            named->reduction = cursor_choice(c, reductions);
+        has_value = cursor_peek(c) == '{';
+    }
+    if (part == COUNT_OF(lists))
         read_metadata_list(c, s);
-    else if (cursor_eat(c, '='))
+    else if (has_value)
         *lists[part] = axes_read(c, &named->mesh);
     else
         s->kind = part;
@@ -190,7 +198,8 @@ static void print_named_axes(Buf *out, const NamedSharding *named, ShardingKind 
 {
     if (!axes->refs.count)
         return;
-    buf_printf(out, ", %s=", words[kind]);
+    buf_printf(out, ", %s=%s", words[kind],
+               kind == SHARDING_UNREDUCED && named->reduction ? reductions[named->reduction] : "");
     axes_print(out, &named->mesh, axes);
 }
 
@@ -205,6 +214,8 @@ static void print_named(Buf *out, const Sharding *s)
     buf_text(out, ", ");
     if (s->kind != SHARDING_TILED) {
         buf_text(out, words[s->kind]);
+        if (s->kind == SHARDING_UNREDUCED && named->reduction)
+            buf_printf(out, "=%s", reductions[named->reduction]);
         return;
     }
     buf_char(out, '[');

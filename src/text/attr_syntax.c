@@ -8,6 +8,7 @@ static const Syntax *const syntaxes[KIND_COUNT] = {
     [KIND_FLOAT] = &syntax_float,
     [KIND_STRING] = &syntax_string,
     [KIND_CONFIG] = &syntax_config,
+    [KIND_VERBATIM] = &syntax_verbatim,
     [KIND_INTS] = &syntax_ints,
     [KIND_BOOLS] = &syntax_bools,
     [KIND_ENUMS] = &syntax_enums,
@@ -33,6 +34,7 @@ static const Syntax *const syntaxes[KIND_COUNT] = {
     [KIND_STATISTICS] = &syntax_statistics,
     [KIND_ORIGIN] = &syntax_origin,
     [KIND_RECOVERIES] = &syntax_recoveries,
+    [KIND_WATCHES] = &syntax_watches,
 };
 
 AttrValue attr_read(Cursor *c, AttrId id)

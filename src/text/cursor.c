@@ -12,7 +12,7 @@ void cursor_open(Cursor *c, Module *m, const Source *source, const char *at, Dia
                   .source = source,
                   .module = m,
                   .diags = diags};
-    c->shapes.arena = &c->scratch;
+    c->shapes.arena = c->warned.arena = &c->scratch;
 }
 
 void cursor_close(Cursor *c)

@@ -16,6 +16,8 @@ typedef struct {
     Map shapes;  /* From the text of an array shape, as it was written. */
     int depth;
     int64_t implied_bytes; /* Of constants, beyond what their text spells out. */
+    bool allow_unknown;    /* See ReadOptions. */
+    Map warned;            /* The names of the unknown attributes so far. */
     bool failed;
 } Cursor;
 

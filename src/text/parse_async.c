@@ -10,7 +10,7 @@ static bool check_start(Parser *p, const Draft *d)
     if (!s || !shape_is_tuple(s) || s->elements.count < 2 || !shape_is_tuple(s->elements.at[0]))
         return cursor_fail_at(&p->text, d->shape_span,
                               "an asynchronous start has the shape ((operands), result, ...)");
-    if (!op_takes_operands(op, s->elements.at[0]->elements.count))
+    if (op_table[op].arity != ANY_ARITY && s->elements.at[0]->elements.count > op_table[op].arity)
         return cursor_fail_at(&p->text, d->shape_span,
                               "%s takes %d operands, but the shape lists %lld", op_name(op),
                               op_table[op].arity, (long long)s->elements.at[0]->elements.count);
@@ -43,8 +43,10 @@ bool async_wrap(Parser *p, Instr *start)
     if (!check_start(p, d))
         return false;
     Computation *c = computation_new(p->text.module, "async_wrapped");
-    FOR_EACH(shape, start->shape->elements.at[0]->elements) {
-        Instr *parameter = computation_add_parameter(c, *shape);
+    ShapeList bound = start->shape->elements.at[0]->elements;
+    const Shape *unbound = shape_tuple(start->shape->table, (ShapeList){0});
+    for (int64_t i = 0; i < bound.count || !op_takes_operands(op, i); i++) {
+        Instr *parameter = computation_add_parameter(c, i < bound.count ? bound.at[i] : unbound);
         parameter->name = "async_param";
         instr_move_before(parameter, NULL);
     }
@@ -68,6 +70,20 @@ bool async_wrap(Parser *p, Instr *start)
     return !p->text.failed;
 }
 
+/* A start may leave operands for its updates to bind, and the result for its done. */
+static void bind_late(const Instr *start, const Instr *step)
+{
+    Computation *c = attr_computation(start, ATTR_CALLS);
+    const Shape *early = shape_at(start->shape, INTS(0));
+    if (!step->shape || !early || early->elements.count >= c->parameters.count)
+        return;
+    const Shape *bound = step->op == OP_ASYNC_UPDATE ? shape_at(step->shape, INTS(0)) : NULL;
+    for (int64_t i = 0; bound && i < min64(bound->elements.count, c->parameters.count); i++)
+        c->parameters.at[i]->shape = bound->elements.at[i];
+    if (step->op == OP_ASYNC_DONE)
+        c->root->shape = step->shape;
+}
+
 bool async_check_repeats(Parser *p, Instr *step)
 {
     const Draft *d = parser_draft(p);
@@ -80,6 +96,8 @@ bool async_check_repeats(Parser *p, Instr *step)
         return cursor_fail_at(&p->text, d->opcode_span,
                               "this continues an asynchronous %s, not a %s", op_name(wrapped->op),
                               op_name(d->spelling.wrapped));
+    if (d->spelling.wrapped != OP_COUNT)
+        bind_late(start, step);
     FOR_EACH(a, given) {
         if (attr_slot(common_attrs, a->id))
             continue;

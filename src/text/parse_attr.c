@@ -51,7 +51,7 @@ static void list_rows(const Draft *d, const AttrSlot *rows[MOST_ROWS])
 
 static bool is_written_by_name(const AttrSlot *slot)
 {
-    return slot->id != ATTR_NUMBER && slot->id != ATTR_VALUE;
+    return slot->id != ATTR_NUMBER && slot->id != ATTR_VALUE && slot->id != ATTR_UNKNOWN;
 }
 
 static AttrId find_attr(const Draft *d, Str name)
@@ -82,8 +82,19 @@ static bool unknown_attr(Parser *p, const Draft *d, Str name, Span span)
                  d->opcode_span.end - d->opcode_span.begin};
     if (d->kind != DRAFT_INSTR)
         owner = d->kind == DRAFT_MODULE ? STR("a module") : STR("a computation");
-    return cursor_fail_at(&p->text, span, "%.*s has no attribute '%.*s'%s", STR_ARGS(owner),
-                          STR_ARGS(name), suggest_text(&near));
+    cursor_fail_at(&p->text, span, "%.*s has no attribute '%.*s'%s", STR_ARGS(owner),
+                   STR_ARGS(name), suggest_text(&near));
+    return unknown_advise(&p->text, &near);
+}
+
+/* One attribute holds all the unknown ones of a draft. */
+static void keep_unknown_attr(Parser *p, Draft *d, Str name, Span span)
+{
+    unknown_keep(&p->text, &d->unknown, name, ", ");
+    if (!attrs_find(draft_attrs(p, d), ATTR_UNKNOWN))
+        parser_add_attr(p, (Attr){.id = ATTR_UNKNOWN, .span = span});
+    ((Attr *)attrs_find(draft_attrs(p, d), ATTR_UNKNOWN))->value.text =
+        (Str){d->unknown.at, d->unknown.count};
 }
 
 static void read_predecessors(Parser *p, Draft *d)
@@ -147,6 +158,8 @@ bool parse_attribute(Parser *p, Str name, Span span)
     else if (d->kind == DRAFT_INSTR && ((old = spelling_of_old_attr(d->spelling.op, name)) ||
                                         (old = spelling_of_old_attr(d->spelling.wrapped, name))))
         read_old_value(p, d, old, span);
+    else if (p->text.allow_unknown)
+        keep_unknown_attr(p, d, name, span);
     else
         return unknown_attr(p, d, name, span);
     if (p->text.failed)

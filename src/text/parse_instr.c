@@ -45,14 +45,44 @@ bool parse_opening(Parser *p, const Shape *shape, Span shape_span, Str opcode, S
     return !p->text.failed;
 }
 
-bool parse_operand(Parser *p, const Shape *shape, Span whole, Str name, Span span)
+bool parse_operand(Parser *p, Str name, Span span)
 {
     Instr *in = parser_find_instr(p, name, span);
-    if (!in)
-        return false;
     VEC_PUSH(parser_scratch(p), &p->operands, {in, span});
-    return !shape || shape == in->shape || shapes_agree(shape, in->shape) ||
-           parse_mismatch(p, whole, "the operand's", shape, in->shape);
+    return in;
+}
+
+/* `t#1` is a get-tuple-element named t_1, which all such operands share. */
+bool parse_operand_element(Parser *p, Span whole)
+{
+    enum { LONGEST_STEM = 200 }; /* Or the names of t#0#0#0... would grow with the square. */
+    Cursor *c = &p->text;
+    Instr *tuple = VEC_LAST(&p->operands).in;
+    int64_t index = cursor_int(c);
+    whole = cursor_span(c, c->source->text + whole.begin, c->at);
+    if (!shape_is_tuple(tuple->shape) || index < 0 || index >= tuple->shape->elements.count)
+        return cursor_fail_at(c, whole, "%s has no element %lld",
+                              shape_text(parser_scratch(p), tuple->shape), (long long)index);
+    const int64_t *key = ints_copy(parser_scratch(p), INTS((intptr_t)tuple, index)).at;
+    void **slot = map_str_slot(&p->picked, (Str){(const char *)key, 2 * sizeof *key});
+    if (!*slot) {
+        Instr *in = *slot = instr_new(tuple->parent, NULL, OP_GET_TUPLE_ELEMENT,
+                                      tuple->shape->elements.at[index], INSTRS(tuple));
+        attr_set_int(in, ATTR_INDEX, index);
+        instr_rename(in, arena_printf(parser_scratch(p), "%.*s_%lld", LONGEST_STEM, tuple->name,
+                                      (long long)index));
+        in->span = in->operand_uses[0].span = whole;
+    }
+    VEC_LAST(&p->operands) = (Operand){*slot, whole};
+    return !c->failed;
+}
+
+bool parse_operand_shape(Parser *p, const Shape *shape, Span whole)
+{
+    const Operand *operand = &VEC_LAST(&p->operands);
+    whole.end = operand->span.end;
+    return shape == operand->in->shape || shapes_agree(shape, operand->in->shape) ||
+           parse_mismatch(p, whole, "the operand's", shape, operand->in->shape);
 }
 
 static bool check_operand_count(Parser *p, const Draft *d)

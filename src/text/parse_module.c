@@ -109,7 +109,7 @@ bool parse_mismatch(Parser *p, Span span, const char *what, const Shape *said, c
     const char *message = arena_printf(
         parser_scratch(p), "the shape written here is %s, but %s is %s",
         shape_text(parser_scratch(p), said), what, shape_text(parser_scratch(p), actual));
-    if (!p->options.lenient)
+    if (!p->lenient)
         return cursor_fail_at(&p->text, span, "%s", message);
     cursor_warn(&p->text, span, "%s", message);
     return true;
@@ -128,7 +128,9 @@ bool parse_body_end(Parser *p, const Shape *result, Span result_span)
 
 void parse_computation_end(Parser *p)
 {
-    Str thread = attrs_get(draft_attrs(p, parser_draft(p)), ATTR_ASYNC_THREAD).text;
+    Attrs given = draft_attrs(p, parser_draft(p));
+    Str thread = attrs_get(given, ATTR_ASYNC_THREAD).text;
+    p->text.module->last->unknown = attrs_get(given, ATTR_UNKNOWN).text;
     if (!str_is(thread, "main"))
         p->text.module->last->thread = thread;
     parser_pop_draft(p);
@@ -202,6 +204,8 @@ static const char *describe_expected(Parser *p, const char **expected, int count
     if (expects(expected, count, "a word"))
         return p->drafts.count && p->text.depth == 0 ? "an opcode or an attribute's name"
                                                      : "an opcode";
+    if (expects(expected, count, "'#'"))
+        return "')' or ','";
     Buf list = {0};
     for (int i = 0; i < count; i++)
         buf_printf(&list, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", expected[i]);

@@ -118,6 +118,7 @@ void parser_make_names_unique(Parser *p)
     FOR_EACH_COMPUTATION(c, m) {
         c->name = unique_name(&computations, name_for_xla(&m->arena, c->name));
         for (Instr *in = p->names_clash ? c->first : NULL; in; in = in->next)
-            in->name = unique_name(&instrs, in->name);
+            if (!in->provisional) /* Those yield to the names in the text. */
+                in->name = unique_name(&instrs, in->name);
     }
 }

@@ -2,7 +2,6 @@
  * returns false after reporting an error, and the first error ends the reading. */
 #pragma once
 
-#include "text/reader.h"
 #include "text/spellings.h"
 #include "text/syntax.h"
 
@@ -21,6 +20,7 @@ typedef struct {
     int64_t first_operand, first_attr, first_callee;
     Attr current; /* The attribute being read; ATTR_NONE if its value is not kept. */
     InstrVec predecessors;
+    Verbatim unknown;
 } Draft;
 
 /* A computation whose instructions are being read. */
@@ -37,8 +37,7 @@ typedef struct {
     char *end; /* Two NULs are here. */
     void *scanner;
     NextToken next;
-    ReadOptions options;
-    bool splitting, has_text;
+    bool lenient, splitting, has_text;
 
     VEC(Draft) drafts;
     VEC(Scope) scopes;
@@ -53,6 +52,7 @@ typedef struct {
     Map spellings;    /* Of opcodes seen so far. */
     Map spread;       /* The computations that an async-start has given a thread. */
     Map starts;       /* For async_start_of. */
+    Map picked;       /* The instructions that operands such as `t#0` stand for. */
     bool names_clash; /* Some names may need to change to be unique. */
     bool has_header;
     Span entry_span;
@@ -108,7 +108,9 @@ bool parse_mismatch(Parser *p, Span span, const char *what, const Shape *said, c
 
 /* parse_instr.c */
 bool parse_opening(Parser *p, const Shape *shape, Span shape_span, Str opcode, Span span);
-bool parse_operand(Parser *p, const Shape *shape, Span whole, Str name, Span span);
+bool parse_operand(Parser *p, Str name, Span span);
+bool parse_operand_element(Parser *p, Span whole);
+bool parse_operand_shape(Parser *p, const Shape *shape, Span whole);
 bool parse_nested_operand(Parser *p, Span span);
 bool parse_instruction(Parser *p, bool is_root, Span root_span, Str name, Span span);
 

@@ -129,7 +129,7 @@ static void print_metadata(Printer *p, const Metadata *given)
     if (p->frames)
         m.stack_frame_id = live_frame_id(p->frames, m.stack_frame_id);
     if (m.op_type.count || m.op_name.count || m.source_file.count || m.scheduling_name.count ||
-        m.payload.count || m.stack_frame_id) {
+        m.payload.count || m.unknown.count || m.stack_frame_id) {
         start_attr(p, attr_table[ATTR_METADATA].name);
         metadata_print(p->out, &m);
     }
@@ -147,6 +147,7 @@ static const Sharding *as_written(const Sharding *s)
 static void print_common_attrs(Printer *p, const Instr *in)
 {
     const Sharding *s = attr(in, ATTR_SHARDING).sharding;
+    unknown_print(p->out, attr(in, ATTR_UNKNOWN).text);
     if (s) {
         start_attr(p, attr_table[ATTR_SHARDING].name);
         sharding_print(p->out, printer_is(p, STYLE_2018) ? as_written(s) : s, shows_metadata(p));

@@ -24,6 +24,12 @@ void name_print(Buf *out, const char *name, bool marked)
     buf_text(out, name);
 }
 
+void unknown_print(Buf *out, Str attributes)
+{
+    buf_text(out, attributes.count ? ", " : "");
+    buf_str(out, attributes);
+}
+
 static void print_signature(Printer *p, const Computation *c)
 {
     buf_char(p->out, '(');
@@ -78,6 +84,7 @@ static void print_body(Printer *p, const Computation *c)
         buf_text(p->out, ", execution_thread=");
         string_print(p->out, c->thread);
     }
+    unknown_print(p->out, c->unknown);
 }
 
 void printer_callee(Printer *p, const Computation *c)
@@ -106,17 +113,18 @@ static void print_header(Printer *p, const Module *m)
 {
     buf_text(p->out, "HloModule ");
     name_print(p->out, m->name, false);
-    for (const AttrSlot *slot = module_attrs; slot->id; slot++) {
+    for (const AttrSlot *slot = module_attrs; slot->id != ATTR_UNKNOWN; slot++) {
         bool is_layout = slot->id == ATTR_ENTRY_LAYOUT;
         if (is_layout ? !shows_entry_layout(p, m) : !attrs_find(m->attrs, slot->id))
             continue;
-        buf_text(p->out, ", ");
+        buf_text(p->out, slot->id == ATTR_DEBUG_TABLE ? ",\n" : ", ");
         buf_str(p->out, attr_table[slot->id].name);
         buf_char(p->out, '=');
         attr_print(p->out, slot->id,
                    is_layout ? (AttrValue){.signature = module_entry_layout(m)}
                              : module_attr(m, slot->id));
     }
+    unknown_print(p->out, module_attr(m, ATTR_UNKNOWN).text);
     buf_text(p->out, "\n\n");
 }
 

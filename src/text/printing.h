@@ -29,6 +29,7 @@ void printer_instr(Printer *p, const Instr *in);
 
 /* printer.c. A name gets its % if `marked`, or if it would not read back without. */
 void name_print(Buf *out, const char *name, bool marked);
+void unknown_print(Buf *out, Str attributes);
 void printer_callee(Printer *p, const Computation *c);
 
 /* stack_frames.c */

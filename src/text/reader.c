@@ -19,7 +19,7 @@ static Parser *reading_begin(Reading *r, Module *m, Source *source, Span part, D
     cursor_open(&p->text, m, source, source->text + part.begin, diags);
     p->text.end = p->end;
     p->instrs.arena = p->computations.arena = p->spellings.arena = p->spread.arena =
-        p->starts.arena = parser_scratch(p);
+        p->picked.arena = p->starts.arena = parser_scratch(p);
     memcpy(r->borrowed, p->end, sizeof r->borrowed);
     memset(p->end, 0, sizeof r->borrowed);
     scanner_open(p);
@@ -41,7 +41,8 @@ static Module *read_into(Module *m, Source *source, Span part, ReadOptions optio
 {
     Reading reading;
     Parser *p = reading_begin(&reading, m, source, part, diags);
-    p->options = options;
+    p->lenient = options.lenient;
+    p->text.allow_unknown = options.allow_unknown_attributes;
     map_reserve(&p->instrs, (part.end - part.begin) / TYPICAL_LINE);
     m->source = source;
     bool ok = grammar_run(p);

@@ -12,12 +12,14 @@ static const Field *find_field(const Field *fields, const Field *from, Str name)
     return from == fields ? NULL : find_field(fields, fields, name);
 }
 
-static void unknown_field(Cursor *c, const Field *fields, Str name)
+static void unknown_field(Cursor *c, const Field *fields, Str name, bool is_open)
 {
     Suggestion near = {.word = name};
     for (const Field *field = fields; field->name.at; field++)
         suggest_consider(&near, field->name.at);
     cursor_fail(c, name.at, "unknown field '%.*s'%s", STR_ARGS(name), suggest_text(&near));
+    if (is_open)
+        unknown_advise(c, &near);
 }
 
 static void read_int32(Cursor *c, int32_t *target)
@@ -51,29 +53,34 @@ static void read_field(Cursor *c, const Field *field, Str name, void *target)
         *(double *)target = cursor_real(c);
     else if (field->type == FIELD_INTS)
         *(Ints *)target = cursor_ints(c, '{', '}');
+    else if (field->type == FIELD_CHOICE)
+        *(int64_t *)target = cursor_choice(c, field->choices);
     else
         skip_retired(c, name);
 }
 
-void record_read(Cursor *c, const Field *fields, void *record)
+Str record_read(Cursor *c, const Field *fields, void *record, bool is_open)
 {
     uint64_t seen = 0;
+    Verbatim unknown = {0};
     cursor_expect(c, '{');
-    for (const Field *field = fields; !c->failed && !cursor_eat(c, '}'); field++) {
+    for (const Field *next = fields; !c->failed && !cursor_eat(c, '}'); cursor_eat(c, ',')) {
         Str name = cursor_word(c, "a field's name or '}'");
-        if (c->failed)
-            return;
-        if (!(field = find_field(fields, field, name))) {
-            unknown_field(c, fields, name);
-            return;
-        }
-        if (seen >> (field - fields) & 1)
+        const Field *field = find_field(fields, next, name);
+        if (!field && !c->failed && !(is_open && c->allow_unknown))
+            unknown_field(c, fields, name, is_open);
+        if (field && seen >> (field - fields) & 1)
             cursor_fail(c, name.at, "%s is given twice", field->name.at);
-        seen |= (uint64_t)1 << (field - fields);
         cursor_expect(c, '=');
+        if (!field) {
+            unknown_keep(c, &unknown, name, " ");
+            continue;
+        }
+        seen |= (uint64_t)1 << (field - fields);
         read_field(c, field, name, (char *)record + field->offset);
-        cursor_eat(c, ',');
+        next = field + 1;
     }
+    return (Str){unknown.at, unknown.count};
 }
 
 static bool is_set(const Field *field, const void *value)
@@ -95,6 +102,8 @@ static void print_value(Buf *out, const Field *field, const void *value)
         braced_ints_print(out, *(const Ints *)value);
     else if (field->type == FIELD_REAL)
         decimal_print(out, *(const double *)value, 6);
+    else if (field->type == FIELD_CHOICE)
+        buf_text(out, field->choices[*(const int64_t *)value]);
     else
         buf_int(out,
                 field->type == FIELD_INT32 ? *(const int32_t *)value : *(const int64_t *)value);

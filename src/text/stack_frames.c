@@ -34,12 +34,12 @@ bool stack_frames_read(Cursor *c)
         VEC_PUSH(cursor_arena(c), &tables->function_names, string_read(c));
     cursor_expect_text(c, "FileLocations");
     for (FileLocation row = {0}; next_row(c, tables->locations.count); row = (FileLocation){0}) {
-        record_read(c, location_fields, &row);
+        record_read(c, location_fields, &row, false);
         VEC_PUSH(cursor_arena(c), &tables->locations, row);
     }
     cursor_expect_text(c, "StackFrames");
     for (StackFrame row = {0}; next_row(c, tables->frames.count); row = (StackFrame){0}) {
-        record_read(c, frame_fields, &row);
+        record_read(c, frame_fields, &row, false);
         VEC_PUSH(cursor_arena(c), &tables->frames, {row.location, max64(row.parent, 1) - 1});
     }
     return !c->failed;

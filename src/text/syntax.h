@@ -1,6 +1,7 @@
 /* The small languages of HLO text. Each is read and printed in one file. */
 #pragma once
 
+#include "base/suggest.h"
 #include "text/cursor.h"
 #include "text/printer.h"
 
@@ -9,6 +10,13 @@ Str string_read(Cursor *c);
 void string_print(Buf *out, Str s);
 Str config_read(Cursor *c);
 void config_print(Buf *out, Str s);
+
+/* unknown.c: attributes and fields of an XLA that is newer than this reader. unknown_keep reads the
+ * value that comes next, and appends `name=value` as it is written. unknown_advise follows the
+ * error about such a name with the way to keep it, unless it looks misspelt, and returns false. */
+typedef VEC(char) Verbatim;
+void unknown_keep(Cursor *c, Verbatim *kept, Str name, const char *separator);
+bool unknown_advise(Cursor *c, const Suggestion *near);
 
 /* shape_read.c. Both give a shape even after an error. In a literal, `f32[1] {0}` has no layout. */
 const Shape *shape_read(Cursor *c);
@@ -27,16 +35,27 @@ void literal_print_with_layout(Buf *out, const Literal *l);
 /* record.c: `{name=value name=value}`, to and from a struct. */
 typedef struct {
     Str name; /* A table of fields ends with an empty one. */
-    enum { FIELD_INT32, FIELD_INT, FIELD_REAL, FIELD_STRING, FIELD_INTS, FIELD_RETIRED } type;
+    enum {
+        FIELD_INT32,
+        FIELD_INT,
+        FIELD_REAL,
+        FIELD_STRING,
+        FIELD_INTS,
+        FIELD_CHOICE,
+        FIELD_RETIRED
+    } type;
     size_t offset;
+    const char *const *choices; /* The spellings of a FIELD_CHOICE, which is an int64_t. */
 } Field;
 
-#define FIELD(spelling, type, Record, member)                                                      \
+#define FIELD(spelling, type, Record, member, ...)                                                 \
     {                                                                                              \
-        {spelling, sizeof(spelling) - 1}, FIELD_##type, offsetof(Record, member)                   \
+        {spelling, sizeof(spelling) - 1}, FIELD_##type, .offset = offsetof(Record, member),        \
+                                                        __VA_ARGS__                                \
     }
 
-void record_read(Cursor *c, const Field *fields, void *record);
+/* Returns the fields that the table lacks, if the cursor allows those and `is_open`. */
+Str record_read(Cursor *c, const Field *fields, void *record, bool is_open);
 
 /* Without the braces. Zeros and empty values are left out, unless `all`. */
 void record_print(Buf *out, const Field *fields, const void *record, char separator, bool all);
@@ -72,7 +91,8 @@ extern const Syntax syntax_int, syntax_bool, syntax_enum, syntax_float, syntax_s
     syntax_shapes, syntax_signature, syntax_literal, syntax_window, syntax_padding, syntax_slice,
     syntax_dim_labels, syntax_sparsity, syntax_accuracy, syntax_sharding, syntax_domain,
     syntax_replica_groups, syntax_output_aliases, syntax_input_aliases, syntax_donors, syntax_pairs,
-    syntax_metadata, syntax_statistics, syntax_origin, syntax_recoveries;
+    syntax_metadata, syntax_statistics, syntax_origin, syntax_recoveries, syntax_watches,
+    syntax_verbatim;
 
 /* attr_syntax.c */
 AttrValue attr_read(Cursor *c, AttrId id);

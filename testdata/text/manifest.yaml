@@ -31,3 +31,19 @@
     grep -q abs-start "$tmp/once"
     not grep -q unused.py "$tmp/once"
     hlo-opt "$tmp/once" | cmp - "$tmp/once"
+
+- {input: [today.hlo, today.out], run: [hlo-opt], stdout: today.out}
+- {name: an element that is not there, run: "sed 's/x#1#0/x#1#2/' today.hlo | hlo-opt", error: "(f32[5], f32[]) has no element 2"}
+- {name: a dynamic root is not run, run: [hlo-run, --random, today.hlo], error: a dynamic root cannot be run}
+- name: operands that are bound late
+  run: |
+    echo 'ENTRY e { x = f32[2] parameter(0) s = ((), (), u32[]) add-start()
+      u = ((f32[2], f32[2]), (), u32[]) add-update(s, x, x) ROOT d = f32[2] add-done(u) }' |
+      hlo-opt --verify=false | hlo-opt --verify=false | grep -F '(async_param: f32[2], async_param.1: f32[2]) -> f32[2]'
+
+- {input: unknown.hlo, run: [hlo-opt], error: --allow-unknown-attributes keeps it}
+- {input: unknown.hlo, run: [hlo-opt, --allow-unknown-attributes], stdout: unknown.out, stderr: unknown.err}
+- {name: unknown attributes tell instructions apart, run: [hlo-opt, --allow-unknown-attributes, --passes=cse, unknown.out], stdout: unknown.out}
+- {name: unknown attributes with CRLF, run: "sed 's/$/\\r/' unknown.hlo | hlo-opt --allow-unknown-attributes", stdout: unknown.out}
+- {name: an unknown value that is cut, run: "head -c 30 unknown.hlo | hlo-opt --allow-unknown-attributes", error: this value is never closed}
+- {name: an open comment among several modules, run: "printf 'HloModule m\\n/* open' | hlo-opt --split-input-file", error: this comment is never closed}
