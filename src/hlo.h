@@ -7,8 +7,9 @@
  * message. The caller releases that, and every other `char *` result, with free(). A `const char *`
  * result lives as long as its module or program.
  *
- * The library never prints and has no global state. Separate modules may be used from separate
- * threads; a module and what is made from it belong to one thread at a time. */
+ * The library has no global state, and prints only where a module does, with jax.debug.print.
+ * Separate modules may be used from separate threads; a module and what is made from it belong to
+ * one thread at a time. */
 #ifndef HLO_H
 #define HLO_H
 
@@ -143,6 +144,38 @@ size_t hlo_program_output_size(const hlo_program *program, size_t index);
  * whatever their layouts; a pred, or an element narrower than a byte, takes the low bits of one. */
 bool hlo_program_run(hlo_program *program, const void *const *inputs, void *const *outputs,
                      char **error);
+
+/* Custom calls of one's own. A function sees the arrays within a call's operands and result: depth
+ * first, without tokens, and laid out as for hlo_program_run. */
+typedef struct {
+    const char *type; /* "f32" */
+    size_t rank;
+    const int64_t *dimensions;
+    size_t size; /* In bytes. */
+} hlo_array_shape;
+
+typedef struct {
+    void *data; /* The target's. */
+    const char *target;
+    const char *config; /* The backend_config, followed by a NUL. */
+    size_t config_size, operand_count, result_count;
+    const hlo_array_shape *operands, *results;
+} hlo_custom_call;
+
+/* Checks the shapes and fills the results; or returns false, and may set *error to a message from
+ * malloc. A result that `output_to_operand_aliasing` names starts with its operand's elements, and
+ * may be at the same address. Several threads may call it at once. */
+typedef bool hlo_custom_function(const hlo_custom_call *call, const void *const *operands,
+                                 void *const *results, char **error);
+
+typedef struct {
+    const char *name;
+    hlo_custom_function *function;
+    void *data;
+} hlo_custom_target;
+
+/* A library for `hlo-run --custom-calls` defines this list, which ends with a NULL name. */
+extern const hlo_custom_target hlo_custom_targets[];
 
 #ifdef __GNUC__
 #pragma GCC visibility pop

@@ -6,8 +6,8 @@
 #include "cpu/library.h"
 #include "cpu/pack.h"
 #include "cpu/print.h"
+#include "custom/custom_call.h"
 #include "device/describe.h"
-#include "interp/custom_call.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -232,7 +232,7 @@ static bool emit_exchange(Emitter *e, const Instr *in)
 static bool emit_unknown(Emitter *e, const Instr *in)
 {
     CustomCall call;
-    if (in->op == OP_CUSTOM_CALL && !custom_call_describe(in, &call, e->diags))
+    if (in->op == OP_CUSTOM_CALL && !custom_call_describe(e->arena, in, NULL, &call, e->diags))
         return false;
     return diag_error(e->diags, instr_place(in), "the CPU backend cannot compile this %s",
                       op_name(in->op));

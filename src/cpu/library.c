@@ -1,6 +1,6 @@
 #include "cpu/library_calls.h"
 
-#include "interp/custom_call.h"
+#include "custom/custom_call.h"
 #include "runtime/fft_plan.h"
 
 #include <inttypes.h>
@@ -51,14 +51,18 @@ static bool lapack_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags
 {
     const Instr *in = call->in;
     CustomCall described = {0};
-    if (!custom_call_describe(in, &described, diags))
+    Arena arena = {0};
+    bool ok = custom_call_describe(&arena, in, NULL, &described, diags);
+    arena_free(&arena);
+    if (!ok)
         return false;
     LapackCall c = described.lapack;
     *uses |= USES_LAPACK;
-    buf_printf(
-        out,
-        "    static const LapackCall lapack = {%d, '%c', %d, %d, %d, %d, %d, %lld, %d, %d, %d};\n",
-        c.routine, c.type, c.uplo, c.side, c.trans, c.diag, c.mode, c.batch, c.m, c.n, c.k);
+    buf_printf(out,
+               "    static const LapackCall lapack = {%d, '%c', %d, %d, %d, %d, %d, %lld, %d, %d, "
+               "%d, %d};\n",
+               c.routine, c.type, c.uplo, c.side, c.trans, c.diag, c.mode, c.batch, c.m, c.n, c.k,
+               c.l);
     emit_addresses(out, "given", call->operands, in->operand_count);
     emit_addresses(out, "wanted", call->results, in->shape->leaf_count);
     buf_text(out,

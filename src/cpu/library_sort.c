@@ -2,7 +2,7 @@
  * recognized, and never runs. */
 #include "cpu/library_calls.h"
 
-#include "interp/custom_call.h"
+#include "custom/custom_call.h"
 #include "runtime/sort.h"
 
 #include <inttypes.h>
@@ -189,7 +189,10 @@ bool sort_emit(Buf *out, const LibraryCall *call, unsigned *uses, UNUSED Diags *
 static bool top_k_check(const Instr *in, Diags *diags)
 {
     CustomCall described;
-    if (in->op == OP_CUSTOM_CALL && !custom_call_describe(in, &described, diags))
+    Arena arena = {0};
+    bool ok = in->op != OP_CUSTOM_CALL || custom_call_describe(&arena, in, NULL, &described, diags);
+    arena_free(&arena);
+    if (!ok)
         return false;
     const Shape *x = in->operands[0]->shape;
     if (!sort_takes_type(x->type) || x->dims.at[x->rank - 1] > INT32_MAX)

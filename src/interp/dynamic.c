@@ -2,8 +2,8 @@
  * take their sizes from tensors, so they need not know. This file works out those of the result,
  * and crops operands whose sizes should agree to the least. Where an opcode has no meaning for a
  * short axis, the operand is padded to its bound with zeros. */
+#include "custom/custom_call.h"
 #include "infer/infer.h"
-#include "interp/custom_call.h"
 #include "interp/element.h"
 #include "interp/eval.h"
 
@@ -359,7 +359,7 @@ static bool resize_operands(const Fit *f)
 bool step_fit(Step *s, Ints *dims)
 {
     const Instr *in = s->in;
-    if (op_has(in->op, TRAIT_FORWARDS) || (in->op == OP_CUSTOM_CALL && custom_call_is_marker(in)))
+    if (op_has(in->op, TRAIT_FORWARDS) || custom_call_is_marker(in))
         return true;
     const Shape *result = in->shape->elements.count ? in->shape->elements.at[0] : in->shape;
     Fit f = {s, NEW_ARRAY(&s->arena, int64_t *, in->operand_count),

@@ -6,6 +6,7 @@
 #include "interp/tensor.h"
 #include "ir/module.h"
 
+typedef struct CustomCalls CustomCalls;
 typedef struct Device Device;
 
 /* What stops a run when an instruction makes it from finite operands. */
@@ -16,6 +17,7 @@ typedef struct {
     Device *device; /* For transfers and collectives; may be NULL. */
     uint64_t seed;  /* Of `rng`. */
     Trap trap;
+    const CustomCalls *custom_calls; /* May be NULL. */
 } InterpOptions;
 
 /* Runs the entry computation of a normal module on one value for each parameter. The arguments are

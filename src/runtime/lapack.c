@@ -1,3 +1,6 @@
+/* LAPACK is column-major and works in place, so it gets copies. For each matrix of the batch, a
+ * routine below takes its operands and results in order, with job_input and job_output, and calls
+ * LAPACK on the copies that those return. The outputs are then transposed into the results. */
 #include "runtime/lapack.h"
 
 #include <dlfcn.h>
@@ -10,7 +13,7 @@
 
 /* Fortran takes every argument by address, and then the length of each string. */
 typedef void Fortran(const void *first, ...);
-#define LETTER ((size_t)1)
+enum { MOST_ARGUMENTS = 18 };
 
 /* Room for a number of any of the four types. */
 typedef union {
@@ -18,19 +21,28 @@ typedef union {
     double twice[2];
 } Number;
 
-/* One matrix of the batch, with the column-major copies that LAPACK works on. */
+/* A column-major array. */
+typedef struct {
+    char *at;
+    int64_t rows, columns;
+    int size;
+} Columns;
+
+/* One matrix of the batch. */
 typedef struct {
     const LapackCall *call;
     Fortran *routine;
     const void *const *operands;
-    void *const *results;
     int64_t item; /* In the batch. */
     bool is_complex;
     int size, real_size; /* Of an element, and of its real part. */
-    int m, n, r, info;
-    char *a;
-    void *blocks[8]; /* Freed after each matrix. */
-    int block_count;
+    int m, n, r;
+    int lead; /* The leading dimension of a matrix of m rows, which may not be 0. */
+    int info, work_count;
+    Number work_answer;
+    Columns outputs[6];
+    void *blocks[12]; /* Freed after each matrix. */
+    int input_count, output_count, block_count;
     bool out_of_memory;
 } Job;
 
@@ -53,6 +65,12 @@ static void *reserve(Job *j, int64_t count, int size)
     return j->blocks[j->block_count++] = block;
 }
 
+/* The `rwork` that only complex routines take. */
+static void *complex_work(Job *j, int64_t count)
+{
+    return j->is_complex ? reserve(j, count, j->real_size) : NULL;
+}
+
 static void transpose(char *to, const char *from, int64_t rows, int64_t columns, int size)
 {
     for (int64_t i = 0; i < rows; i++)
@@ -60,29 +78,35 @@ static void transpose(char *to, const char *from, int64_t rows, int64_t columns,
             memcpy(to + (k * rows + i) * size, from + (i * columns + k) * size, size);
 }
 
-static char *read_matrix(Job *j, int operand, int64_t rows, int64_t columns)
+static char *read_operand(Job *j, char *copy, int64_t rows, int64_t columns, int size)
 {
-    char *copy = reserve(j, rows * columns, j->size);
-    const char *from = (const char *)j->operands[operand] + j->item * rows * columns * j->size;
-    if (copy)
-        transpose(copy, from, rows, columns, j->size);
+    const char *from = j->operands[j->input_count++];
+    if (copy && rows * columns > 0)
+        transpose(copy, from + j->item * rows * columns * size, rows, columns, size);
     return copy;
 }
 
-static void *result_at(const Job *j, int result, int64_t count, int size)
+static char *job_input(Job *j, int64_t rows, int64_t columns)
 {
-    return (char *)j->results[result] + j->item * count * size;
+    return read_operand(j, reserve(j, rows * columns, j->size), rows, columns, j->size);
 }
 
-static void write_matrix(const Job *j, int result, const char *matrix, int64_t height,
-                         int64_t width)
+static char *job_output(Job *j, int64_t rows, int64_t columns, int size)
 {
-    transpose(result_at(j, result, height * width, j->size), matrix, width, height, j->size);
+    char *zeros = reserve(j, rows * columns, size);
+    j->outputs[j->output_count++] = (Columns){zeros, rows, columns, size};
+    return zeros;
 }
 
-static void write_info(const Job *j, int result)
+/* The next operand, which becomes the next result. */
+static char *job_update(Job *j, int64_t rows, int64_t columns, int size)
 {
-    *(int *)result_at(j, result, 1, sizeof(int)) = j->info;
+    return read_operand(j, job_output(j, rows, columns, size), rows, columns, size);
+}
+
+static char *job_matrix(Job *j)
+{
+    return job_update(j, j->m, j->n, j->size);
 }
 
 static double real_part(const Job *j, const void *numbers, int64_t i)
@@ -90,75 +114,128 @@ static double real_part(const Job *j, const void *numbers, int64_t i)
     return j->real_size == 4 ? ((const float *)numbers)[i] : ((const double *)numbers)[i];
 }
 
-/* The iterative routines may end the process over a NaN or an infinity, so they never see one. */
-static bool is_finite(const Job *j, char triangle)
+static void set_real_part(const Job *j, void *numbers, int64_t i, double value)
 {
-    int parts = j->size / j->real_size;
-    for (int64_t i = 0; i < (int64_t)j->m * j->n * parts; i++) {
-        int64_t row = i / parts % j->m, column = i / parts / j->m;
-        bool read = triangle == 'L' ? row >= column : triangle != 'U' || row <= column;
-        if (read && !isfinite(real_part(j, j->a, i)))
-            return false;
-    }
-    return true;
+    if (j->real_size == 4)
+        ((float *)numbers)[i] = (float)value;
+    else
+        ((double *)numbers)[i] = value;
 }
 
-/* A workspace, which is one number long while LAPACK is being asked for the size. */
-typedef struct {
-    Number answer;
-    void *at;
-    int count;
-} Work;
-
-#define WORK_QUERY(name) Work name = {.at = &name.answer, .count = -1}
-
-/* In single precision the answer may have been rounded down. */
-static bool work_allocate(Job *j, Work *w, int size)
+/* The iterative routines may end the process over a NaN or an infinity, so they never see one. */
+static void require_finite(Job *j, const char *a, char triangle)
 {
-    double count = ceil(real_part(j, &w->answer, 0) * (1 + 0x1p-22));
-    w->at = reserve(j, (int64_t)count, size);
-    w->count = (int)fmin(count, INT32_MAX);
-    return !j->out_of_memory;
+    int parts = j->size / j->real_size;
+    for (int64_t i = 0; a && i < (int64_t)j->m * j->n * parts; i++) {
+        int64_t row = i / parts % j->m, column = i / parts / j->m;
+        bool read = triangle == 'L' ? row >= column : triangle != 'U' || row <= column;
+        if (read && !isfinite(real_part(j, a, i)))
+            j->info = -4;
+    }
+}
+
+/* Calls the routine unless something has failed, leaving out the arguments that are NULL. With WORK
+ * among them, it first asks the routine how large a workspace it wants. */
+#define CALL(j, ...) job_call(j, (const void *[MOST_ARGUMENTS]){__VA_ARGS__})
+#define WORK(j) &(j)->work_answer, &(j)->work_count
+
+static void job_call(Job *j, const void *const *given)
+{
+    const void *a[MOST_ARGUMENTS], **work = NULL;
+    int count = 0;
+    for (int i = 0; i < MOST_ARGUMENTS; i++) {
+        work = given[i] == &j->work_answer ? &a[count] : work;
+        if (given[i])
+            a[count++] = given[i];
+    }
+    while (count < MOST_ARGUMENTS)
+        a[count++] = (const void *)1; /* Every string is one letter. */
+    for (j->work_count = -1; !j->out_of_memory && !j->info; work = NULL) {
+        j->routine(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12],
+                   a[13], a[14], a[15], a[16], a[17]);
+        if (!work)
+            return;
+        /* In single precision the answer may have been rounded down. */
+        double wanted = fmax(ceil(real_part(j, &j->work_answer, 0) * (1 + 0x1p-22)), 1);
+        *work = reserve(j, (int64_t)wanted, j->size);
+        j->work_count = (int)fmin(wanted, INT32_MAX);
+    }
 }
 
 static void potrf(Job *j)
 {
-    j->routine(&j->call->uplo, &j->n, j->a, &j->n, &j->info, LETTER);
+    CALL(j, &j->call->uplo, &j->n, job_matrix(j), &j->lead, &j->info);
 }
 
 static void trsm(Job *j)
 {
     const LapackCall *c = j->call;
-    int order = c->side == 'L' ? j->m : j->n;
+    int order = c->side == 'L' ? j->m : j->n, lead = order ? order : 1;
     Number one = j->real_size == 4 ? (Number){.single = {1, 0}} : (Number){.twice = {1, 0}};
-    char *triangle = read_matrix(j, 0, order, order);
-    if (triangle)
-        j->routine(&c->side, &c->uplo, &c->trans, &c->diag, &j->m, &j->n,
-                   c->k ? j->operands[2] : &one, triangle, &order, j->a, &j->m, LETTER, LETTER,
-                   LETTER, LETTER);
+    char *triangle = job_input(j, order, order), *b = job_matrix(j);
+    CALL(j, &c->side, &c->uplo, &c->trans, &c->diag, &j->m, &j->n, c->k ? j->operands[2] : &one,
+         triangle, &lead, b, &j->lead);
 }
 
 static void getrf(Job *j)
 {
-    j->routine(&j->m, &j->n, j->a, &j->m, result_at(j, 1, j->r, sizeof(int)), &j->info);
+    char *a = job_matrix(j), *pivots = job_output(j, j->r, 1, sizeof(int));
+    CALL(j, &j->m, &j->n, a, &j->lead, pivots, &j->info);
+}
+
+/* The lower diagonal starts with an element that is not part of it. */
+static void gtsv(Job *j)
+{
+    char *lower = job_update(j, j->m, 1, j->size), *middle = job_update(j, j->m, 1, j->size);
+    char *upper = job_update(j, j->m, 1, j->size), *b = job_matrix(j);
+    if (lower && j->r > 0) /* LAPACK writes to a first column of b even where there is none. */
+        CALL(j, &j->m, &j->n, lower + j->size, middle, upper, b, &j->lead, &j->info);
 }
 
 static void geqrf(Job *j)
 {
-    WORK_QUERY(work);
-    do
-        j->routine(&j->m, &j->n, j->a, &j->m, result_at(j, 1, j->r, j->size), work.at, &work.count,
-                   &j->info);
-    while (work.count < 0 && work_allocate(j, &work, j->size));
+    char *a = job_matrix(j), *tau = job_output(j, j->r, 1, j->size);
+    CALL(j, &j->m, &j->n, a, &j->lead, tau, WORK(j), &j->info);
+}
+
+static void geqp3(Job *j)
+{
+    char *a = job_matrix(j), *pivots = job_update(j, j->n, 1, sizeof(int));
+    char *tau = job_output(j, j->r, 1, j->size);
+    for (int i = 0; pivots && j->m == 0 && i < j->n; i++)
+        ((int *)pivots)[i] = i + 1;
+    if (j->r > 0) /* For no rows, LAPACK asks for less workspace than it uses. */
+        CALL(j, &j->m, &j->n, a, &j->lead, pivots, tau, WORK(j), complex_work(j, 2 * j->n),
+             &j->info);
 }
 
 static void orgqr(Job *j)
 {
-    const char *tau = (const char *)j->operands[1] + j->item * j->call->k * j->size;
-    WORK_QUERY(work);
-    do
-        j->routine(&j->m, &j->n, &j->call->k, j->a, &j->m, tau, work.at, &work.count, &j->info);
-    while (work.count < 0 && work_allocate(j, &work, j->size));
+    char *a = job_matrix(j), *tau = job_input(j, j->call->k, 1);
+    CALL(j, &j->m, &j->n, &j->call->k, a, &j->lead, tau, WORK(j), &j->info);
+}
+
+static void ormqr(Job *j)
+{
+    const LapackCall *c = j->call;
+    int order = c->side == 'L' ? j->m : j->n, lead = order ? order : 1;
+    char *a = job_input(j, order, c->l), *tau = job_input(j, c->k, 1), *product = job_matrix(j);
+    CALL(j, &c->side, &c->trans, &j->m, &j->n, &c->k, a, &lead, tau, product, &j->lead, WORK(j),
+         &j->info);
+}
+
+static void sytrd(Job *j)
+{
+    char *a = job_matrix(j), *diagonal = job_output(j, j->n, 1, j->real_size);
+    char *next = job_output(j, j->lead - 1, 1, j->real_size);
+    char *tau = job_output(j, j->lead - 1, 1, j->size);
+    CALL(j, &j->call->uplo, &j->n, a, &j->lead, diagonal, next, tau, WORK(j), &j->info);
+}
+
+static void gehrd(Job *j)
+{
+    char *a = job_matrix(j), *tau = job_output(j, j->lead - 1, 1, j->size);
+    CALL(j, &j->n, &j->call->k, &j->call->l, a, &j->lead, tau, WORK(j), &j->info);
 }
 
 /* The sizes of the workspaces are the least that LAPACK documents for computing eigenvectors. */
@@ -166,78 +243,122 @@ static void syevd(Job *j)
 {
     const LapackCall *c = j->call;
     int64_t n = j->n, long_count = 1 + 6 * n + 2 * n * n;
-    void *values = memset(result_at(j, 1, n, j->real_size), 0, n * j->real_size);
-    void *work = reserve(j, long_count, j->size), *reals = reserve(j, long_count, j->real_size);
-    void *integers = reserve(j, 3 + 5 * n, sizeof(int));
-    if (j->out_of_memory)
-        return;
     int count = (int)long_count, integer_count = 3 + 5 * j->n;
-    if (!is_finite(j, c->uplo))
-        j->info = -4;
-    else if (j->is_complex)
-        j->routine(&c->mode, &c->uplo, &j->n, j->a, &j->n, values, work, &count, reals, &count,
-                   integers, &integer_count, &j->info, LETTER, LETTER);
-    else
-        j->routine(&c->mode, &c->uplo, &j->n, j->a, &j->n, values, work, &count, integers,
-                   &integer_count, &j->info, LETTER, LETTER);
+    char *a = job_matrix(j), *values = job_output(j, n, 1, j->real_size);
+    void *work = reserve(j, long_count, j->size), *reals = complex_work(j, long_count);
+    require_finite(j, a, c->uplo);
+    CALL(j, &c->mode, &c->uplo, &j->n, a, &j->lead, values, work, &count, reals,
+         reals ? &count : NULL, reserve(j, integer_count, sizeof(int)), &integer_count, &j->info);
 }
 
-static void gesdd(Job *j)
+/* A real routine gives the vectors of a conjugate pair as two real columns: their real part, and
+ * the imaginary part of the first. */
+static void unpack_vectors(const Job *j, char *vectors, const char *packed,
+                           const char *imaginary_values)
+{
+    for (int64_t n = j->n, column = 0; column < n; column++) {
+        bool is_pair = column + 1 < n && real_part(j, imaginary_values, column) != 0;
+        for (int64_t at = column * n; at < (column + 1) * n; at++) {
+            set_real_part(j, vectors, 2 * at, real_part(j, packed, at));
+            if (!is_pair)
+                continue;
+            set_real_part(j, vectors, 2 * at + 1, real_part(j, packed, at + n));
+            set_real_part(j, vectors, 2 * (at + n), real_part(j, packed, at));
+            set_real_part(j, vectors, 2 * (at + n) + 1, -real_part(j, packed, at + n));
+        }
+        column += is_pair;
+    }
+}
+
+static void geev(Job *j)
 {
     const LapackCall *c = j->call;
+    int64_t n = j->n;
+    char *a = job_input(j, n, n), *values = job_output(j, n, 1, j->size);
+    char *imaginary = j->is_complex ? NULL : job_output(j, n, 1, j->size), *vectors[2], *given[2];
+    for (int side = 0; side < 2; side++) {
+        vectors[side] = job_output(j, n, n, 2 * j->real_size);
+        given[side] = j->is_complex ? vectors[side] : reserve(j, n * n, j->size);
+    }
+    require_finite(j, a, 0);
+    CALL(j, &c->side, &c->mode, &j->n, a, &j->lead, values, imaginary, given[0], &j->lead, given[1],
+         &j->lead, WORK(j), complex_work(j, 2 * n), &j->info);
+    for (int side = 0; side < 2 && !j->is_complex && !j->out_of_memory && !j->info; side++)
+        if ((side ? c->mode : c->side) == 'V')
+            unpack_vectors(j, vectors[side], given[side], imaginary);
+}
+
+static void gees(Job *j)
+{
+    int64_t n = j->n;
+    int unread = 0; /* For the arguments that only sorting uses. */
+    char *a = job_matrix(j), *vectors = job_output(j, n, n, j->size);
+    char *values = job_output(j, n, 1, j->size);
+    char *imaginary = j->is_complex ? NULL : job_output(j, n, 1, j->size);
+    char *selected = job_output(j, 1, 1, sizeof(int));
+    require_finite(j, a, 0);
+    CALL(j, &j->call->mode, "N", &unread, &j->n, a, &j->lead, selected, values, imaginary, vectors,
+         &j->lead, WORK(j), complex_work(j, n), &unread, &j->info);
+}
+
+/* gesdd takes one mode and integers to work in; gesvd takes a mode for each of u and vt. */
+static void svd(Job *j)
+{
+    const LapackCall *c = j->call;
+    bool divides = c->routine == LAPACK_GESDD;
     int64_t m = j->m, n = j->n, r = j->r;
-    int vt_rows = c->mode == 'S' || c->mode == 'n' ? j->r : j->n;
-    void *values = memset(result_at(j, 1, r, j->real_size), 0, r * j->real_size);
-    char *u = reserve(j, m * c->k, j->size), *vt = reserve(j, vt_rows * n, j->size);
-    void *reals = reserve(j, j->is_complex ? r * (3 * r + 2 * (m + n) + 7) : 0, j->real_size);
-    void *integers = reserve(j, 8 * r, sizeof(int));
-    if (j->out_of_memory)
-        return;
-    j->info = is_finite(j, 0) ? 0 : -4;
-    WORK_QUERY(work);
-    for (bool again = j->info == 0; again;
-         again = work.count < 0 && work_allocate(j, &work, j->size))
-        if (j->is_complex)
-            j->routine(&c->mode, &j->m, &j->n, j->a, &j->m, values, u, &j->m, vt, &vt_rows, work.at,
-                       &work.count, reals, integers, &j->info, LETTER);
-        else
-            j->routine(&c->mode, &j->m, &j->n, j->a, &j->m, values, u, &j->m, vt, &vt_rows, work.at,
-                       &work.count, integers, &j->info, LETTER);
-    write_matrix(j, 2, u, m, c->k);
-    write_matrix(j, 3, vt, vt_rows, n);
+    char *a = job_matrix(j), *values = job_output(j, r, 1, j->real_size);
+    char *u = job_output(j, m, c->k, j->size), *vt = job_output(j, c->l, n, j->size);
+    require_finite(j, a, 0);
+    if (r > 0)
+        CALL(j, &c->mode, divides ? NULL : &c->mode, &j->m, &j->n, a, &j->lead, values, u, &j->lead,
+             vt, &c->l, WORK(j), complex_work(j, divides ? r * (3 * r + 2 * (m + n) + 7) : 5 * r),
+             divides ? reserve(j, 8 * r, sizeof(int)) : NULL, &j->info);
 }
 
 static const struct {
     const char *real_name, *complex_name;
     void (*run)(Job *j);
-    int info; /* Which result that is, if any. */
+    bool has_info; /* As its last result. */
 } routines[] = {
-    [LAPACK_POTRF] = {"potrf", "potrf", potrf, 1}, [LAPACK_TRSM] = {"trsm", "trsm", trsm, 0},
-    [LAPACK_GETRF] = {"getrf", "getrf", getrf, 2}, [LAPACK_GEQRF] = {"geqrf", "geqrf", geqrf, 0},
-    [LAPACK_ORGQR] = {"orgqr", "ungqr", orgqr, 0}, [LAPACK_SYEVD] = {"syevd", "heevd", syevd, 2},
-    [LAPACK_GESDD] = {"gesdd", "gesdd", gesdd, 4},
+    [LAPACK_POTRF] = {"potrf", "potrf", potrf, true},
+    [LAPACK_TRSM] = {"trsm", "trsm", trsm, false},
+    [LAPACK_GETRF] = {"getrf", "getrf", getrf, true},
+    [LAPACK_GTSV] = {"gtsv", "gtsv", gtsv, true},
+    [LAPACK_GEQRF] = {"geqrf", "geqrf", geqrf, false},
+    [LAPACK_GEQP3] = {"geqp3", "geqp3", geqp3, false},
+    [LAPACK_ORGQR] = {"orgqr", "ungqr", orgqr, false},
+    [LAPACK_ORMQR] = {"ormqr", "unmqr", ormqr, false},
+    [LAPACK_SYTRD] = {"sytrd", "hetrd", sytrd, true},
+    [LAPACK_GEHRD] = {"gehrd", "gehrd", gehrd, true},
+    [LAPACK_SYEVD] = {"syevd", "heevd", syevd, true},
+    [LAPACK_GEEV] = {"geev", "geev", geev, true},
+    [LAPACK_GEES] = {"gees", "gees", gees, true},
+    [LAPACK_GESDD] = {"gesdd", "gesdd", svd, true},
+    [LAPACK_GESVD] = {"gesvd", "gesvd", svd, true},
 };
 
-/* Every routine overwrites one matrix, which becomes the first result. */
-static void run_item(Job *j)
+static void run_item(Job *j, void *const *results)
 {
-    LapackRoutine routine = j->call->routine;
-    j->info = 0;
-    j->a = read_matrix(j, routine == LAPACK_TRSM, j->m, j->n);
-    if (j->a && j->r > 0) {
-        routines[routine].run(j);
-        write_matrix(j, 0, j->a, j->m, j->n);
+    j->info = j->input_count = j->output_count = 0;
+    routines[j->call->routine].run(j);
+    if (routines[j->call->routine].has_info)
+        j->outputs[j->output_count++] = (Columns){(char *)&j->info, 1, 1, sizeof(int)};
+    for (int i = 0; i < j->output_count && !j->out_of_memory; i++) {
+        Columns o = j->outputs[i];
+        int64_t bytes = o.rows * o.columns * o.size;
+        if (bytes > 0)
+            transpose((char *)results[i] + j->item * bytes, o.at, o.columns, o.rows, o.size);
     }
-    if (routines[routine].info)
-        write_info(j, routines[routine].info);
     while (j->block_count > 0)
         free(j->blocks[--j->block_count]);
 }
 
 LapackStatus lapack_run(const LapackCall *call, const void *const *operands, void *const *results)
 {
-    Job j = {.call = call, .operands = operands, .results = results, .m = call->m, .n = call->n};
+    Job j = {.call = call, .operands = operands, .m = call->m, .n = call->n};
     j.r = j.m < j.n ? j.m : j.n;
+    j.lead = j.m ? j.m : 1;
     j.is_complex = call->type == 'c' || call->type == 'z';
     j.real_size = call->type == 's' || call->type == 'c' ? 4 : 8;
     j.size = j.real_size << j.is_complex;
@@ -250,7 +371,7 @@ LapackStatus lapack_run(const LapackCall *call, const void *const *operands, voi
         return LAPACK_MISSING;
     j.routine = (Fortran *)dlsym(library, name);
     for (; j.routine && j.item < call->batch && !j.out_of_memory; j.item++)
-        run_item(&j);
+        run_item(&j, results);
     dlclose(library);
     return !j.routine ? LAPACK_MISSING : j.out_of_memory ? LAPACK_NO_MEMORY : LAPACK_DONE;
 }

@@ -2,8 +2,6 @@
 - {input: ops/*.hlo, run: [hlo-run, --backend=interpreter], stdout: ops/$name.out}
 - {input: ops/*.hlo, run: [hlo-run, --backend=cpu], stdout: ops/$name.out}
 - {input: errors/*.hlo, run: [hlo-run, --backend=interpreter], status: 1, stderr: errors/$name.err}
-- {input: lapack.hlo, run: [hlo-run, --backend=interpreter], stdout: lapack.out, skip-on: needs LAPACK}
-- {input: lapack.hlo, run: [hlo-run, --backend=cpu], stdout: lapack.out, skip-on: needs LAPACK}
 - name: rng depends on the seed alone
   run: |
     draw() { echo 'ENTRY e { a = u32[] constant(0) b = u32[] constant(999999) ROOT r = u32[4] rng(a, b), distribution=rng_uniform }' | hlo-run "$@"; }

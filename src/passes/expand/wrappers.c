@@ -1,5 +1,5 @@
 /* Instructions that only wrap or annotate others: fusions, asynchronous pairs, sharding marks. */
-#include "interp/custom_call.h"
+#include "custom/custom_call.h"
 #include "ir/async.h"
 #include "passes/expand/expand.h"
 
@@ -93,13 +93,7 @@ static Instr *drop_marker(Builder *b, Instr *in)
 {
     if (in->op == OP_DOMAIN)
         return in->operands[0];
-    if (in->op != OP_CUSTOM_CALL)
-        return NULL;
-    CustomCall call;
-    Diags ignored = {0}; /* Whoever runs an unknown call reports it. */
-    bool is_marker = custom_call_describe(in, &call, &ignored) && call.kind == CUSTOM_MARKER;
-    diags_free(&ignored);
-    if (!is_marker)
+    if (!custom_call_is_marker(in))
         return NULL;
     bool is_same = in->operand_count == 1 && shape_same(in->shape, in->operands[0]->shape);
     return is_same ? in->operands[0] : build_tuple(b, instr_operands(in));

@@ -1,0 +1,5 @@
+- {input: lapack*.hlo, run: [hlo-run, --backend=interpreter], stdout: $name.out, skip-on: needs LAPACK}
+- {input: lapack*.hlo, run: [hlo-run, --backend=cpu], stdout: $name.out, skip-on: needs LAPACK}
+- {input: solvers.hlo, run: [hlo-run, --backend=interpreter], stdout: solvers.out}
+- {input: callbacks.hlo, run: [hlo-run, --backend=interpreter], stdout: callbacks.out, stderr: callbacks.err}
+- {input: errors/*.hlo, run: [hlo-run, --backend=interpreter], status: 1, stderr: errors/$name.err}
