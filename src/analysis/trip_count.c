@@ -1,5 +1,7 @@
 #include "analysis/trip_count.h"
 
+#include "ir/constant.h"
+
 #include <stdlib.h>
 
 typedef __int128 Wide; /* Holds any integer element, and their sums. */
@@ -32,26 +34,15 @@ static const Instr *slot_value(const Instr *state, int64_t slot)
     return slot >= 0 && state->op == OP_TUPLE ? through_copies(state->operands[slot]) : NULL;
 }
 
-static bool scalar_constant(const Instr *in, Wide *value)
-{
-    if (!in || in->op != OP_CONSTANT || !shape_is_scalar(in->shape) ||
-        !type_is(in->shape->type, CLASS_INTEGER | CLASS_PRED))
-        return false;
-    const void *data = attr(in, ATTR_VALUE).literal->data;
-    int64_t number = data ? element_int(in->shape->type, data, 0) : 0;
-    *value = in->shape->type == TYPE_U64 ? (Wide)(uint64_t)number : number;
-    return data;
-}
-
 /* A constant, or a slot that starts as one and is passed on unchanged. */
 static bool fixed_value(const Instr *loop, const Instr *in, Wide *value)
 {
     int64_t slot = slot_read(in);
     if (slot == NO_SLOT)
-        return scalar_constant(through_copies(in), value);
+        return constant_integer(through_copies(in), value);
     const Instr *next = slot_value(attr_computation(loop, ATTR_BODY)->root, slot);
     return next && slot_read(next) == slot &&
-           scalar_constant(slot_value(loop->operands[0], slot), value);
+           constant_integer(slot_value(loop->operands[0], slot), value);
 }
 
 static bool fixed_step(const Instr *loop, int64_t slot, Wide *step)
@@ -87,7 +78,7 @@ static int64_t count_trips(const Instr *loop, const Instr *test, int counter)
     Direction direction = attr_int(test, ATTR_DIRECTION);
     int64_t slot = slot_read(test->operands[counter]);
     Wide start, step, sides[2];
-    if (!scalar_constant(slot_value(loop->operands[0], slot), &start) ||
+    if (!constant_integer(slot_value(loop->operands[0], slot), &start) ||
         !fixed_value(loop, test->operands[!counter], &sides[!counter]))
         return -1;
     sides[counter] = start;
@@ -108,7 +99,7 @@ int64_t loop_trip_count(const Instr *loop)
 {
     const Instr *test = through_copies(attr_computation(loop, ATTR_CONDITION)->root);
     Wide always;
-    if (scalar_constant(test, &always))
+    if (constant_integer(test, &always))
         return always ? -1 : 0;
     if (test->op != OP_COMPARE || !type_is(test->operands[0]->shape->type, CLASS_INTEGER))
         return -1;

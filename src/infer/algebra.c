@@ -1,5 +1,6 @@
 /* Shape rules of products, convolution and the rest of linear algebra. */
 #include "infer/rules.h"
+#include "ir/dot.h"
 
 /* A product may accumulate in any type, so the declared one counts. */
 static const Shape *product_result(Infer *cx, const Dims *dims)
@@ -12,8 +13,9 @@ static const Shape *product_result(Infer *cx, const Dims *dims)
 }
 
 /* The batch and contracting axes of one side of a dot, as a mask. */
-static bool check_dot_side(Infer *cx, int operand, AttrId batch, AttrId contracting, uint64_t *used)
+static bool check_dot_side(Infer *cx, int operand, uint64_t *used)
 {
+    AttrId batch = dot_attrs[operand].batch, contracting = dot_attrs[operand].contracting;
     const Shape *x = expect_array(cx, operand, CLASS_ANY);
     if (!x || !expect_axes(cx, batch, x) || !expect_axes(cx, contracting, x))
         return false;
@@ -41,10 +43,9 @@ static bool check_dot_pairs(Infer *cx, AttrId left, AttrId right)
 
 static bool check_dot(Infer *cx, uint64_t used[2])
 {
-    return check_dot_side(cx, 0, ATTR_LHS_BATCH_DIMS, ATTR_LHS_CONTRACTING_DIMS, &used[0]) &&
-           check_dot_side(cx, 1, ATTR_RHS_BATCH_DIMS, ATTR_RHS_CONTRACTING_DIMS, &used[1]) &&
-           check_dot_pairs(cx, ATTR_LHS_BATCH_DIMS, ATTR_RHS_BATCH_DIMS) &&
-           check_dot_pairs(cx, ATTR_LHS_CONTRACTING_DIMS, ATTR_RHS_CONTRACTING_DIMS);
+    return check_dot_side(cx, 0, &used[0]) && check_dot_side(cx, 1, &used[1]) &&
+           check_dot_pairs(cx, dot_attrs[0].batch, dot_attrs[1].batch) &&
+           check_dot_pairs(cx, dot_attrs[0].contracting, dot_attrs[1].contracting);
 }
 
 /* After any that `dims` has: the batch axes, then the unused ones of each side. */

@@ -1,5 +1,6 @@
 /* Sums of products: the dots and convolution. Each arranges its operands as batches of matrices in
  * the widest type of their kind, multiplies those, and rounds or wraps once at the end. */
+#include "ir/dot.h"
 #include "interp/element.h"
 #include "interp/eval.h"
 
@@ -51,31 +52,12 @@ static bool store_sums(const View *result, const Tensor *sum)
     return true;
 }
 
-/* The axes of one operand of a dot, by their roles. */
-typedef struct {
-    Ints batch, free, contracting;
-} Side;
-
-static Side side_of(Step *s, int operand)
-{
-    Side side = {
-        .batch = attr_ints(s->in, operand ? ATTR_RHS_BATCH_DIMS : ATTR_LHS_BATCH_DIMS),
-        .contracting =
-            attr_ints(s->in, operand ? ATTR_RHS_CONTRACTING_DIMS : ATTR_LHS_CONTRACTING_DIMS),
-    };
-    Ints taken = ints_concat(&s->arena, side.batch, side.contracting);
-    if (operand)
-        taken = ints_concat(&s->arena, taken, attr_ints(s->in, ATTR_RHS_GROUP_DIMS));
-    side.free = ints_complement(&s->arena, taken, s->operands[operand]->dims.count);
-    return side;
-}
-
 static int64_t size_of(Step *s, int operand, Ints axes)
 {
     return ints_product(ints_select(&s->arena, s->operands[operand]->dims, axes));
 }
 
-static Product product_of(Step *s, Side lhs, Side rhs)
+static Product product_of(Step *s, DotAxes lhs, DotAxes rhs)
 {
     return (Product){size_of(s, 0, lhs.batch), size_of(s, 0, lhs.free),
                      size_of(s, 0, lhs.contracting), size_of(s, 1, rhs.free)};
@@ -97,7 +79,7 @@ static Tensor *new_sums(Step *s, int64_t terms)
 
 static bool dot(Step *s, Tensor *lhs, Tensor *rhs)
 {
-    Side l = side_of(s, 0), r = side_of(s, 1);
+    DotAxes l = dot_axes(&s->arena, s->in, 0), r = dot_axes(&s->arena, s->in, 1);
     Product p = product_of(s, l, r);
     Tensor *sum = new_sums(s, p.k);
     if (!sum || !(lhs = widen(s, lhs, l.batch, l.free, l.contracting)) ||
@@ -163,7 +145,7 @@ static int64_t group_at(Step *s, Ints axes, int64_t position)
  * each term goes to its group's result. If it is a batch axis, the groups change nothing. */
 bool eval_ragged_dot(Step *s)
 {
-    Side l = side_of(s, 0), r = side_of(s, 1);
+    DotAxes l = dot_axes(&s->arena, s->in, 0), r = dot_axes(&s->arena, s->in, 1);
     int64_t ragged = attr_ints(s->in, ATTR_LHS_RAGGED_DIMS).at[0];
     if (ints_contain(l.batch, ragged))
         return eval_dot(s);

@@ -6,6 +6,7 @@
 #include "infer/infer.h"
 #include "interp/element.h"
 #include "interp/eval.h"
+#include "ir/dot.h"
 
 typedef struct {
     Step *step;
@@ -235,18 +236,15 @@ static bool fit_topk(Fit *f, const Instr *in)
 
 static bool fit_dot(Fit *f, const Instr *in)
 {
-    Ints batch[] = {attr_ints(in, ATTR_LHS_BATCH_DIMS), attr_ints(in, ATTR_RHS_BATCH_DIMS)};
-    Ints summed[] = {attr_ints(in, ATTR_LHS_CONTRACTING_DIMS),
-                     attr_ints(in, ATTR_RHS_CONTRACTING_DIMS)};
+    DotAxes axes[] = {dot_axes(&f->step->arena, in, 0), dot_axes(&f->step->arena, in, 1)};
     int64_t *result = f->result;
-    for (int64_t i = 0; i < batch[0].count; i++)
-        *result++ = agree(f, 0, batch[0].at[i], 1, batch[1].at[i]);
-    for (int64_t i = 0; i < summed[0].count; i++)
-        agree(f, 0, summed[0].at[i], 1, summed[1].at[i]);
+    for (int64_t i = 0; i < axes[0].batch.count; i++)
+        *result++ = agree(f, 0, axes[0].batch.at[i], 1, axes[1].batch.at[i]);
+    for (int64_t i = 0; i < axes[0].contracting.count; i++)
+        agree(f, 0, axes[0].contracting.at[i], 1, axes[1].contracting.at[i]);
     for (int k = 0; k < 2; k++)
-        for (int axis = 0; axis < present(f, k).count; axis++)
-            if (!ints_contain(batch[k], axis) && !ints_contain(summed[k], axis))
-                *result++ = keep(f, k, axis);
+        FOR_EACH(axis, axes[k].free)
+            *result++ = keep(f, k, *axis);
     return true;
 }
 

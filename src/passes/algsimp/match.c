@@ -1,4 +1,5 @@
 /* What rules ask about operands. */
+#include "ir/constant.h"
 #include "passes/algsimp/rule.h"
 
 #include <math.h>
@@ -49,31 +50,21 @@ Instr *uniform_value(Instr *in)
     return shape_is_scalar(in->shape) ? in : NULL;
 }
 
-static const Literal *known_literal(const Instr *in)
+bool is_constant(const Instr *in)
 {
     if (in->op == OP_BROADCAST && lhs(in)->op == OP_CONSTANT && is_regular(in))
         in = lhs(in);
-    const Literal *literal = is(in, OP_CONSTANT) ? attr(in, ATTR_VALUE).literal : NULL;
-    return literal && literal->data ? literal : NULL;
-}
-
-bool is_constant(const Instr *in)
-{
-    return known_literal(in);
+    return constant_literal(in) && shape_is_array(in->shape) && is_regular(in);
 }
 
 const void *splat_element(const Instr *in)
 {
-    const Literal *literal = known_literal(in);
-    return literal && literal->shape->element_count == 1 ? literal->data : NULL;
+    return is_constant(in) ? constant_element(in) : NULL;
 }
 
 bool is_value(const Instr *in, double value)
 {
-    const void *element = splat_element(in);
-    Type type = in->shape->type;
-    return element && element_real(type, element, 0) == value &&
-           (!type_is(type, CLASS_COMPLEX) || element_real(type_real_part(type), element, 1) == 0);
+    return constant_is(in, value) && is_constant(in);
 }
 
 bool is_all_ones(const Instr *in)

@@ -1,4 +1,5 @@
 /* Dots and convolutions. */
+#include "ir/dot.h"
 #include "passes/algsimp/rule.h"
 #include "passes/simplify/transposes.h"
 
@@ -31,8 +32,8 @@ static Instr *dot_of_transpose(Site *s)
 /* A dot that only pairs elements up multiplies them. */
 static Instr *dot_of_pairs(Site *s)
 {
-    Ints left = attr_ints(s->in, ATTR_LHS_BATCH_DIMS),
-         right = attr_ints(s->in, ATTR_RHS_BATCH_DIMS);
+    Ints left = dot_axes(s->b->arena, s->in, 0).batch,
+         right = dot_axes(s->b->arena, s->in, 1).batch;
     int64_t count = s->in->shape->element_count;
     Type type = s->in->shape->type;
     if (s->x->shape->element_count != count || s->y->shape->element_count != count ||
@@ -51,10 +52,8 @@ static Instr *transpose_of_dot(Site *s)
     if (!is_sole(dot, OP_DOT) || attr_present(dot, ATTR_DOT_ALGORITHM))
         return NULL;
     Arena *arena = s->b->arena;
-    Ints batch[] = {attr_ints(dot, ATTR_LHS_BATCH_DIMS), attr_ints(dot, ATTR_RHS_BATCH_DIMS)};
-    Ints summed[] = {attr_ints(dot, ATTR_LHS_CONTRACTING_DIMS),
-                     attr_ints(dot, ATTR_RHS_CONTRACTING_DIMS)};
-    int64_t first_free = batch[0].count, first_right = lhs(dot)->shape->rank - summed[0].count;
+    DotAxes axes[] = {dot_axes(arena, dot, 0), dot_axes(arena, dot, 1)};
+    int64_t first_free = axes[0].batch.count, first_right = first_free + axes[0].free.count;
     int64_t rank = dot->shape->rank;
     Ints batch_order = {axes_of(s->in).at, first_free};
     Ints rest = {axes_of(s->in).at + first_free, rank - first_free};
@@ -65,12 +64,11 @@ static Instr *transpose_of_dot(Site *s)
     Ints precision = attr_ints(dot, ATTR_OPERAND_PRECISION);
     if (swaps && precision.count == 2)
         precision = ints_select(arena, precision, INTS(1, 0));
+    for (int side = 0; side < 2; side++)
+        axes[side].batch = ints_select(arena, axes[side].batch, batch_order);
     return build(s->b, OP_DOT, s->in->shape, INSTRS(dot->operands[swaps], dot->operands[!swaps]),
-                 ATTRS(WITH(LHS_BATCH_DIMS, .ints = ints_select(arena, batch[swaps], batch_order)),
-                       WITH(RHS_BATCH_DIMS, .ints = ints_select(arena, batch[!swaps], batch_order)),
-                       WITH(LHS_CONTRACTING_DIMS, .ints = summed[swaps]),
-                       WITH(RHS_CONTRACTING_DIMS, .ints = summed[!swaps]),
-                       WITH(OPERAND_PRECISION, .ints = precision)));
+                 attrs_with(arena, dot_attributes(arena, axes[swaps], axes[!swaps]),
+                            WITH(OPERAND_PRECISION, .ints = precision)));
 }
 
 /* Summing a dot over batch axes contracts them. */
@@ -80,19 +78,17 @@ static Instr *sum_of_dot(Site *s)
         reducer_op(attr_computation(s->in, ATTR_TO_APPLY)) != OP_ADD)
         return NULL;
     Arena *arena = s->b->arena;
-    Ints axes = axes_of(s->in);
-    Ints left = attr_ints(s->x, ATTR_LHS_BATCH_DIMS), right = attr_ints(s->x, ATTR_RHS_BATCH_DIMS);
-    if (!ints_are_axes(axes, left.count))
+    Ints summed = axes_of(s->in);
+    DotAxes axes[] = {dot_axes(arena, s->x, 0), dot_axes(arena, s->x, 1)};
+    if (!ints_are_axes(summed, axes[0].batch.count))
         return NULL;
-    Ints left_summed = ints_concat(arena, ints_select(arena, left, axes),
-                                   attr_ints(s->x, ATTR_LHS_CONTRACTING_DIMS));
-    Ints right_summed = ints_concat(arena, ints_select(arena, right, axes),
-                                    attr_ints(s->x, ATTR_RHS_CONTRACTING_DIMS));
+    for (DotAxes *side = axes; side < axes + 2; side++) {
+        side->contracting =
+            ints_concat(arena, ints_select(arena, side->batch, summed), side->contracting);
+        side->batch = ints_without(arena, side->batch, summed);
+    }
     return build_with(s->b, s->x, s->in->shape, instr_operands(s->x),
-                      ATTRS(WITH(LHS_BATCH_DIMS, .ints = ints_without(arena, left, axes)),
-                            WITH(RHS_BATCH_DIMS, .ints = ints_without(arena, right, axes)),
-                            WITH(LHS_CONTRACTING_DIMS, .ints = left_summed),
-                            WITH(RHS_CONTRACTING_DIMS, .ints = right_summed)));
+                      dot_attributes(arena, axes[0], axes[1]));
 }
 
 /* The padding of zeros along an operand's spatial axes, if it has no other; otherwise NULL. */

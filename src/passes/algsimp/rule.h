@@ -112,10 +112,8 @@ static inline bool is_empty(const Instr *in)
 /* The scalar that it is or broadcasts, or NULL. */
 Instr *uniform_value(Instr *in);
 
-/* The one known element of a constant or of a broadcast of one, or NULL. */
+/* constant_element and constant_is, of regular instructions. */
 const void *splat_element(const Instr *in);
-
-/* Whether every element is that number. Zeros of either sign count as 0. */
 bool is_value(const Instr *in, double value);
 bool is_all_ones(const Instr *in); /* In bits; true for a pred. */
 

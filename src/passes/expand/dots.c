@@ -1,24 +1,26 @@
 /* ragged-dot and scaled-dot in terms of dot. */
+#include "ir/dot.h"
 #include "passes/expand/expand.h"
+
+static Ints renumbered(Arena *arena, Ints axes, int64_t dropped)
+{
+    int64_t *lower = COPY_ARRAY(arena, axes.at, axes.count);
+    for (int64_t i = 0; i < axes.count; i++)
+        lower[i] -= lower[i] > dropped;
+    return (Ints){lower, axes.count};
+}
 
 /* A dot of `in`'s type, whose right side may lack the axis `dropped`. */
 static Instr *build_plain_dot(Builder *b, const Instr *in, Ints dims, Instrs operands,
                               int64_t dropped)
 {
-    Ints rhs_axes[] = {attr_ints(in, ATTR_RHS_BATCH_DIMS),
-                       attr_ints(in, ATTR_RHS_CONTRACTING_DIMS)};
-    for (int k = 0; k < 2; k++) {
-        int64_t *axes = COPY_ARRAY(b->arena, rhs_axes[k].at, rhs_axes[k].count);
-        for (int64_t i = 0; i < rhs_axes[k].count; i++)
-            axes[i] -= axes[i] > dropped;
-        rhs_axes[k].at = axes;
-    }
+    DotAxes rhs = dot_axes(b->arena, in, 1);
+    rhs.batch = renumbered(b->arena, rhs.batch, dropped);
+    rhs.contracting = renumbered(b->arena, rhs.contracting, dropped);
+    Attr precision = WITH(OPERAND_PRECISION, .ints = attr_ints(in, ATTR_OPERAND_PRECISION));
+    Attrs axes = dot_attributes(b->arena, dot_axes(b->arena, in, 0), rhs);
     return build(b, OP_DOT, shape_with_dims(in->shape, dims), operands,
-                 ATTRS(WITH(LHS_BATCH_DIMS, .ints = attr_ints(in, ATTR_LHS_BATCH_DIMS)),
-                       WITH(LHS_CONTRACTING_DIMS, .ints = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS)),
-                       WITH(RHS_BATCH_DIMS, .ints = rhs_axes[0]),
-                       WITH(RHS_CONTRACTING_DIMS, .ints = rhs_axes[1]),
-                       WITH(OPERAND_PRECISION, .ints = attr_ints(in, ATTR_OPERAND_PRECISION))));
+                 attrs_with(b->arena, axes, precision));
 }
 
 /* One iteration of a loop over the groups. */
@@ -51,10 +53,8 @@ static Instr *add_ragged_rows(const Group *g, const Instr *in, Instr *result)
     Arena *arena = g->b->arena;
     int64_t ragged = attr_ints(in, ATTR_LHS_RAGGED_DIMS).at[0];
     int64_t group_axis = attr_ints(in, ATTR_RHS_GROUP_DIMS).at[0];
-    Ints batch = attr_ints(in, ATTR_LHS_BATCH_DIMS);
-    Ints bound = ints_concat(arena, batch, attr_ints(in, ATTR_LHS_CONTRACTING_DIMS));
-    int64_t place = batch.count +
-                    ints_find(ints_complement(arena, bound, in->operands[0]->shape->rank), ragged);
+    DotAxes lhs = dot_axes(arena, in, 0);
+    int64_t place = lhs.batch.count + ints_find(lhs.free, ragged);
     Instr *matrix = build_slice_without_axis(g->b, g->rhs, group_axis, g->index);
     Instr *product = build_plain_dot(g->b, in, in->shape->dims, INSTRS(g->lhs, matrix), group_axis);
     return select_group(g, ints_range(arena, 0, place + 1), product, result);
@@ -63,14 +63,13 @@ static Instr *add_ragged_rows(const Group *g, const Instr *in, Instr *result)
 /* The group's matrix in the result sums over the group's stretch of the contracted axis. */
 static Instr *add_ragged_sum(const Group *g, const Instr *in, Instr *result)
 {
-    static const AttrId batch[] = {ATTR_LHS_BATCH_DIMS, ATTR_RHS_BATCH_DIMS};
-    static const AttrId contracting[] = {ATTR_LHS_CONTRACTING_DIMS, ATTR_RHS_CONTRACTING_DIMS};
+    Arena *arena = g->b->arena;
     int64_t ragged = attr_ints(in, ATTR_LHS_RAGGED_DIMS).at[0];
-    int64_t count = ints_find(attr_ints(in, contracting[0]), ragged) + 1;
+    int64_t count = ints_find(dot_axes(arena, in, 0).contracting, ragged) + 1;
     Instr *sides[] = {g->lhs, g->rhs};
     for (int i = 0; i < 2; i++) {
-        Ints summed = {attr_ints(in, contracting[i]).at, count};
-        Ints axes = ints_concat(g->b->arena, attr_ints(in, batch[i]), summed);
+        DotAxes side = dot_axes(arena, in, i);
+        Ints axes = ints_concat(arena, side.batch, (Ints){side.contracting.at, count});
         sides[i] = select_group(g, axes, sides[i], build_filled(g->b, sides[i], 0));
     }
     Ints dims = {in->shape->dims.at + 1, in->shape->rank - 1};
@@ -83,7 +82,7 @@ static Instr *expand_ragged_dot(Builder *b, Instr *in)
     if (in->op != OP_RAGGED_DOT || instr_is_dynamic(in))
         return NULL;
     Instr *lhs = in->operands[0], *rhs = in->operands[1];
-    if (ints_contain(attr_ints(in, ATTR_LHS_BATCH_DIMS), attr_ints(in, ATTR_LHS_RAGGED_DIMS).at[0]))
+    if (ints_contain(dot_axes(b->arena, in, 0).batch, attr_ints(in, ATTR_LHS_RAGGED_DIMS).at[0]))
         return build_plain_dot(b, in, in->shape->dims, INSTRS(lhs, rhs), MAX_RANK);
     const Shape *sizes = in->operands[2]->shape;
     int64_t last = sizes->rank - 1;

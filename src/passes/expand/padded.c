@@ -2,6 +2,8 @@
  * sizes. As in XLA, a reduction's initial value is taken to be neutral. */
 #include "passes/expand/padded.h"
 
+#include "ir/dot.h"
+
 #include <math.h>
 
 typedef struct {
@@ -116,16 +118,12 @@ static Instr *pad_reduce(Rewrite *r)
 
 static Instr *pad_dot(Rewrite *r)
 {
-    static const AttrId batch[] = {ATTR_LHS_BATCH_DIMS, ATTR_RHS_BATCH_DIMS};
-    static const AttrId contracting[] = {ATTR_LHS_CONTRACTING_DIMS, ATTR_RHS_CONTRACTING_DIMS};
-    int64_t next = attr_ints(r->in, batch[0]).count;
+    int64_t next = 0;
     for (int i = 0; i < 2; i++) {
-        Ints shared = attr_ints(r->in, batch[i]), summed = attr_ints(r->in, contracting[i]);
-        Ints bound = ints_concat(r->b->arena, shared, summed);
-        mask(r, i, summed, NULL);
-        take_sizes(r, 0, r->x[i], shared);
-        next =
-            take_sizes(r, next, r->x[i], ints_complement(r->b->arena, bound, r->x[i].bounds.count));
+        DotAxes axes = dot_axes(r->b->arena, r->in, i);
+        mask(r, i, axes.contracting, NULL);
+        take_sizes(r, 0, r->x[i], axes.batch);
+        next = take_sizes(r, i == 0 ? axes.batch.count : next, r->x[i], axes.free);
     }
     return compute(r);
 }

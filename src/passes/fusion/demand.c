@@ -1,6 +1,7 @@
 /* Follows a group's loops through its members, to count how often each element would be computed.
  */
 #include "analysis/in_place.h"
+#include "ir/constant.h"
 #include "passes/fusion/group.h"
 
 typedef struct {
@@ -117,12 +118,11 @@ static const Index *trace_start(Accessor *self, const Instr *operand, const Inde
                                 int64_t low, int64_t high)
 {
     trace((Tracer *)self, operand, offset, 1);
-    if (operand->op == OP_CONSTANT && shape_is_scalar(operand->shape) &&
-        literal_is_known(attr(operand, ATTR_VALUE).literal)) {
-        int64_t value =
-            element_int(operand->shape->type, attr(operand, ATTR_VALUE).literal->data, 0);
-        return index_constant(self->indices, min64(max64(value, low), high));
-    }
+    __int128 value;
+    if (constant_integer(operand, &value))
+        return index_constant(self->indices, value < low    ? low
+                                             : value > high ? high
+                                                            : (int64_t)value);
     uint64_t identity = hash_word(operand->id, offset->id);
     return index_value(self->indices, (const void *)(uintptr_t)identity, offset->loops, low, high);
 }

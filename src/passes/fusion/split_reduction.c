@@ -1,6 +1,7 @@
 /* reduction-splitter: does a large reduce in two stages, where one would leave threads or vector
  * lanes idle, or would walk across the cache. The blocks depend on the shape alone. */
 #include "analysis/access.h"
+#include "ir/constant.h"
 #include "passes/pass.h"
 
 enum {
@@ -65,10 +66,8 @@ static bool may_repeat_initial_value(const Instr *in)
         return false;
     if (op == OP_MAXIMUM || op == OP_MINIMUM || op == OP_AND || op == OP_OR)
         return true;
-    const void *data = initial->op == OP_CONSTANT ? attr(initial, ATTR_VALUE).literal->data : NULL;
-    return data && op == OP_ADD && type_bits(initial->shape->type) >= 32 &&
-           !type_is(initial->shape->type, CLASS_COMPLEX) &&
-           element_real(initial->shape->type, data, 0) == 0;
+    return op == OP_ADD && type_bits(initial->shape->type) >= 32 &&
+           !type_is(initial->shape->type, CLASS_COMPLEX) && constant_is(initial, 0);
 }
 
 /* Cuts the first reduced axis into blocks. What does not fill a block is reduced apart. */

@@ -1,4 +1,5 @@
 /* Removes conditionals whose branch is known or cheap, and what the others pass in vain. */
+#include "ir/constant.h"
 #include "passes/simplify/each.h"
 #include "passes/simplify/tuples.h"
 
@@ -12,11 +13,9 @@ static int known_branch(const Instr *in)
 {
     const Instr *selector = in->operands[0];
     int64_t last = branches_of(in).count - 1;
-    const void *data =
-        selector->op == OP_CONSTANT ? attr(selector, ATTR_VALUE).literal->data : NULL;
-    if (!data)
+    __int128 index;
+    if (!constant_integer(selector, &index))
         return last == 0 ? 0 : -1;
-    int64_t index = element_int(selector->shape->type, data, 0);
     if (selector->shape->type == TYPE_PRED)
         return !index;
     return (int)(index < 0 || index > last ? last : index);

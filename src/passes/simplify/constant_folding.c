@@ -1,5 +1,6 @@
 /* Replaces instructions on constants by their values, as the interpreter computes them. */
 #include "analysis/call_graph.h"
+#include "ir/constant.h"
 #include "passes/simplify/fold.h"
 
 static bool fold_instrs(PassContext *cx, Computation *c, int64_t *budget)
@@ -7,7 +8,7 @@ static bool fold_instrs(PassContext *cx, Computation *c, int64_t *budget)
     int64_t limit = pass_option(cx, "max-elements");
     bool changed = false;
     FOR_EACH_INSTR(in, c)
-        if (in->op == OP_CONSTANT && attr(in, ATTR_VALUE).literal->data)
+        if (constant_literal(in))
             *budget += WORK_PER_STORED_ELEMENT * in->shape->element_count;
     FOR_EACH_INSTR(in, c) {
         const Literal *value =
@@ -28,11 +29,8 @@ static const Instr *agreed_constant(Instrs callers, int64_t number)
         if ((*caller)->removed)
             continue;
         const Instr *argument = (*caller)->op == OP_CALL ? (*caller)->operands[number] : NULL;
-        if (!argument || argument->op != OP_CONSTANT)
-            return NULL;
-        const Literal *value = attr(argument, ATTR_VALUE).literal;
-        if (!literal_is_known(value) ||
-            (agreed && !literal_equal(value, attr(agreed, ATTR_VALUE).literal)))
+        const Literal *value = constant_literal(argument);
+        if (!value || (agreed && !literal_equal(value, constant_literal(agreed))))
             return NULL;
         agreed = argument;
     }

@@ -1,5 +1,7 @@
 #include "passes/simplify/loop.h"
 
+#include "ir/constant.h"
+
 bool loop_view(Instr *in, WhileLoop *loop)
 {
     Computation *condition = attr_computation(in, ATTR_CONDITION);
@@ -21,24 +23,20 @@ Instr *loop_initial(const WhileLoop *loop, int64_t index)
     return state->op == OP_TUPLE ? state->operands[index] : NULL;
 }
 
-static const Literal *known_value(const Instr *in)
-{
-    const Literal *value = in && in->op == OP_CONSTANT ? attr(in, ATTR_VALUE).literal : NULL;
-    return value && literal_is_known(value) ? value : NULL;
-}
-
 bool loop_keeps(const WhileLoop *loop, int64_t index)
 {
     const Instr *next = loop->next->operands[index];
     if (next->op == OP_GET_TUPLE_ELEMENT)
         return next->operands[0] == loop->current && attr_int(next, ATTR_INDEX) == index;
-    const Literal *later = known_value(next), *first = known_value(loop_initial(loop, index));
+    const Literal *later = constant_literal(next),
+                  *first = constant_literal(loop_initial(loop, index));
     return later && first && literal_equal(first, later);
 }
 
 static bool is_sinkable(const Instr *in)
 {
-    return in && (in->op == OP_IOTA || known_value(in->op == OP_BROADCAST ? in->operands[0] : in));
+    return in &&
+           (in->op == OP_IOTA || constant_literal(in->op == OP_BROADCAST ? in->operands[0] : in));
 }
 
 static Instr *copy_before(Instr *before, const Instr *constant)

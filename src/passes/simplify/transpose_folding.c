@@ -1,19 +1,19 @@
 /* Folds transposes into the dots and convolutions that read them. */
+#include "ir/dot.h"
 #include "passes/simplify/transposes.h"
 
 Instr *build_dot_through_transpose(Builder *b, const Instr *dot, int side)
 {
-    AttrId batch_id = side ? ATTR_RHS_BATCH_DIMS : ATTR_LHS_BATCH_DIMS;
-    AttrId summed_id = side ? ATTR_RHS_CONTRACTING_DIMS : ATTR_LHS_CONTRACTING_DIMS;
-    Ints batch = attr_ints(dot, batch_id), summed = attr_ints(dot, summed_id);
+    DotAxes axes[] = {dot_axes(b->arena, dot, 0), dot_axes(b->arena, dot, 1)};
     Ints source = attr_ints(dot->operands[side], ATTR_DIMENSIONS);
-    if (!ints_are_sorted(ints_without(b->arena, source, ints_concat(b->arena, batch, summed))))
+    if (!ints_are_sorted(ints_select(b->arena, source, axes[side].free)))
         return NULL;
+    axes[side].batch = ints_select(b->arena, source, axes[side].batch);
+    axes[side].contracting = ints_select(b->arena, source, axes[side].contracting);
     Instr *operands[] = {dot->operands[0], dot->operands[1]};
     operands[side] = operands[side]->operands[0];
     return build_with(b, dot, dot->shape, (Instrs){operands, 2},
-                      ATTRS({batch_id, .value.ints = ints_select(b->arena, source, batch)},
-                            {summed_id, .value.ints = ints_select(b->arena, source, summed)}));
+                      dot_attributes(b->arena, axes[0], axes[1]));
 }
 
 static Instr *build_convolution_through_transpose(Builder *b, const Instr *in, int side)
