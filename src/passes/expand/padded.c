@@ -118,9 +118,11 @@ static Instr *pad_reduce(Rewrite *r)
 
 static Instr *pad_dot(Rewrite *r)
 {
+    Instr on_data = *r->in; /* Its own operands are by now tuples of data and sizes. */
+    on_data.operands = r->data;
     int64_t next = 0;
     for (int i = 0; i < 2; i++) {
-        DotAxes axes = dot_axes(r->b->arena, r->in, i);
+        DotAxes axes = dot_axes(r->b->arena, &on_data, i);
         mask(r, i, axes.contracting, NULL);
         take_sizes(r, 0, r->x[i], axes.batch);
         next = take_sizes(r, i == 0 ? axes.batch.count : next, r->x[i], axes.free);
