@@ -1,6 +1,7 @@
 #include "cli.h"
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "base/suggest.h"
 
 #include <errno.h>
@@ -18,12 +19,6 @@ static Arena arena;
 _Noreturn void out_of_memory(void)
 {
     fprintf(stderr, "%s: error: out of memory\n", program);
-    _exit(EXIT_BAD_INPUT);
-}
-
-/* A reader that has seen enough, such as head, is no error worth a message. */
-static void leave_quietly(UNUSED int signal_number)
-{
     _exit(EXIT_BAD_INPUT);
 }
 
@@ -192,7 +187,8 @@ static bool spelled_in_full(const char *argument, const Flag *flag)
 Args cli_parse(Tool *tool, int argc, char **argv)
 {
     program = tool->name;
-    signal(SIGPIPE, leave_quietly);
+    interrupt_catch();
+    signal(SIGCHLD, SIG_DFL); /* If it is ignored, the exit statuses of children are lost. */
     const struct option *table = getopt_table(tool);
     Args operands = {0};
     int at = optind;

@@ -2,11 +2,11 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/interrupt.h"
 #include "cli.h"
 #include "inspect/failure.h"
 #include "inspect/reduce.h"
 #include "inspect/surgery.h"
-#include "interrupt.h"
 #include "proto/load.h"
 #include "text/printer.h"
 #include "verify/verify.h"
@@ -14,7 +14,6 @@
 #include <math.h>
 #include <regex.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -31,6 +30,7 @@ typedef struct {
     Diags diags;
     regex_t match;
     Process process;
+    const atomic_bool *cancel;
     Failure failure;
     const char *candidate_path, *best_path;
     Buf best;
@@ -157,23 +157,17 @@ static bool first_try(Session *s, const Module *m)
     return ok;
 }
 
-/* Something like a pipe is written only once, at the end. */
-static bool can_be_rewritten(const char *path)
-{
-    struct stat status;
-    return path && strcmp(path, "-") != 0 && (stat(path, &status) != 0 || S_ISREG(status.st_mode));
-}
-
 static void prepare(Session *s, const char *scratch)
 {
     bool is_proto = s->o.load.format == FORMAT_PROTO;
     s->candidate_path = path_join(&s->arena, scratch, is_proto ? "candidate.pb" : "candidate.hlo");
+    /* Something like a pipe is written only once, at the end. */
     s->best_path =
-        can_be_rewritten(s->o.output) ? s->o.output : path_join(&s->arena, scratch, "best.hlo");
+        file_is_replaced(s->o.output) ? s->o.output : path_join(&s->arena, scratch, "best.hlo");
     VEC_PUSH(&s->arena, &s->o.command, s->candidate_path);
     VEC_PUSH(&s->arena, &s->o.command, NULL);
     s->process = (Process){s->o.command.at, .merge_errors = true, .seconds = (double)s->o.timeout,
-                           .cancel = interrupt_defer()};
+                           .cancel = s->cancel};
 }
 
 static bool reduce(Session *s, const Module *m)
@@ -223,6 +217,7 @@ int main(int argc, char **argv)
     bool ok = m && (!s.o.verify || module_verify(m, VERIFY_SHAPES, &s.diags));
     if (m && !ok)
         diag_note(&s.diags, NOWHERE, "to reduce an invalid module, give --verify=false");
+    s.cancel = interrupt_hold();
     ok = ok && (s.o.extract ? extract(&s, m) : reduce(&s, m));
     module_free(m);
     source_free(&source);
@@ -231,6 +226,6 @@ int main(int argc, char **argv)
     buf_free(&s.best);
     arena_free(&s.arena);
     int status = cli_finish(&s.diags, ok);
-    interrupt_resume();
+    interrupt_release();
     return status;
 }

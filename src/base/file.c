@@ -1,7 +1,11 @@
 #include "base/file.h"
 
+#include "base/folder.h"
+#include "base/interrupt.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -72,23 +76,59 @@ static int create_beside(const char *path, Buf *name)
     }
 }
 
+/* Where a path leads through symbolic links, which stay as they are. If that is one of this
+ * process's descriptors, as for /dev/stdout, `descriptor` is its number, and otherwise -1. */
+static char *follow_links(const char *path, int *descriptor)
+{
+    enum { MOST_LINKS = 40 };
+    Arena arena = {0};
+    char link[PATH_MAX], folder[PATH_MAX], own[PATH_MAX];
+    *descriptor = -1;
+    for (int64_t i = 0, size; i < MOST_LINKS && (size = readlink(path, link, sizeof link)) > 0;
+         i++) {
+        const char *parent = path_folder(&arena, path);
+        if (realpath(parent, folder) && realpath("/proc/self/fd", own) &&
+            strcmp(folder, own) == 0) {
+            *descriptor = (int)strtol(path_file_name(path), NULL, 10);
+            break;
+        }
+        path = path_join(&arena, parent, str_copy(&arena, (Str){link, size}));
+    }
+    Buf end = {0};
+    buf_text(&end, path);
+    arena_free(&arena);
+    return (char *)buf_view(&end).at;
+}
+
+bool file_is_replaced(const char *path)
+{
+    int descriptor;
+    struct stat status;
+    if (is_standard(path))
+        return false;
+    free(follow_links(path, &descriptor));
+    return descriptor < 0 && (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : errno != ELOOP);
+}
+
 static void writer_open(Writer *w)
 {
+    int descriptor;
     struct stat old;
     w->is_open = true;
     w->fd = STDOUT_FILENO;
     if (is_standard(w->path))
         return;
-    bool exists = stat(w->path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        w->fd = open(w->path, O_WRONLY | O_CLOEXEC);
-    } else {
-        w->target = exists ? realpath(w->path, NULL) : NULL; /* A symbolic link stays one. */
-        w->fd = create_beside(w->target ? w->target : w->path, &w->temporary);
+    w->target = follow_links(w->path, &descriptor);
+    if (file_is_replaced(w->path)) {
+        interrupt_hold();
+        w->fd = create_beside(w->target, &w->temporary);
+    } else { /* A copy of a descriptor shares its position, and appends if that does. */
+        w->fd = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
+                                : open(w->path, O_WRONLY | O_CLOEXEC);
     }
     if (w->fd < 0)
         w->error = errno;
-    else if (exists && w->temporary.count)
+    else if (w->temporary.count && stat(w->target, &old) == 0)
         fchmod(w->fd, old.st_mode & 07777);
 }
 
@@ -110,11 +150,13 @@ bool writer_close(Writer *w, Diags *diags)
     if (!is_standard(w->path) && w->fd >= 0 && close(w->fd) != 0 && !w->error)
         w->error = errno;
     if (w->temporary.count && w->fd >= 0) {
-        if (!w->error && rename(w->temporary.at, w->target ? w->target : w->path) != 0)
+        if (!w->error && rename(w->temporary.at, w->target) != 0)
             w->error = errno;
         if (w->error)
             unlink(w->temporary.at);
     }
+    if (w->temporary.count)
+        interrupt_release();
     buf_free(&w->temporary);
     free(w->target);
     errno = w->error;

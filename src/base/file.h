@@ -7,8 +7,10 @@
 /* Appends the file's bytes. A file of more than `limit` bytes is refused. */
 bool file_read(const char *path, int64_t limit, Buf *out, Diags *diags);
 
-/* Replaces a regular file atomically, keeping its permissions; writes straight to anything else. */
+/* Replaces a regular file atomically, keeping its permissions. Writes straight to anything else,
+ * and to a file that is named by its descriptor, as /dev/stdout may be. */
 bool file_write(const char *path, Str bytes, Diags *diags);
+bool file_is_replaced(const char *path); /* Whether it would do the former. */
 
 /* The same for several pieces in a row. */
 bool file_write_parts(const char *path, const Str *parts, int count, Diags *diags);
@@ -19,7 +21,7 @@ typedef struct {
     const char *path;
     bool is_open;
     int fd, error;
-    Buf temporary; /* The name of the file that will replace `target`, or else `path`. */
+    Buf temporary; /* The name of the file that will replace `target`. */
     char *target;
 } Writer;
 

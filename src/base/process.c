@@ -1,11 +1,13 @@
 #include "base/process.h"
 
+#include "base/descendants.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -19,6 +21,7 @@ enum { TICK_MICROSECONDS = 50000, FIRST_PAUSE_MICROSECONDS = 50, CHUNK = 1 << 16
 typedef struct {
     Process *process; /* NULL in a free slot. */
     pid_t pid;
+    char mark[64]; /* For descendants_kill. */
     double deadline;
     int64_t pause;        /* How long to wait for its exit, once the pipes have closed. */
     struct pollfd *pipes; /* Its output and its errors; -1 once closed. */
@@ -29,12 +32,6 @@ double seconds_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-int processor_count(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 static void close_fd(int *fd)
@@ -64,9 +61,10 @@ static bool open_pipe(struct pollfd *ours, int *theirs)
     return fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0;
 }
 
-static char **make_environment(Arena *arena, const char *const *added)
+static char **make_environment(Arena *arena, const char *const *added, char *mark)
 {
     VEC(char *) all = {0};
+    VEC_PUSH(arena, &all, mark);
     for (const char *const *item = added; item && *item; item++)
         VEC_PUSH(arena, &all, (char *)*item);
     int64_t added_count = all.count;
@@ -82,7 +80,7 @@ static char **make_environment(Arena *arena, const char *const *added)
 }
 
 /* Returns 0 or an errno. */
-static int spawn(const Process *p, const int streams[3], pid_t *pid)
+static int spawn(const Process *p, const int streams[3], Child *child)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -93,11 +91,16 @@ static int spawn(const Process *p, const int streams[3], pid_t *pid)
         posix_spawn_file_actions_addchdir_np(&actions, p->folder);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, p->seconds > 0 ? POSIX_SPAWN_SETPGROUP : 0);
+    sigset_t restored; /* A program that ignores this one cannot wait for its own children. */
+    sigemptyset(&restored);
+    sigaddset(&restored, SIGCHLD);
+    posix_spawnattr_setsigdefault(&attributes, &restored);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGDEF | (p->seconds > 0 ? POSIX_SPAWN_SETPGROUP : 0));
 
     Arena arena = {0};
-    int error = posix_spawnp(pid, p->argv[0], &actions, &attributes, (char *const *)p->argv,
-                             make_environment(&arena, p->environment));
+    int error = posix_spawnp(&child->pid, p->argv[0], &actions, &attributes, (char *const *)p->argv,
+                             make_environment(&arena, p->environment, child->mark));
     arena_free(&arena);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -109,7 +112,8 @@ static bool child_start(Child *child, Process *p, Diags *diags)
     int streams[3] = {-1, -1, -1};
     bool opened = open_input(p->input, &streams[0]) && open_pipe(&child->pipes[0], &streams[1]) &&
                   open_pipe(&child->pipes[1], &streams[2]);
-    int error = opened ? spawn(p, streams, &child->pid) : errno;
+    snprintf(child->mark, sizeof child->mark, "HLO_PROCESS=%d-%.9f", (int)gettid(), seconds_now());
+    int error = opened ? spawn(p, streams, child) : errno;
     for (int i = 0; i < 3; i++)
         close_fd(&streams[i]);
     p->end = PROCESS_NOT_STARTED;
@@ -157,16 +161,19 @@ static void child_serve(Child *child)
     drain(&child->pipes[0].fd, &p->out);
     drain(&child->pipes[1].fd, &p->err);
     if (info.si_pid || lost) {
-        p->end = lost || info.si_code == CLD_EXITED ? PROCESS_EXITED : PROCESS_SIGNALLED;
-        p->status = lost ? -1 : info.si_status;
+        p->end = lost                         ? PROCESS_LOST
+                 : info.si_code == CLD_EXITED ? PROCESS_EXITED
+                                              : PROCESS_SIGNALLED;
+        p->status = info.si_status;
     } else {
         ProcessEnd reason = reason_to_stop(child);
         if (reason == PROCESS_EXITED)
             return;
         p->end = reason;
+        descendants_kill(child->pid, child->mark);
     }
-    if (!lost)
-        kill(p->seconds > 0 ? -child->pid : child->pid, SIGKILL);
+    if (!lost && p->seconds > 0)
+        kill(-child->pid, SIGKILL);
     while (waitpid(child->pid, NULL, 0) < 0 && errno == EINTR)
         continue;
     close_fd(&child->pipes[0].fd);
@@ -239,6 +246,8 @@ const char *process_ending(Arena *arena, const Process *p)
         return "wrote more than 1 GiB";
     case PROCESS_CANCELLED:
         return "was interrupted";
+    case PROCESS_LOST:
+        return "ended with a status that was lost, as when SIGCHLD is ignored";
     default:
         return "did not start";
     }

@@ -24,6 +24,7 @@ typedef enum {
     PROCESS_TIMED_OUT,
     PROCESS_FLOODED, /* It passed PROCESS_OUTPUT_LIMIT. */
     PROCESS_CANCELLED,
+    PROCESS_LOST, /* It ended, but this program ignores SIGCHLD, or waited for it elsewhere. */
 } ProcessEnd;
 
 typedef struct {
@@ -34,7 +35,8 @@ typedef struct {
     Str input;                      /* Its standard input. */
     bool merge_errors;              /* Standard error goes to `out` too. */
     /* With a time limit the program gets a process group of its own, which ends with it. Ctrl-C
-     * does not reach that group: a tool's signal handler sets `*cancel` instead. */
+     * does not reach that group; interrupt_hold gives a flag to cancel it by. A program that is cut
+     * short, for whatever reason, is killed with all that it started. */
     double seconds;
     const atomic_bool *cancel;
 
@@ -61,9 +63,6 @@ void process_free(Process *p);
 
 /* Whether a program of this name is in PATH or, if the name has a slash, at that path. */
 bool program_exists(const char *name);
-
-/* How many processors this process may use. */
-int processor_count(void);
 
 /* Seconds since some fixed moment. */
 double seconds_now(void);

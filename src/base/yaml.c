@@ -94,6 +94,32 @@ static bool read_key(Reader *r, Yaml *map, Map *seen, int depth)
     return advance(r);
 }
 
+/* `<<: *other`, or a list of such maps, gives a map the keys that it lacks. */
+static bool merge_keys(Reader *r, Yaml *map, Map *seen)
+{
+    Yaml own = *map, *merged = (Yaml *)yaml_get(map, "<<");
+    if (!merged)
+        return true;
+    *map = (Yaml){YAML_MAP, own.place, .text = ""};
+    YamlList others = merged->kind == YAML_LIST ? (YamlList){merged->items.at, merged->items.count}
+                                                : (YamlList){&merged, 1};
+    for (int64_t i = -1; i < others.count; i++) {
+        const Yaml *from = i < 0 ? &own : others.at[i];
+        if (!yaml_expect(from, YAML_MAP, "what << merges", r->diags))
+            return false;
+        for (int64_t k = 0; k < from->keys.count; k++) {
+            Yaml *key = from->keys.at[k];
+            void **slot = map_str_slot(seen, str_of(key->text));
+            if (i < 0 ? strcmp(key->text, "<<") == 0 : *slot != NULL)
+                continue;
+            *slot = key;
+            VEC_PUSH(r->arena, &map->keys, key);
+            VEC_PUSH(r->arena, &map->items, from->items.at[k]);
+        }
+    }
+    return true;
+}
+
 static bool read_items(Reader *r, Yaml *node, int depth)
 {
     if (depth > DEPTH_LIMIT)
@@ -101,7 +127,7 @@ static bool read_items(Reader *r, Yaml *node, int depth)
     Map seen = {.arena = r->arena};
     while (advance(r)) {
         if (r->event.type == YAML_SEQUENCE_END_EVENT || r->event.type == YAML_MAPPING_END_EVENT)
-            return true;
+            return merge_keys(r, node, &seen);
         if (node->kind == YAML_MAP && !read_key(r, node, &seen, depth))
             return false;
         Yaml *item = read_node(r, depth);
@@ -140,14 +166,11 @@ static Yaml *read_alias(Reader *r, Place place)
     return NULL;
 }
 
-static const char *anchor_name(Reader *r)
-{
-    const yaml_event_t *e = &r->event;
-    const yaml_char_t *name = e->type == YAML_SCALAR_EVENT          ? e->data.scalar.anchor
-                              : e->type == YAML_MAPPING_START_EVENT ? e->data.mapping_start.anchor
-                                                                    : e->data.sequence_start.anchor;
-    return name ? str_copy(r->arena, str_of((const char *)name)) : NULL;
-}
+/* The anchor or the tag of the node that an event starts; NULL if it has none. */
+#define EVENT_PROPERTY(e, property)                                                                \
+    ((const char *)((e)->type == YAML_SCALAR_EVENT          ? (e)->data.scalar.property            \
+                    : (e)->type == YAML_MAPPING_START_EVENT ? (e)->data.mapping_start.property     \
+                                                            : (e)->data.sequence_start.property))
 
 /* Starts at the node's first event and stops at its last. */
 static Yaml *read_node(Reader *r, int depth)
@@ -155,7 +178,14 @@ static Yaml *read_node(Reader *r, int depth)
     Place place = place_of(r, r->event.start_mark, r->event.end_mark);
     if (r->event.type == YAML_ALIAS_EVENT)
         return read_alias(r, place);
-    const char *name = anchor_name(r);
+    const char *tag = EVENT_PROPERTY(&r->event, tag), *name = EVENT_PROPERTY(&r->event, anchor);
+    if (tag && !str_starts_with(str_of(tag), "tag:yaml.org,")) {
+        diag_error(r->diags, place,
+                   "YAML reads this ! as a tag, and would drop it; put the text in quotes, or "
+                   "write 'not' before a command");
+        return NULL;
+    }
+    name = name ? str_copy(r->arena, str_of(name)) : NULL;
     int64_t nodes_before = r->nodes++;
     Yaml *node = NEW(r->arena, Yaml);
     *node =

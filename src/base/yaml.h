@@ -16,7 +16,8 @@ struct Yaml {
 };
 
 /* Returns the source's one document, which is YAML_NULL if there is none, or NULL after adding an
- * error. The source must outlive the tree. An alias shares its anchor's node. */
+ * error. The source must outlive the tree. An alias shares its anchor's node, and `<<` merges
+ * maps. A tag other than YAML's own is an error. */
 const Yaml *yaml_parse(Arena *arena, const Source *source, Diags *diags);
 
 /* The value of a key. NULL if it is absent, or if `map` is not a map. */

@@ -33,6 +33,9 @@ TEST(yaml_errors_have_their_place)
     assert_refused("names: &a [*a]", "1:12: no anchor named 'a'; quote text that starts with *");
     assert_refused("size: 1\n---\nsize: 2",
                    "2:1: a second YAML document starts here; one is expected");
+    assert_refused("<<: 1", "1:5: what << merges must be a map, but is a single value");
+    assert_refused("names: &a {size: 0}\n<<: [{}, *a]",
+                   "1:18: size must be a whole number of at least 1");
     assert_refused("# nothing", "1:1: a box must be a map, but is empty");
 }
 

@@ -5,6 +5,7 @@
 #include "cpu/compile.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -158,6 +159,28 @@ TEST(a_missing_or_complaining_compiler_is_an_error)
     setenv("CC", "no-such-compiler -O3", 1);
     ck_assert_int_eq(compile_answer("-DHALF=21", NULL, &f.diags), -1);
     assert_said(&f.diags, "cannot find the C compiler 'no-such-compiler'");
+    fixture_end(&f);
+}
+
+TEST(the_flags_in_cc_have_the_last_word)
+{
+    Fixture f;
+    fixture_start(&f);
+    setenv("CC", "nice -n 1 cc -fno-fast-math", 1);
+    ck_assert_int_eq(compile_answer("-ffast-math -DHALF=__FAST_MATH__", NULL, &f.diags), -1);
+    setenv("CC", "nice -n 1 cc", 1);
+    ck_assert_int_eq(compile_answer("-ffast-math -DHALF=__FAST_MATH__", NULL, &f.diags), 2);
+    fixture_end(&f);
+}
+
+TEST(a_host_may_ignore_sigchld)
+{
+    Fixture f;
+    fixture_start(&f);
+    signal(SIGCHLD, SIG_IGN);
+    ck_assert_int_eq(compile_answer("-DHALF=21", NULL, &f.diags), 42);
+    ck_assert_int_eq(compile_answer(NULL, NULL, &f.diags), -1);
+    assert_said(&f.diags, "HALF");
     fixture_end(&f);
 }
 

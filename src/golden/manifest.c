@@ -122,6 +122,16 @@ static bool read_command(Reader *r, const Yaml *node, Case *test)
            (test->command.count || diag_error(r->diags, run->place, "run names no program"));
 }
 
+static bool read_needs(Reader *r, const Yaml *node, Case *test)
+{
+    WordVec programs = {0};
+    bool ok = read_words(r, node, "needs", &programs);
+    FOR_EACH(program, programs)
+        if (!test->skipped && !case_finds_program(r->arena, test, *program))
+            test->skipped = arena_printf(r->arena, "needs %s", *program);
+    return ok;
+}
+
 static bool read_expectations(Reader *r, const Yaml *node, Case *test)
 {
     Diags *diags = r->diags;
@@ -229,7 +239,7 @@ static bool read_case(Reader *r, const Yaml *node)
         !yaml_get_text(node, "stdin", &test.stdin_path, r->diags) ||
         !yaml_get_text(node, "skip-on", &test.skip_on, r->diags) ||
         !yaml_get_real(node, "timeout", 0.001, &test.seconds, r->diags) ||
-        !read_words(r, node, "needs", &test.needs) || !read_command(r, node, &test) ||
+        !read_needs(r, node, &test) || !read_command(r, node, &test) ||
         !read_expectations(r, node, &test) || !read_module_checks(r, node, &test) ||
         !read_globs(r, node, "input", &inputs))
         return false;

@@ -45,12 +45,26 @@ static void print_attribute(Buf *out, const char *name, const char *value)
     buf_char(out, '"');
 }
 
-static void print_testcase(Buf *out, const Outcome *outcome)
+/* CI shows one result for each name, so a namesake could hide a failure. */
+static const char *distinct_name(Map *counts, const Case *test)
+{
+    const char *name = test->name ? test->name : test->input;
+    for (;;) {
+        void **slot =
+            map_str_slot(counts, str_of(arena_printf(counts->arena, "%s\n%s", test->file, name)));
+        int64_t *count = *slot = *slot ? *slot : NEW(counts->arena, int64_t);
+        if (++*count == 1)
+            return name;
+        name = arena_printf(counts->arena, "%s #%lld", name, (long long)*count);
+    }
+}
+
+static void print_testcase(Buf *out, const Outcome *outcome, Map *counts)
 {
     const Case *test = outcome->test;
     buf_text(out, "    <testcase");
     print_attribute(out, "classname", test->file);
-    print_attribute(out, "name", test->name ? test->name : test->input);
+    print_attribute(out, "name", distinct_name(counts, test));
     buf_printf(out, " time=\"%.3f\"", outcome->seconds);
     if (outcome->verdict == VERDICT_PASSED) {
         buf_text(out, "/>\n");
@@ -77,7 +91,10 @@ void outcomes_print_junit(Buf *out, const Outcome *outcomes, int64_t count)
                "  <testsuite name=\"hlo-test\" tests=\"%lld\" failures=\"%lld\" errors=\"0\" "
                "skipped=\"%lld\" time=\"%.3f\">\n",
                (long long)count, totals[VERDICT_FAILED], totals[VERDICT_SKIPPED], seconds);
+    Arena arena = {0};
+    Map counts = {.arena = &arena};
     for (int64_t i = 0; i < count; i++)
-        print_testcase(out, &outcomes[i]);
+        print_testcase(out, &outcomes[i], &counts);
+    arena_free(&arena);
     buf_text(out, "  </testsuite>\n</testsuites>\n");
 }

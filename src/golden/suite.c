@@ -80,6 +80,11 @@ const char *case_title(Arena *arena, const Case *test)
     return test->name ? arena_printf(arena, "%s: %s", test->file, test->name) : test->file;
 }
 
+bool case_finds_program(Arena *arena, const Case *test, const char *name)
+{
+    return program_exists(strchr(name, '/') ? path_join(arena, test->folder, name) : name);
+}
+
 void suite_free(Suite *suite)
 {
     FOR_EACH(source, suite->sources)

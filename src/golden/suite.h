@@ -28,10 +28,11 @@ typedef struct {
     const char *stdin_path;
     double seconds; /* 0 for the suite's limit. */
 
-    WordVec needs;       /* Skipped unless these programs exist, */
-    const char *skip_on; /* and if the command fails with this in its errors. */
+    const char *skipped; /* Why it cannot run here. */
+    const char *skip_on; /* It is also skipped if the command fails with this in its errors. */
 
     /* What to expect. */
+    bool is_known_to_fail;
     int64_t status;
     const char *error;
     const char *stdout_path, *stderr_path, *check_path;
@@ -57,6 +58,9 @@ typedef struct {
 bool suite_load(Suite *suite, const char *path, Diags *diags);
 
 const char *case_title(Arena *arena, const Case *test); /* "file: name" */
+
+/* Whether a program is in PATH or, with a slash, at that path from the case's folder. */
+bool case_finds_program(Arena *arena, const Case *test, const char *name);
 
 /* The text with `value` in place of each `$name`. NULL stays NULL. */
 const char *case_expand(Arena *arena, const char *text, const char *name, const char *value);

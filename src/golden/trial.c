@@ -15,7 +15,7 @@ static const char script_prelude[] =
     "set -o pipefail; folder=$PWD\n"
     "FileCheck() { \"$HLO_TEST\" --filecheck \"$@\"; }\n"
     "not() {\n"
-    "  if [ \"$1\" = --crash ]; then shift; \"$@\"; [ $? -gt 128 ]; return; fi\n"
+    "  if [ \"$1\" = --crash ]; then shift; \"$@\" && return 1; [ $? -gt 128 ]; return; fi\n"
     "  if \"$@\"; then return 1; else [ $? -lt 126 ]; fi\n"
     "}\n";
 
@@ -249,20 +249,26 @@ static void check_output(Trial *t)
     trial_check_module(t);
 }
 
+static void check_known_failure(Trial *t)
+{
+    if (process_succeeded(&t->process))
+        trial_fail(t, "it passes, but XFAIL says that it fails");
+}
+
 void trial_run(Trial *t)
 {
     const Case *test = t->test;
-    FOR_EACH(program, test->needs) {
-        if (!program_exists(strchr(*program, '/') ? trial_path(t, *program) : *program)) {
-            skip(t, arena_printf(t->arena, "needs %s", *program));
-            return;
-        }
+    if (test->skipped) {
+        skip(t, test->skipped);
+        return;
     }
     t->deadline = seconds_now() + time_limit(t);
     t->scratch = scratch_folder_new(t->arena, &t->diags);
     if (t->scratch ? run_command(t) : trial_fail_for_diags(t)) {
         if (test->skip_on && !process_succeeded(&t->process) && stderr_holds(t, test->skip_on))
             skip(t, test->skip_on);
+        else if (test->is_known_to_fail && t->process.end == PROCESS_EXITED)
+            check_known_failure(t);
         else if (check_status(t))
             check_output(t);
     }

@@ -1,6 +1,7 @@
 /* Linux lends more memory than it has, and kills the process that fills it. So a large request is
  * first held against what is free, on the machine and in the container. */
 #include "interp/tensor.h"
+#include "runtime/container.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,6 @@ static int64_t read_figure(const char *path, const char *label, int64_t unit, in
 bool memory_has_room(int64_t bytes)
 {
     int64_t available = read_figure("/proc/meminfo", "MemAvailable:", 1024, INT64_MAX);
-    int64_t container_limit = read_figure("/sys/fs/cgroup/memory.max", "", 1, INT64_MAX);
     int64_t in_use = read_figure("/proc/self/status", "RssAnon:", 1024, 0);
-    return bytes <= min64(available, container_limit - in_use);
+    return bytes <= available && (double)(bytes + in_use) <= container_bytes("");
 }

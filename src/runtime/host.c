@@ -1,7 +1,9 @@
 #include "runtime/host.h"
 
+#include "runtime/container.h"
 #include "runtime/sort.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -30,7 +32,8 @@ int runtime_vector_bytes(void)
 int runtime_cpu_count(void)
 {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return (int)fmin(count, ceil(container_cpus("")));
 }
 
 Runtime *runtime_new_variant(int threads, RuntimeVariant variant)

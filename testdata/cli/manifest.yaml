@@ -23,3 +23,20 @@
 - name: but only a warning without the verifier
   run: sed 's/negate(f32\[2\]/negate(f32[3]/' small.hlo | hlo-opt --verify=false --passes=dce 2>/dev/null
   stdout: small.out
+
+- name: a descriptor that is named as a file is appended to
+  run: |
+    echo first > "$tmp/log"
+    hlo-opt small.hlo -o /dev/stdout >> "$tmp/log"
+    hlo-opt small.hlo -o /dev/fd/3 3>> "$tmp/log"
+    { echo first; hlo-opt small.hlo; hlo-opt small.hlo; } | cmp - "$tmp/log"
+- name: a signal ends the compiler, and leaves no files
+  needs: flock
+  run: |
+    mkdir "$tmp/t"; mkfifo "$tmp/started"
+    printf '#!/bin/sh\nexec 9>"$tmp/lock"; flock 9; touch "$TMPDIR/x"; sleep 100 & echo >"$tmp/started"; wait\n' > "$tmp/cc"
+    chmod +x "$tmp/cc"
+    HLO_KERNELS=compiled CC=$tmp/cc TMPDIR=$tmp/t hlo-run --random ../cpu/loop.hlo &
+    read -r < "$tmp/started"; kill -TERM $!
+    wait $! || [ $? = 143 ]
+    flock -w 20 "$tmp/lock" rmdir "$tmp/t"

@@ -19,3 +19,10 @@
     exported() { nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 !~ /asan/ { print $3 }' | sort; }
     exported --dynamic "$build/libhlo.so" | diff "$tmp/declared" -
     exported "$build/libhlo.a" | diff "$tmp/declared" -
+
+- name: a library that is loaded with RTLD_LOCAL compiles code that calls libm
+  run: |
+    build=$(dirname "$(command -v hlo-opt)")
+    if nm "$build/libhlo.a" | grep __asan_ > /dev/null; then flags=-fsanitize=address,undefined; fi
+    ${CC:-cc} $flags -I../../src local.c -ldl -o "$tmp/local"
+    HLO_KERNELS=compiled "$tmp/local" "$build/libhlo.so"
