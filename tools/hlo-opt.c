@@ -91,7 +91,7 @@ static bool print_listing(Buf *out)
     if (opt.help_passes)
         passes_print_help(out);
     if (opt.print_pipeline)
-        buf_str(out, pipeline_default_text());
+        pipeline_print_default(out);
     if (opt.list_stages)
         stages_print_names(out);
     return out->count;
@@ -161,13 +161,10 @@ static bool transform(Job *job, Module *m)
     bool lowers = opt.platform || job->stage->needs_backend;
     if (!verify_input(job, m, level))
         return false;
-    if (job->pipeline && !pipeline_run(job->pipeline, m, options, &job->diags))
-        return false;
-    if (lowers &&
-        !(module_verify(m, VERIFY_RUNNABLE, &job->diags) && cpu_prepare(m, options, &job->diags)))
-        return false;
-    bool changed = job->pipeline || lowers;
-    return !changed || opt.verify == VERIFY_FALSE || module_verify(m, level, &job->diags);
+    if (!job->pipeline && !lowers)
+        return true;
+    return pipelines_run(job->pipeline, lowers ? &cpu_pipeline : NULL, m, options, &job->diags) &&
+           (opt.verify == VERIFY_FALSE || module_verify(m, level, &job->diags));
 }
 
 static bool process(Job *job, Module *m)

@@ -8,6 +8,7 @@
 
 /* Runs the backend's passes on a normal, verified module, which ends up fused and scheduled. */
 bool cpu_prepare(Module *m, PipelineOptions options, Diags *diags);
+extern const Pipeline cpu_pipeline; /* Those passes. */
 
 /* Prints where the arrays of a prepared module live. */
 bool cpu_print_buffers(Buf *out, const Module *m, Diags *diags);

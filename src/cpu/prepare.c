@@ -1,26 +1,48 @@
-/* The backend's passes: two pipelines, and between them the rewrites that the runtime asks for. */
-#include "base/embed.h"
+/* The backend's passes. */
 #include "cpu/cpu.h"
 #include "cpu/library.h"
+#include "passes/plan.h"
 
-EMBED(simplify_yaml, "src/cpu/simplify.yaml");
-EMBED(fuse_yaml, "src/cpu/fuse.yaml");
-
-static bool run(const char *name, const char *yaml, Module *m, PipelineOptions options,
-                Diags *diags)
+static bool verify_runnable(PassContext *cx, Module *m)
 {
-    Pipeline *pipeline = pipeline_from_text(name, str_of(yaml), diags);
-    bool ok = pipeline && pipeline_run(pipeline, m, options, diags);
-    pipeline_free(pipeline);
-    return ok;
+    module_verify(m, VERIFY_RUNNABLE, cx->diags);
+    return false;
 }
+
+static bool prepare_runtime_calls(UNUSED PassContext *cx, Module *m)
+{
+    return library_prepare(m);
+}
+
+static const Pass verifier = {"cpu-verifier", .on_module = verify_runnable};
+static const Pass runtime_calls = {"cpu-runtime-calls", .on_module = prepare_runtime_calls};
+
+static const PipelineStep steps[] = {
+    /* Few opcodes, static shapes, row-major arrays. */
+    {.pass = &verifier},
+    STEP(upgrade),
+    STEP(expand_for_cpu),
+    INCLUDE(default_steps),
+    STEP(flatten_call_graph),
+    STEP(loop_constant_sinking),
+    STEP(loop_hoisting),
+    INCLUDE(default_steps),
+    STEP(applied_loop_expander),
+    {.pass = &runtime_calls},
+
+    /* Kernels, their order, and the copies between them. */
+    STEP(dce),
+    STEP(flatten_call_graph),
+    STEP(reduction_splitter),
+    STEP(fusion),
+    STEP(while_double_buffering),
+    STEP(memory_scheduler),
+    STEP(copy_insertion),
+};
+
+const Pipeline cpu_pipeline = {.top = ONCE("cpu", steps)};
 
 bool cpu_prepare(Module *m, PipelineOptions options, Diags *diags)
 {
-    if (!module_verify(m, VERIFY_RUNNABLE, diags) ||
-        !run("simplify.yaml", simplify_yaml, m, options, diags))
-        return false;
-    if (library_prepare(m))
-        module_normalize(m);
-    return run("fuse.yaml", fuse_yaml, m, options, diags);
+    return pipeline_run(&cpu_pipeline, m, options, diags);
 }

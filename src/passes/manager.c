@@ -8,12 +8,14 @@
 #include <regex.h>
 
 typedef struct {
+    const char *name;
     int64_t runs, changes, growth;
     double seconds;
 } Tally;
 
 /* Time, here, is the number of the pass being run, from 1. Within a repeated group, a pass looks
- * again only at computations that have changed since it last started, or that call such a one. */
+ * again only at computations that have changed since it last started, or that call such a one. Nor
+ * does any step run again on a module that has not changed since. */
 typedef struct {
     Module *module;
     PipelineOptions options;
@@ -21,9 +23,10 @@ typedef struct {
     Arena arena;
     int64_t now;
     int64_t module_changed_at;
-    Map changed_at; /* From a computation to a time. */
-    Map started_at; /* From a step to a time. */
-    Tally *tallies; /* Parallel to passes_all(). */
+    int64_t repeating_since; /* When the outermost repeated group began; 0 outside one. */
+    Map changed_at;          /* From a computation to a time. */
+    Map started_at;          /* From a step to a time. */
+    VEC(Tally) tallies;      /* In the order in which the passes first ran. */
     regex_t dump_pattern;
     int dump_count;
 } Manager;
@@ -96,7 +99,7 @@ static bool apply(Manager *manager, const PipelineStep *step, int64_t since)
                       .fast_math = manager->options.fast_math,
                       .has_peers = manager->options.has_peers,
                       .pass = step->pass,
-                      .option_values = step->option_values};
+                      .settings = step->settings};
     int64_t errors = manager->diags->errors;
     bool changed = step->pass->on_module ? step->pass->on_module(&cx, manager->module)
                                          : run_on_computations(manager, &cx, since);
@@ -153,23 +156,55 @@ static bool observe_change(Manager *manager, const char *group, const char *pass
            options->after_pass(options->user, pass, manager->module, manager->diags);
 }
 
-static bool run_pass(Manager *manager, const PipelineStep *step, const char *group)
+static Tally *tally_of(Manager *manager, const Pass *pass)
 {
-    int64_t *started_at = time_of(manager, &manager->started_at, step), since = *started_at;
-    if (since > manager->module_changed_at)
-        return true;
-    *started_at = ++manager->now;
+    FOR_EACH(tally, manager->tallies)
+        if (tally->name == pass->name)
+            return tally;
+    VEC_PUSH(&manager->arena, &manager->tallies, (Tally){.name = pass->name});
+    return &VEC_LAST(&manager->tallies);
+}
 
-    Tally *tally = &manager->tallies[step->pass - passes_all().at];
-    int64_t errors = manager->diags->errors, size = module_instr_count(manager->module);
+static bool apply_timed(Manager *manager, const PipelineStep *step, int64_t since)
+{
+    Tally *tally = tally_of(manager, step->pass);
+    int64_t size = module_instr_count(manager->module);
     double start = seconds_now();
     bool changed = apply(manager, step, since);
     tally->seconds += seconds_now() - start;
     tally->runs++;
     tally->changes += changed;
     tally->growth += module_instr_count(manager->module) - size;
+    return changed;
+}
+
+static bool run_pass(Manager *manager, const PipelineStep *step, const char *group)
+{
+    int64_t *started_at = time_of(manager, &manager->started_at, step), since = *started_at;
+    if (since > manager->module_changed_at)
+        return true;
+    *started_at = ++manager->now;
+    if (!manager->repeating_since || since < manager->repeating_since)
+        since = 0;
+    int64_t errors = manager->diags->errors;
+    bool changed = (manager->options.timing ? apply_timed : apply)(manager, step, since);
     return manager->diags->errors == errors &&
            (!changed || observe_change(manager, group, step->pass->name));
+}
+
+static bool run_group(Manager *manager, const PipelineStep *group);
+
+static bool run_step(Manager *manager, const PipelineStep *step, const char *group)
+{
+    if (step->pass)
+        return run_pass(manager, step, group) &&
+               (!step->pass->then || run_group(manager, step->pass->then));
+    int64_t outer = manager->repeating_since;
+    if (step->rounds > 1 && !outer)
+        manager->repeating_since = manager->now + 1;
+    bool ok = run_group(manager, step);
+    manager->repeating_since = outer;
+    return ok;
 }
 
 static bool run_group(Manager *manager, const PipelineStep *group)
@@ -177,7 +212,7 @@ static bool run_group(Manager *manager, const PipelineStep *group)
     for (int64_t round = 0; round < group->rounds; round++) {
         int64_t before = manager->module_changed_at;
         FOR_EACH(step, group->steps)
-            if (!(step->pass ? run_pass(manager, step, group->group) : run_group(manager, step)))
+            if (!run_step(manager, step, group->group))
                 return false;
         if (manager->module_changed_at == before)
             return true;
@@ -188,27 +223,24 @@ static bool run_group(Manager *manager, const PipelineStep *group)
     return true;
 }
 
-static void print_tally(Buf *out, const char *name, const Tally *tally)
+static void print_tally(Buf *out, const Tally *tally)
 {
-    buf_printf(out, "%-34s %5lld %8lld %+13lld %10.3f\n", name, (long long)tally->runs,
+    buf_printf(out, "%-34s %5lld %8lld %+13lld %10.3f\n", tally->name, (long long)tally->runs,
                (long long)tally->changes, (long long)tally->growth, 1e3 * tally->seconds);
 }
 
-static void print_timing(Buf *out, const Tally *tallies)
+static void print_timing(Buf *out, const Manager *manager)
 {
-    Passes passes = passes_all();
-    Tally total = {0};
+    Tally total = {.name = "total"};
     buf_printf(out, "%-34s %5s %8s %13s %10s\n", "pass", "runs", "changes", "instructions", "ms");
-    for (int64_t i = 0; i < passes.count; i++) {
-        if (!tallies[i].runs)
-            continue;
-        print_tally(out, passes.at[i].name, &tallies[i]);
-        total.runs += tallies[i].runs;
-        total.changes += tallies[i].changes;
-        total.growth += tallies[i].growth;
-        total.seconds += tallies[i].seconds;
+    FOR_EACH(tally, manager->tallies) {
+        print_tally(out, tally);
+        total.runs += tally->runs;
+        total.changes += tally->changes;
+        total.growth += tally->growth;
+        total.seconds += tally->seconds;
     }
-    print_tally(out, "total", &total);
+    print_tally(out, &total);
 }
 
 static bool compile_pattern(regex_t *pattern, const char *text, Diags *diags)
@@ -221,22 +253,29 @@ static bool compile_pattern(regex_t *pattern, const char *text, Diags *diags)
     return diag_error(diags, NOWHERE, "'%s' is not a regular expression: %s", text, reason);
 }
 
-bool pipeline_run(const Pipeline *pipeline, Module *m, PipelineOptions options, Diags *diags)
+bool pipelines_run(const Pipeline *first, const Pipeline *second, Module *m,
+                   PipelineOptions options, Diags *diags)
 {
     Manager manager = {.module = m, .options = options, .diags = diags};
     if (options.dump_pass_re &&
         !compile_pattern(&manager.dump_pattern, options.dump_pass_re, diags))
         return false;
     manager.changed_at.arena = manager.started_at.arena = &manager.arena;
-    manager.tallies = NEW_ARRAY(&manager.arena, Tally, passes_all().count);
 
     bool ok = (!options.dump_to || file_make_folder(options.dump_to, 0777, diags)) &&
-              dump(&manager, NULL, "before_optimizations") && run_group(&manager, &pipeline->top) &&
+              dump(&manager, NULL, "before_optimizations") &&
+              (!first || run_step(&manager, &first->top, NULL)) &&
+              (!second || run_step(&manager, &second->top, NULL)) &&
               dump(&manager, NULL, "after_optimizations");
     if (options.timing)
-        print_timing(options.timing, manager.tallies);
+        print_timing(options.timing, &manager);
     if (options.dump_pass_re)
         regfree(&manager.dump_pattern);
     arena_free(&manager.arena);
     return ok;
+}
+
+bool pipeline_run(const Pipeline *pipeline, Module *m, PipelineOptions options, Diags *diags)
+{
+    return pipelines_run(pipeline, NULL, m, options, diags);
 }

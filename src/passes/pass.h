@@ -14,6 +14,7 @@ enum {
 };
 
 typedef struct PassContext PassContext;
+typedef struct PipelineStep PipelineStep;
 
 /* A number that a pipeline may set; false and true are 0 and 1. */
 typedef struct {
@@ -23,11 +24,17 @@ typedef struct {
 } PassOption;
 
 typedef struct {
+    const char *name;
+    int64_t value;
+} PassSetting;
+
+typedef struct {
     const char *name, *summary;
     bool (*on_computation)(PassContext *cx, Computation *c);
     bool (*on_module)(PassContext *cx, Module *m);
     bool enters_fusions; /* Otherwise a PASS skips what a fusion or an async-start wraps. */
     PassOption options[MAX_PASS_OPTIONS];
+    const PipelineStep *then; /* A group that runs after it, as part of it; or NULL. */
 } Pass;
 
 struct PassContext {
@@ -40,7 +47,7 @@ struct PassContext {
 
     bool has_peers; /* As in PipelineOptions. */
     const Pass *pass;
-    const int64_t *option_values;
+    const PassSetting *settings;
     VEC(unsigned) known_traits; /* For pass_traits, by computation id. */
     InstrVec dying;             /* For pass_remove_if_dead. */
 };

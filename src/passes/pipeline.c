@@ -1,13 +1,10 @@
 /* Reads pipelines, from a list of names or from YAML. */
-#include "base/embed.h"
 #include "base/file.h"
 #include "base/suggest.h"
 #include "base/yaml.h"
 #include "passes/plan.h"
 
 #include <stdlib.h>
-
-EMBED(default_yaml, "src/passes/default.yaml");
 
 /* Aliases let a short file describe an endless pipeline. */
 enum { MOST_STEPS = 10000, MOST_GROUP_DEPTH = 16 };
@@ -18,21 +15,7 @@ typedef struct {
     int step_count, depth;
 } Reader;
 
-static bool read_document(Reader *reader, const Source *source, PipelineStep *group);
 static bool read_steps(Reader *reader, const Yaml *node, PipelineStep *group);
-
-Str pipeline_default_text(void)
-{
-    return str_of(default_yaml);
-}
-
-static bool choose_pass(PipelineStep *step, Str name, Place place, Diags *diags)
-{
-    step->pass = pass_named(name, place, diags);
-    for (int i = 0; step->pass && i < MAX_PASS_OPTIONS; i++)
-        step->option_values[i] = step->pass->options[i].fallback;
-    return step->pass;
-}
 
 static bool read_option(Reader *reader, const Yaml *options, const Yaml *key, PipelineStep *step)
 {
@@ -43,9 +26,12 @@ static bool read_option(Reader *reader, const Yaml *options, const Yaml *key, Pi
         suggest_consider(&nearest, known[i].name);
         if (strcmp(known[i].name, key->text) != 0)
             continue;
-        step->option_values[i] = strcmp(value, "true") == 0;
-        return step->option_values[i] || strcmp(value, "false") == 0 ||
-               yaml_get_int(options, key->text, 0, &step->option_values[i], reader->diags);
+        PassSetting *setting = step->settings;
+        while (setting->name && setting->name != known[i].name)
+            setting++;
+        *setting = (PassSetting){known[i].name, strcmp(value, "true") == 0};
+        return setting->value || strcmp(value, "false") == 0 ||
+               yaml_get_int(options, key->text, 0, &setting->value, reader->diags);
     }
     return diag_error(reader->diags, key->place, "pass '%s' has no option '%.*s'%s",
                       step->pass->name, STR_ARGS(nearest.word), suggest_text(&nearest));
@@ -56,7 +42,7 @@ static bool read_pass(Reader *reader, const Yaml *node, PipelineStep *step)
     const Yaml *name = yaml_get(node, "pass"), *options = yaml_get(node, "options");
     if (!yaml_check_keys(node, "pass options", "a pass", reader->diags) ||
         !yaml_expect(name, YAML_SCALAR, "'pass'", reader->diags) ||
-        !choose_pass(step, str_of(name->text), name->place, reader->diags))
+        !(step->pass = pass_named(str_of(name->text), name->place, reader->diags)))
         return false;
     if (!options)
         return true;
@@ -95,12 +81,8 @@ static bool read_built_in(Reader *reader, const Yaml *node, PipelineStep *step)
         return false;
     if (strcmp(name->text, "default") != 0)
         return diag_error(reader->diags, name->place, "the only built-in pipeline is 'default'");
-    Source source;
-    if (!source_from_text(&source, "default.yaml", pipeline_default_text(), reader->diags))
-        return false;
-    bool ok = read_document(reader, &source, step);
-    source_free(&source);
-    return ok;
+    *step = default_steps;
+    return true;
 }
 
 static bool read_step(Reader *reader, const Yaml *node, PipelineStep *step)
@@ -110,7 +92,7 @@ static bool read_step(Reader *reader, const Yaml *node, PipelineStep *step)
                           "a pipeline may have %d steps, in groups nested %d deep", MOST_STEPS,
                           MOST_GROUP_DEPTH);
     if (node->kind == YAML_SCALAR)
-        return choose_pass(step, str_of(node->text), node->place, reader->diags);
+        return (step->pass = pass_named(str_of(node->text), node->place, reader->diags));
     if (node->kind != YAML_MAP)
         return diag_error(reader->diags, node->place,
                           "a step is a pass's name, or a map with 'pass', 'passes' or 'pipeline'");
@@ -131,13 +113,13 @@ static bool read_steps(Reader *reader, const Yaml *node, PipelineStep *group)
         return diag_error(reader->diags, node->place, "the list 'passes' is missing");
     if (!yaml_expect(list, YAML_LIST, "'passes'", reader->diags))
         return false;
+    PipelineStep *step = NEW_ARRAY(reader->arena, PipelineStep, list->items.count);
+    group->steps.at = step;
+    group->steps.count = list->items.count;
     reader->depth++;
-    FOR_EACH(item, list->items) {
-        PipelineStep step = {0};
-        if (!read_step(reader, *item, &step))
+    FOR_EACH(item, list->items)
+        if (!read_step(reader, *item, step++))
             return false;
-        VEC_PUSH(reader->arena, &group->steps, step);
-    }
     reader->depth--;
     return true;
 }
@@ -190,25 +172,29 @@ Pipeline *pipeline_from_text(const char *path, Str yaml, Diags *diags)
     return source_from_text(&source, path, yaml, diags) ? consume_source(&source, diags) : NULL;
 }
 
-Pipeline *pipeline_default(Diags *diags)
+Pipeline *pipeline_default(UNUSED Diags *diags)
 {
-    return pipeline_from_text("default.yaml", pipeline_default_text(), diags);
+    Pipeline *pipeline = pipeline_new();
+    pipeline->top = default_steps;
+    return pipeline;
 }
 
 Pipeline *pipeline_from_names(const char *names, Diags *diags)
 {
     static const char separators[] = ", ";
     Pipeline *pipeline = pipeline_new();
-    pipeline->top = (PipelineStep){.group = "pipeline", .rounds = 1};
+    VEC(PipelineStep) steps = {0};
     while (*(names += strspn(names, separators))) {
         Str name = {names, (int64_t)strcspn(names, separators)};
-        PipelineStep step = {0};
-        if (!choose_pass(&step, name, NOWHERE, diags)) {
+        const Pass *pass = pass_named(name, NOWHERE, diags);
+        if (!pass) {
             pipeline_free(pipeline);
             return NULL;
         }
-        VEC_PUSH(&pipeline->arena, &pipeline->top.steps, step);
+        VEC_PUSH(&pipeline->arena, &steps, (PipelineStep){.pass = pass});
         names += name.count;
     }
+    pipeline->top =
+        (PipelineStep){.group = "pipeline", .rounds = 1, .steps = {steps.at, steps.count}};
     return pipeline;
 }

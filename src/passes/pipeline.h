@@ -21,7 +21,7 @@ Pipeline *pipeline_default(Diags *diags); /* -O */
 void pipeline_free(Pipeline *pipeline);   /* Accepts NULL. */
 
 /* The YAML file of -O. */
-Str pipeline_default_text(void);
+void pipeline_print_default(Buf *out);
 
 /* Called after each pass that changed the module, which is normal. Returning false stops the run
  * and makes pipeline_run return false. */
@@ -45,6 +45,10 @@ typedef struct {
 /* The module must be normal and valid, and stays so. Returns false after adding an error; the
  * module is then fit only to be freed. */
 bool pipeline_run(const Pipeline *pipeline, Module *m, PipelineOptions options, Diags *diags);
+
+/* The same for two in turn, with one series of dumps and one table of times. Either may be NULL. */
+bool pipelines_run(const Pipeline *first, const Pipeline *second, Module *m,
+                   PipelineOptions options, Diags *diags);
 
 /* The names of all passes in order: on one line between commas, as upstream lists them, or else
  * each with its summary and options. */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static const Pass table[] = {
+const Pass pass_table[] = {
 #define PASS(id, ...) {.on_computation = pass_##id, .name = __VA_ARGS__},
 #define MODULE_PASS(id, ...) {.on_module = pass_##id, .name = __VA_ARGS__},
 #include "passes/pass.def"
@@ -12,29 +12,27 @@ static const Pass table[] = {
 #undef MODULE_PASS
 };
 
-Passes passes_all(void)
-{
-    return (Passes){table, COUNT_OF(table)};
-}
-
 const Pass *pass_named(Str name, Place place, Diags *diags)
 {
     Suggestion nearest = {.word = name};
-    for (int i = 0; i < COUNT_OF(table); i++)
-        if (str_is(name, table[i].name))
-            return &table[i];
-    for (int i = 0; i < COUNT_OF(table); i++)
-        suggest_consider(&nearest, table[i].name);
+    for (int i = 0; i < PASS_ROW_COUNT; i++)
+        if (str_is(name, pass_table[i].name))
+            return &pass_table[i];
+    for (int i = 0; i < PASS_ROW_COUNT; i++)
+        suggest_consider(&nearest, pass_table[i].name);
     diag_error(diags, place, "unknown pass '%.*s'%s", STR_ARGS(name), suggest_text(&nearest));
     return NULL;
 }
 
 int64_t pass_option(const PassContext *cx, const char *name)
 {
-    int i = 0;
-    while (strcmp(cx->pass->options[i].name, name) != 0)
-        i++;
-    return cx->option_values[i];
+    for (int i = 0; i < MAX_PASS_OPTIONS && cx->settings[i].name; i++)
+        if (strcmp(cx->settings[i].name, name) == 0)
+            return cx->settings[i].value;
+    const PassOption *option = cx->pass->options;
+    while (strcmp(option->name, name) != 0)
+        option++;
+    return option->fallback;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -44,23 +42,23 @@ static int compare_names(const void *a, const void *b)
 
 static void sort_by_name(Pass *sorted)
 {
-    memcpy(sorted, table, sizeof table);
-    qsort(sorted, COUNT_OF(table), sizeof *sorted, compare_names);
+    memcpy(sorted, pass_table, sizeof pass_table);
+    qsort(sorted, PASS_ROW_COUNT, sizeof *sorted, compare_names);
 }
 
 void passes_print_names(Buf *out)
 {
-    Pass sorted[COUNT_OF(table)];
+    Pass sorted[PASS_ROW_COUNT];
     sort_by_name(sorted);
-    for (int i = 0; i < COUNT_OF(table); i++)
-        buf_printf(out, "%s%c", sorted[i].name, i + 1 < COUNT_OF(table) ? ',' : '\n');
+    for (int i = 0; i < PASS_ROW_COUNT; i++)
+        buf_printf(out, "%s%c", sorted[i].name, i + 1 < PASS_ROW_COUNT ? ',' : '\n');
 }
 
 void passes_print_help(Buf *out)
 {
-    Pass sorted[COUNT_OF(table)];
+    Pass sorted[PASS_ROW_COUNT];
     sort_by_name(sorted);
-    for (int i = 0; i < COUNT_OF(table); i++) {
+    for (int i = 0; i < PASS_ROW_COUNT; i++) {
         const PassOption *options = sorted[i].options;
         buf_printf(out, "%s\n    %s\n", sorted[i].name, sorted[i].summary);
         for (int k = 0; k < MAX_PASS_OPTIONS && options[k].name; k++)

@@ -91,6 +91,14 @@
       --time-passes "$input" 2>&1 > /dev/null | cut -c1-63
     ls "$tmp/dumps"
   stdout: pipelines/dumps.out
+- input: pipelines/lowered.hlo
+  name: the backend's steps are in one series of dumps, and in one table of times
+  run: |
+    hlo-opt --passes=dce --platform=cpu --verify=each --xla_dump_to="$tmp" --xla_dump_hlo_pass_re='.*' \
+      --time-passes "$input" 2>&1 > /dev/null | grep -E '^(pass|total|map-inliner)' | cut -d' ' -f1
+    hlo-opt "$input" | cmp - "$tmp"/*before_optimizations.txt
+    ls "$tmp" | grep -E 'expand-for-cpu|\.0000\.|optimizations'
+  stdout: pipelines/lowered.out
 - input: pipelines/padded.hlo
   run: [hlo-opt, -O, --xla_dump_to=$tmp, "--xla_dump_hlo_pass_re=("]
   error: not a regular expression

@@ -1,31 +1,44 @@
 /* All the expanders, in an order in which none leaves work for an earlier one. */
-#include "base/embed.h"
-#include "passes/pass.h"
-#include "passes/pipeline.h"
+#include "passes/plan.h"
 
-EMBED(for_cpu_yaml, "src/passes/expand/for_cpu.yaml");
+static const PipelineStep steps[] = {
+    /* First, while bitcasts still have the layouts that they were written for. */
+    STEP(layout_assignment, .settings = {{"keep-pinned", false}}),
+    STEP(sharding_remover),
+    STEP(async_to_sync),
+    STEP(defuser),
+    STEP(call_inliner),
+    STEP(dce),
+    STEP(mixed_precision_removal),
+    STEP(dynamic_padder),
+    STEP(scalar_operand_expander),
+    STEP(conditional_to_select),
+    STEP(batchnorm_expander),
+    STEP(cholesky_expander),
+    STEP(triangular_solve_expander),
+    STEP(reduce_window_rewriter),
+    STEP(scatter_expander),
+    STEP(select_and_scatter_expander),
+    STEP(ragged_dot_rewriter),
+    STEP(scaled_dot_rewriter),
+    STEP(scan_expander),
+    STEP(stochastic_convert_decomposer),
+    STEP(bitcast_dtypes_expander),
+    STEP(rng_expander),
+    STEP(rng_bit_generator_expander),
+    STEP(map_inliner),
+    STEP(dce),
+};
 
-static bool note_change(void *changed, UNUSED const char *pass, UNUSED const Module *m,
-                        UNUSED Diags *diags)
-{
-    return *(bool *)changed = true;
-}
+const PipelineStep expand_for_cpu_steps = ONCE("expand-for-cpu", steps);
 
-bool pass_expand_for_cpu(PassContext *cx, Module *m)
+/* What comes before the steps. A schedule or a donation that was made for other instructions and
+ * layouts would mean nothing after them. */
+bool pass_expand_for_cpu(UNUSED PassContext *cx, Module *m)
 {
     int64_t attributes = m->attrs.count;
-    /* A schedule or a donation made for other instructions and layouts means nothing afterwards. */
     module_set_attr(m, ATTR_IS_SCHEDULED, (AttrValue){.number = false});
     module_set_attr(m, ATTR_INPUT_OUTPUT_ALIAS, (AttrValue){0});
     module_set_attr(m, ATTR_BUFFER_DONOR, (AttrValue){0});
-    module_normalize(m);
-    bool changed = m->attrs.count < attributes;
-    Pipeline *pipeline = pipeline_from_text("expand-for-cpu", str_of(for_cpu_yaml), cx->diags);
-    if (pipeline)
-        pipeline_run(pipeline, m,
-                     (PipelineOptions){
-                         .has_peers = cx->has_peers, .after_pass = note_change, .user = &changed},
-                     cx->diags);
-    pipeline_free(pipeline);
-    return changed;
+    return m->attrs.count < attributes;
 }
