@@ -357,14 +357,13 @@ static void emit_descriptor(Buf *out, const Nest *n, int phase)
     }
 }
 
-/* Leaves an `if` open, for the plain method. */
 static void emit_winograd(Buf *out, const LibraryCall *call, const Nest *n, const RtWinograd *w)
 {
     buf_text(out, "    static const RtWinograd winograd = ");
     emit_axes(out, (const RtAxis[]){w->batch, w->y, w->x, w->inputs, w->outputs}, 5);
-    buf_text(out, "    if (!rt->winograd_f32(rt, &winograd");
+    buf_text(out, "    rt->winograd_f32(rt, &winograd");
     emit_arrays(out, call, n, false);
-    buf_printf(out, ", %s))\n    ", call->scratch);
+    buf_printf(out, ", %s);\n", call->scratch);
 }
 
 static void emit_contraction(Buf *out, const LibraryCall *call, const Nest *n, int phase)
@@ -394,12 +393,13 @@ bool product_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diag
     for (int phase = 0; nest_of(in, &s, phase, &n); phase++) {
         if (loops_size(&n.rows) == 0 || loops_size(&n.columns) == 0)
             continue;
-        emit_descriptor(out, &n, phase);
         if (winograd_of(in, &s, &w)) {
             *uses |= USES_WINOGRAD;
             emit_winograd(out, call, &n, &w);
+        } else {
+            emit_descriptor(out, &n, phase);
+            emit_contraction(out, call, &n, phase);
         }
-        emit_contraction(out, call, &n, phase);
     }
     return true;
 }

@@ -98,9 +98,8 @@ struct Runtime {
     void (*parallel)(Runtime *rt, RtTask *task, void *env, int64_t count, int64_t grain);
 
     RtContract *contract_f32, *contract_f64, *contract_u32, *contract_u64;
-    /* Returns 0 if a result is not finite. The method mixes neighbours, so then none is of use. */
-    int (*winograd_f32)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
-                        void *out, void *scratch);
+    void (*winograd_f32)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
+                         void *out, void *scratch);
     void (*sort)(Runtime *rt, const RtSort *s, void *const *operands, void *const *results,
                  void *scratch);
     void (*top_k)(Runtime *rt, const RtTopK *t, const void *operand, void *values, int *indices,

@@ -3,15 +3,22 @@
  * Tiles of the input and the kernel are evaluated, as polynomials, at 6 x 6 points; at each point
  * the features meet in one matrix product; and interpolation gives 4 x 4 results, for a quarter of
  * the multiplications. The points are 0, +-NEAR, +-FAR and infinity, which lose about a third as
- * much to rounding as the customary 1 and 2. Vectors run along the features. */
+ * much to rounding as the customary 1 and 2. Vectors run along the features.
+ *
+ * The method mixes all of a tile, so each result is rounded relative to the largest terms in the
+ * tile, not to its own. That only passes for rounding where the tile is *even*: every window holds
+ * a fair share of the input, and every pixel's results a fair share of the products. A tile with an
+ * outlier, a blank window, or anything not finite is summed plainly instead. */
 #include "runtime/winograd_plan.h"
-
-#include <stdatomic.h>
 
 _Static_assert(sizeof(GemmBlock) + WINOGRAD_TASK_BYTES <= RT_THREAD_SCRATCH_BYTES, "both fit");
 
 #define WINOGRAD_NEAR 0.625F
 #define WINOGRAD_FAR 1.5F
+/* The most that a tile's magnitudes may add up to, as a multiple of one window's or one pixel's.
+ * Values all of one size come to 4 and to about 16. */
+#define WINOGRAD_MOST_WINDOWS 64
+#define WINOGRAD_MOST_PIXELS 512
 
 typedef struct {
     const RtWinograd *w;
@@ -20,7 +27,6 @@ typedef struct {
     float *out, *kernel, *image, *product;
     int64_t panel;      /* The kernel's matrices are stored in panels of this many columns. */
     int64_t first_tile; /* Of the chunk. */
-    _Atomic bool *not_finite;
 } Winograd;
 
 /* A vector of features, of which `count` are left. */
@@ -123,7 +129,26 @@ static WinogradTile winograd_tile(const Winograd *job, int64_t in_chunk)
                           rt_min(WINOGRAD_OUT, w->y.size - y), rt_min(WINOGRAD_OUT, w->x.size - x)};
 }
 
-/* An item is one tile. */
+/* `sizes` has, for each pixel of the tile's input, the magnitudes of its features. */
+static bool winograd_input_is_even(WinogradTile tile, const Lanes *sizes)
+{
+    float pixels[WINOGRAD_POINTS], total = 0;
+    for (int i = 0; i < WINOGRAD_POINTS; i++)
+        total += pixels[i] = lanes_sum(sizes[i]);
+    bool is_even = true;
+    for (int y = 0; y < tile.height; y++) {
+        float columns[WINOGRAD_IN];
+        const float *row = pixels + y * WINOGRAD_IN;
+        FOR_UNROLLED(x, WINOGRAD_IN)
+            columns[x] = row[x] + row[WINOGRAD_IN + x] + row[2 * WINOGRAD_IN + x];
+        for (int x = 0; x < tile.width; x++)
+            is_even &=
+                total / WINOGRAD_MOST_WINDOWS <= columns[x] + columns[x + 1] + columns[x + 2];
+    }
+    return is_even;
+}
+
+/* An item is one tile. One that is uneven gets a NaN, which its products pass on. */
 static void winograd_image_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     (void)rt;
@@ -132,21 +157,100 @@ static void winograd_image_task(Runtime *rt, void *env, int64_t begin, int64_t e
     const int64_t size = job->plan.image_size;
     for (int64_t t = begin; t < end; t++) {
         WinogradTile tile = winograd_tile(job, t);
+        Lanes sizes[WINOGRAD_POINTS] = {0};
         for (int64_t i = 0; i < w.inputs.size; i += LANES) {
             Lanes square[WINOGRAD_POINTS];
             const float *from = job->lhs + tile.at.lhs + i * w.inputs.lhs;
             for (int y = 0; y < WINOGRAD_IN; y++) {
-                FOR_UNROLLED(x, WINOGRAD_IN)
-                    square[y * WINOGRAD_IN + x] =
-                        y >= tile.height + 2 || x >= tile.width + 2
-                            ? (Lanes){0}
-                            : winograd_load(from + y * w.y.lhs + x * w.x.lhs, w.inputs.lhs,
-                                            w.inputs.size - i);
-                winograd_image_line(square + y * WINOGRAD_IN, 1);
+                Lanes *line = square + y * WINOGRAD_IN;
+                FOR_UNROLLED(x, WINOGRAD_IN) {
+                    line[x] = y >= tile.height + 2 || x >= tile.width + 2
+                                  ? (Lanes){0}
+                                  : winograd_load(from + y * w.y.lhs + x * w.x.lhs, w.inputs.lhs,
+                                                  w.inputs.size - i);
+                    sizes[y * WINOGRAD_IN + x] += VECTOR_NAME(abs)(line[x]);
+                }
+                winograd_image_line(line, 1);
             }
             float *to = job->image + t * job->plan.inputs + i;
             WINOGRAD_SPREAD(winograd_image_line, square, to, size)
         }
+        if (!winograd_input_is_even(tile, sizes))
+            job->image[t * job->plan.inputs] = __builtin_nanf("");
+    }
+}
+
+/* Stores the features from `o` on of one row of a tile. */
+VECTOR_INLINE void winograd_store(const Winograd *job, WinogradTile tile, int y, int64_t o,
+                                  const Lanes *line)
+{
+    const RtWinograd *w = job->w;
+    float *to = job->out + tile.at.out + y * w->y.out + o * w->outputs.out;
+    int64_t lanes = rt_min(LANES, w->outputs.size - o);
+    for (int x = 0; x < tile.width; x++)
+        if (w->outputs.out == 1 && lanes == LANES)
+            lanes_store(to + x * w->x.out, line[x], LANES);
+        else
+            lanes_scatter(to + x * w->x.out, w->outputs.out, false, line[x], lanes);
+}
+
+/* Turns a tile's products into its results. Returns whether those are of use. */
+static bool winograd_interpolate(const Winograd *job, int64_t t, WinogradTile tile)
+{
+    const int64_t size = job->plan.product_size, outputs = job->w->outputs.size;
+    Lanes products = {0}, sizes[WINOGRAD_OUT][WINOGRAD_OUT] = {0};
+    for (int64_t o = 0; o < outputs; o += LANES) {
+        Lanes square[WINOGRAD_POINTS];
+        const float *from = job->product + t * job->plan.outputs + o;
+        for (int x = 0; x < WINOGRAD_IN; x++) {
+            Lanes column = {0};
+            FOR_UNROLLED(y, WINOGRAD_IN) {
+                int point = y * WINOGRAD_IN + x;
+                square[point] = winograd_load(from + point * size, 1, outputs - o);
+                column += VECTOR_NAME(abs)(square[point]);
+            }
+            products += column;
+            winograd_result_line(square + x, WINOGRAD_IN);
+        }
+        for (int y = 0; y < tile.height; y++) {
+            Lanes *line = square + y * WINOGRAD_IN;
+            winograd_result_line(line, 1);
+            FOR_UNROLLED(x, WINOGRAD_OUT)
+                sizes[y][x] += VECTOR_NAME(abs)(line[x]);
+            winograd_store(job, tile, y, o, line);
+        }
+    }
+    float least = lanes_sum(products) / WINOGRAD_MOST_PIXELS;
+    bool is_even = true;
+    for (int y = 0; y < tile.height; y++)
+        for (int x = 0; x < tile.width; x++) {
+            float pixel = lanes_sum(sizes[y][x]);
+            is_even &= least <= pixel && pixel <= __FLT_MAX__;
+        }
+    return is_even;
+}
+
+/* Pixels past the tile's edge repeat the last ones, and are not stored. */
+KERNEL_OUTLINE void winograd_sum_plainly(const Winograd *job, WinogradTile tile)
+{
+    enum { PIXELS = WINOGRAD_OUT * WINOGRAD_OUT };
+    const RtWinograd w = *job->w;
+    int64_t corners[PIXELS];
+    for (int p = 0; p < PIXELS; p++)
+        corners[p] = tile.at.lhs + rt_min(p / WINOGRAD_OUT, tile.height - 1) * w.y.lhs +
+                     rt_min(p % WINOGRAD_OUT, tile.width - 1) * w.x.lhs;
+    for (int64_t o = 0; o < w.outputs.size; o += LANES) {
+        Lanes sums[PIXELS] = {0};
+        for (int tap = 0; tap < 9; tap++)
+            for (int64_t i = 0; i < w.inputs.size; i++) {
+                RtPoint at = point_step(point_step((RtPoint){0, 0, 0}, w.y, tap / 3), w.x, tap % 3);
+                at = point_step(point_step(at, w.inputs, i), w.outputs, o);
+                Lanes weights = winograd_load(job->rhs + at.rhs, w.outputs.rhs, w.outputs.size - o);
+                FOR_UNROLLED(p, PIXELS)
+                    sums[p] = winograd_add(sums[p], weights, job->lhs[corners[p] + at.lhs]);
+            }
+        for (int y = 0; y < tile.height; y++)
+            winograd_store(job, tile, y, o, sums + y * WINOGRAD_OUT);
     }
 }
 
@@ -154,37 +258,11 @@ static void winograd_image_task(Runtime *rt, void *env, int64_t begin, int64_t e
 static void winograd_result_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     (void)rt;
-    Winograd *job = env;
-    const RtWinograd w = *job->w;
-    const int64_t size = job->plan.product_size;
-    Lanes zeros = {0}; /* Unless something was not finite. */
     for (int64_t t = begin; t < end; t++) {
-        WinogradTile tile = winograd_tile(job, t);
-        for (int64_t o = 0; o < w.outputs.size; o += LANES) {
-            Lanes square[WINOGRAD_POINTS];
-            const float *from = job->product + t * job->plan.outputs + o;
-            int64_t lanes = rt_min(LANES, w.outputs.size - o);
-            for (int x = 0; x < WINOGRAD_IN; x++) {
-                FOR_UNROLLED(y, WINOGRAD_IN)
-                    square[y * WINOGRAD_IN + x] =
-                        winograd_load(from + (y * WINOGRAD_IN + x) * size, 1, lanes);
-                winograd_result_line(square + x, WINOGRAD_IN);
-            }
-            for (int y = 0; y < tile.height; y++) {
-                Lanes *line = square + y * WINOGRAD_IN;
-                float *to = job->out + tile.at.out + y * w.y.out + o * w.outputs.out;
-                winograd_result_line(line, 1);
-                zeros += (line[0] + line[1] + (line[2] + line[3])) * 0;
-                for (int x = 0; x < tile.width; x++)
-                    if (w.outputs.out == 1 && lanes == LANES)
-                        lanes_store(to + x * w.x.out, line[x], LANES);
-                    else
-                        lanes_scatter(to + x * w.x.out, w.outputs.out, false, line[x], lanes);
-            }
-        }
+        WinogradTile tile = winograd_tile(env, t);
+        if (!winograd_interpolate(env, t, tile))
+            winograd_sum_plainly(env, tile);
     }
-    if (lanes_sum(zeros) != 0)
-        *job->not_finite = true;
 }
 
 static void winograd_chunk(Runtime *rt, Winograd *job)
@@ -210,27 +288,19 @@ static void winograd_chunks_task(Runtime *rt, void *env, int64_t begin, int64_t 
                     ? (float *)(rt->thread_scratch + RT_THREAD_SCRATCH_BYTES - WINOGRAD_TASK_BYTES)
                     : job.kernel + WINOGRAD_POINTS * job.plan.kernel_size;
     job.product = job.image + WINOGRAD_POINTS * job.plan.image_size;
-    for (int64_t i = begin; i < end && !*job.not_finite; i++) {
+    for (int64_t i = begin; i < end; i++) {
         job.first_tile = i * job.plan.chunk;
         winograd_chunk(rt, &job);
     }
 }
 
-static int TYPED(winograd)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
-                           void *out, void *scratch)
+static void TYPED(winograd)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
+                            void *out, void *scratch)
 {
-    _Atomic bool not_finite = false;
     const WinogradPlan p = winograd_plan(w);
-    Winograd job = {.w = w,
-                    .plan = p,
-                    .lhs = lhs,
-                    .rhs = rhs,
-                    .out = out,
-                    .kernel = scratch,
-                    .not_finite = &not_finite};
+    Winograd job = {.w = w, .plan = p, .lhs = lhs, .rhs = rhs, .out = out, .kernel = scratch};
     job.panel = w->outputs.size % TILE_COLUMNS ? p.outputs : TILE_COLUMNS;
     rt->parallel(rt, winograd_kernel_task, &job, w->inputs.size, 8);
     int64_t chunks = rt_pieces(p.tiles, p.chunk);
     rt->parallel(rt, winograd_chunks_task, &job, chunks, p.chunks_are_tasks ? 1 : chunks);
-    return !not_finite;
 }
