@@ -26,14 +26,6 @@ bool instr_is_reduction(const Instr *in)
     return in->op == OP_REDUCE || in->op == OP_REDUCE_WINDOW;
 }
 
-bool reducer_is_one_operation(const Computation *c)
-{
-    const Instr *root = c->root;
-    return c->parameters.count == 2 && root->operand_count == 2 &&
-           op_has(root->op, TRAIT_COMMUTES) && root->operands[0]->op == OP_PARAMETER &&
-           root->operands[1]->op == OP_PARAMETER && root->operands[0] != root->operands[1];
-}
-
 const Shape *instr_array_shape(const Instr *in)
 {
     return shape_is_tuple(in->shape) ? in->shape->elements.at[0] : in->shape;

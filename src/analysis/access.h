@@ -33,9 +33,6 @@ const Shape *instr_array_shape(const Instr *in);
 
 bool instr_is_reduction(const Instr *in); /* reduce or reduce-window */
 
-/* Whether it is just a commutative operation on its two parameters. */
-bool reducer_is_one_operation(const Computation *c);
-
 /* The box of operand elements that a reduction combines into each result. */
 Ints reduction_dims(Arena *arena, const Instr *in);
 

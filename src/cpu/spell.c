@@ -120,6 +120,10 @@ static const char *spell_real(Arena *arena, double x, bool is_double)
 
 const char *spell_constant(Arena *arena, const Node *n)
 {
+    if (type_is(n->type, CLASS_FLOAT) && type_bits(n->type) >= 32 &&
+        isnan(element_real(n->type, n->bits, 0))) /* With its payload. */
+        return arena_printf(arena, "((union { u%d bits; %s nan; }){%#llx}).nan", type_bits(n->type),
+                            type_name(n->type), (unsigned long long)n->bits[0]);
     if (type_is(n->type, CLASS_FLOAT))
         return spell_real(arena, element_real(n->type, n->bits, 0), n->type == TYPE_F64);
     long long value = element_int(n->type, n->bits, 0);

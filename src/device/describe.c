@@ -1,5 +1,6 @@
 #include "device/describe.h"
 
+#include "analysis/reducer.h"
 #include "device/roles.h"
 
 #include <stdio.h>
@@ -48,17 +49,9 @@ static const Opcode fold_opcodes[FOLD_COUNT] = {OP_ADD,     OP_MULTIPLY, OP_MINI
 static const Type number_types[NUMBER_COUNT] = {TYPE_S8,  TYPE_U8,   TYPE_S32, TYPE_U32, TYPE_S64,
                                                 TYPE_U64, TYPE_BF16, TYPE_F32, TYPE_F64};
 
-Opcode reducer_opcode(const Computation *reducer)
-{
-    const Instr *root = reducer->root;
-    bool is_plain = op_has(root->op, TRAIT_COMMUTES) && root->operands[0] != root->operands[1] &&
-                    root->operands[0]->op == OP_PARAMETER && root->operands[1]->op == OP_PARAMETER;
-    return is_plain ? root->op : OP_COUNT;
-}
-
 static Fold fold_of(const Instr *in)
 {
-    Opcode op = reducer_opcode(attr_computation(in, ATTR_TO_APPLY));
+    Opcode op = reducer_op(attr_computation(in, ATTR_TO_APPLY));
     Fold fold = 0;
     while (fold < FOLD_COUNT && fold_opcodes[fold] != op)
         fold++;

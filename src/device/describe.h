@@ -14,9 +14,6 @@ static inline bool op_is_exchange(Opcode op)
  * nothing but the arena, and all devices may share the result. NULL after adding an error. */
 const Exchange *exchange_describe(Arena *arena, const Instr *in, Diags *diags);
 
-/* The elementwise opcode that a reducer applies to its two parameters, or OP_COUNT. */
-Opcode reducer_opcode(const Computation *reducer);
-
 /* Whether the runtime itself can reduce all operands of an all-reduce or a reduce-scatter. Only
  * such can be described; run/reducers.c rewrites the others. */
 bool reduction_is_standard(const Instr *in);

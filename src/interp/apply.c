@@ -1,6 +1,7 @@
 /* Applying a computation to elements, as reductions and sorts do millions of times. Nearly every
  * such computation is a few elementwise operations on scalars, which need no tensors: each
  * instruction gets a cell. Any other is run like a call. */
+#include "analysis/reducer.h"
 #include "interp/element.h"
 #include "interp/eval.h"
 
@@ -104,45 +105,74 @@ bool applier_call(Step *s, Applier *a, char *const *arguments, char *const *resu
     return step_spend(s, max64(a->actions.count, 1), 1);
 }
 
+static Type parameter_type(const Reducer *f, int number)
+{
+    return f->computation->parameters.at[number]->shape->type;
+}
+
+/* A sum in 64 bits is nearest to those in all the orders that are allowed. */
+static Operation plain_operation(const Reducer *f, int array)
+{
+    Opcode op = reducer_operation(f->computation, array);
+    Type type = parameter_type(f, array);
+    bool is_sum = op == OP_ADD && type_is(type, CLASS_INEXACT);
+    return operation_accumulating(op, is_sum ? type_widest(type) : working_type(type), type);
+}
+
 Reducer reducer_begin(Step *s, AttrId computation, int count)
 {
     const Computation *c = attr_computation(s->in, computation);
-    Reducer f = {applier_of(s, c), c, count, NEW_ARRAY(&s->arena, char *, 3 * count)};
+    Reducer f = {applier_of(s, c), c, count, .cells = NEW_ARRAY(&s->arena, char *, 3 * count)};
     for (int k = 0; k < 3 * count; k++)
         f.cells[k] = NEW(&s->arena, Cell)->bytes;
+    f.plain = reducer_is_plain(c) ? NEW_ARRAY(&s->arena, Operation, count) : NULL;
+    for (int k = 0; f.plain && k < count; k++)
+        f.plain[k] = plain_operation(&f, k);
     return f;
 }
 
-/* Sets `count` parameters, from `first` on, to the arrays' elements at a position. */
-static void load_parameters(Reducer *f, int first, Tensor *const *arrays, int64_t position)
+static Type gathered_type(const Reducer *f, int array)
 {
-    for (int k = 0; k < f->count; k++)
-        element_convert(f->computation->parameters.at[first + k]->shape->type, f->cells[first + k],
-                        arrays[k]->type, tensor_at(arrays[k], position));
+    return f->plain ? f->plain[array].type : parameter_type(f, array);
 }
 
 void reducer_load(Reducer *f, Tensor *const *arrays, int64_t position)
 {
-    load_parameters(f, 0, arrays, position);
+    for (int k = 0; k < f->count; k++) {
+        Cell first;
+        element_convert(parameter_type(f, k), first.bytes, arrays[k]->type,
+                        tensor_at(arrays[k], position));
+        element_convert(gathered_type(f, k), f->cells[k], parameter_type(f, k), first.bytes);
+    }
 }
 
 bool reducer_add(Step *s, Reducer *f, Tensor *const *arrays, int64_t position)
 {
-    load_parameters(f, f->count, arrays, position);
-    char **results = f->cells + 2 * f->count;
+    char **terms = f->cells + f->count, **results = terms + f->count;
+    for (int k = 0; k < f->count; k++) {
+        element_convert(parameter_type(f, f->count + k), terms[k], arrays[k]->type,
+                        tensor_at(arrays[k], position));
+        if (f->plain)
+            f->plain[k].apply(&f->plain[k], f->cells[k], (char *[]){f->cells[k], terms[k]});
+    }
+    if (f->plain)
+        return step_spend(s, f->count, 1);
     if (!applier_call(s, f->applier, f->cells, results))
         return false;
     for (int k = 0; k < f->count; k++)
-        element_convert(f->computation->parameters.at[k]->shape->type, f->cells[k],
-                        applier_result_type(f->applier, k), results[k]);
+        element_convert(parameter_type(f, k), f->cells[k], applier_result_type(f->applier, k),
+                        results[k]);
     return true;
 }
 
 void reducer_store(Step *s, const Reducer *f, int64_t position)
 {
-    for (int k = 0; k < f->count; k++)
+    for (int k = 0; k < f->count; k++) {
+        Cell last;
+        element_convert(parameter_type(f, k), last.bytes, gathered_type(f, k), f->cells[k]);
         element_convert(step_output(s, k)->type, tensor_at(step_output(s, k), position),
-                        f->computation->parameters.at[k]->shape->type, f->cells[k]);
+                        parameter_type(f, k), last.bytes);
+    }
 }
 
 bool reducer_into(Step *s, Reducer *f, int64_t target, Tensor *const *arrays, int64_t source)

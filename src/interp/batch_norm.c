@@ -27,12 +27,12 @@ static int64_t position_of(Feature f, int64_t i)
 
 static double get(const Tensor *array, int64_t position)
 {
-    return load_real(array->type, tensor_at(array, position));
+    return element_real(array->type, array->data, position);
 }
 
 static void set(Tensor *array, int64_t position, double value)
 {
-    store_real(array->type, tensor_at(array, position), value);
+    element_set_real(array->type, array->data, position, value);
 }
 
 /* The operands begin with x, scale, offset. */

@@ -134,7 +134,7 @@ static int64_t group_at(Step *s, Ints axes, int64_t position)
     int64_t groups = sizes->dims.at[sizes->dims.count - 1], rest = position % dims.at[ragged];
     int64_t list = sizes->dims.count > 1 ? position / dims.at[ragged] : 0;
     for (int64_t group = 0; group < groups; group++) {
-        rest -= max64(load_index(sizes->type, tensor_at(sizes, list * groups + group)), 0);
+        rest -= max64(element_index(sizes->type, sizes->data, list * groups + group), 0);
         if (rest < 0)
             return group;
     }

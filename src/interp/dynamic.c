@@ -174,7 +174,7 @@ static bool fit_reshape(Fit *f, const Instr *in)
 static bool size_from_operand(Fit *f, int64_t axis, int operand)
 {
     const Tensor *given = f->step->operands[operand];
-    int64_t size = load_index(given->type, given->data), bound = f->result[axis];
+    int64_t size = element_index(given->type, given->data, 0), bound = f->result[axis];
     f->result[axis] = size;
     return (size >= 0 && size <= bound) ||
            step_error(f->step, "dimension %lld is given the size %lld, outside 0 to its bound %lld",
@@ -376,7 +376,7 @@ bool step_fit(Step *s, Ints *dims)
 bool eval_get_dimension_size(Step *s)
 {
     int64_t size = s->operands[0]->dims.at[attr_ints(s->in, ATTR_DIMENSIONS).at[0]];
-    store_int(s->result->type, s->result->data, size, true);
+    element_set_int(s->result->type, s->result->data, 0, size);
     return true;
 }
 

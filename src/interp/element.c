@@ -1,87 +1,52 @@
 #include "interp/element.h"
 
-ScalarInt load_int(Type type, const char *element)
-{
-    ScalarInt bits = 0;
-    element_copy((char *)&bits, element, type_bytes(type));
-    return type_is(type, CLASS_SIGNED) ? scalar_sign_extend(bits, type_bits(type)) : bits;
-}
-
-double load_real(Type type, const char *element)
-{
-    if (type == TYPE_F32)
-        return *(const float *)element;
-    if (type == TYPE_F64)
-        return *(const double *)element;
-    return float_decode(type_table[type].format, load_int(type, element));
-}
-
-ScalarComplex load_complex(Type type, const char *element)
+ScalarComplex element_complex(Type type, const void *data, int64_t index)
 {
     Type part = type_real_part(type);
-    return scalar_complex(load_real(part, element),
-                          part == type ? 0 : load_real(part, element + type_bytes(part)));
+    return scalar_complex(element_real(type, data, index),
+                          part == type ? 0 : element_real(part, data, 2 * index + 1));
 }
 
-int64_t load_index(Type type, const char *element)
+void element_set_complex(Type type, void *data, int64_t index, ScalarComplex value)
 {
-    ScalarInt value = load_int(type, element);
-    return type == TYPE_U64 && scalar_is_negative(value) ? INT64_MAX : (int64_t)value;
+    element_set_real(type, data, index, type == TYPE_PRED ? value != 0 : __real__ value);
+    if (type_is(type, CLASS_COMPLEX))
+        element_set_real(type_real_part(type), data, 2 * index + 1, __imag__ value);
 }
 
-static void store_bits(Type type, char *element, ScalarInt bits)
+int64_t element_index(Type type, const void *data, int64_t index)
 {
-    bits = scalar_zero_extend(bits, type_bits(type));
-    element_copy(element, (const char *)&bits, type_bytes(type));
+    int64_t value = element_int(type, data, index);
+    return type == TYPE_U64 && value < 0 ? INT64_MAX : value;
 }
 
-/* As in XLA, an integer reaches the floats narrower than f32 by way of f32. */
-void store_int(Type type, char *element, ScalarInt value, bool is_signed)
+/* A NaN is widened by its bits, since converting it would change its payload. */
+int64_t element_total_order(Type type, const void *data, int64_t index)
 {
-    if (!type_is(type, CLASS_INEXACT))
-        store_bits(type, element, type == TYPE_PRED ? value != 0 : value);
-    else if (type_real_part(type) == TYPE_F64)
-        store_real(type, element, is_signed ? (double)(int64_t)value : (double)value);
-    else
-        store_real(type, element, is_signed ? (float)(int64_t)value : (float)value);
-}
-
-void store_real(Type type, char *element, double value)
-{
-    if (type == TYPE_F32)
-        *(float *)element = (float)value;
-    else if (type == TYPE_F64)
-        *(double *)element = value;
-    else if (type_is(type, CLASS_FLOAT))
-        store_bits(type, element, float_encode(type_table[type].format, value));
-    else if (type_is(type, CLASS_SIGNED))
-        store_bits(type, element, scalar_signed_of_real(value, type_bits(type)));
-    else if (type_is(type, CLASS_UNSIGNED))
-        store_bits(type, element, scalar_unsigned_of_real(value, type_bits(type)));
-    else if (type == TYPE_PRED)
-        store_bits(type, element, value != 0);
-    else
-        store_complex(type, element, value);
-}
-
-void store_complex(Type type, char *element, ScalarComplex value)
-{
-    Type part = type_real_part(type);
-    store_real(part, element, type == TYPE_PRED ? value != 0 : __real__ value);
-    if (part != type)
-        store_real(part, element + type_bytes(part), __imag__ value);
+    double value = element_real(type, data, index);
+    FloatFormat f = type_table[type].format;
+    if (!__builtin_isnan(value) || !type_is(type, CLASS_FLOAT) || f.specials != FLOAT_IEEE)
+        return scalar_total_order(value);
+    uint64_t bits = element_bits(type, data, index);
+    int64_t size = (int64_t)(0x7ffULL << 52 | bits << (64 - f.mantissa_bits) >> 12);
+    return bits >> (type_bits(type) - 1) ? ~size : size;
 }
 
 void element_convert(Type to, char *result, Type from, const char *element)
 {
-    if (to == from)
+    if (to == from) {
         element_copy(result, element, type_bytes(to));
-    else if (type_is(from, CLASS_FLOAT))
-        store_real(to, result, load_real(from, element));
-    else if (type_is(from, CLASS_COMPLEX))
-        store_complex(to, result, load_complex(from, element));
-    else
-        store_int(to, result, load_int(from, element), type_is(from, CLASS_SIGNED));
+    } else if (type_is(from, CLASS_COMPLEX)) {
+        element_set_complex(to, result, 0, element_complex(from, element, 0));
+    } else if (type_is(from, CLASS_FLOAT)) {
+        element_set_real(to, result, 0, element_real(from, element, 0));
+    } else if (from == TYPE_U64 && type_is(to, CLASS_INEXACT)) { /* Too large for an int64_t. */
+        uint64_t value = element_bits(from, element, 0);
+        element_set_real(to, result, 0,
+                         type_real_part(to) == TYPE_F64 ? (double)value : (float)value);
+    } else {
+        element_set_int(to, result, 0, element_int(from, element, 0));
+    }
 }
 
 Type type_widest(Type type)

@@ -1,5 +1,5 @@
-/* Computing with single elements in memory. A load widens to 64 bits, the functions of
- * runtime/scalar_*.h compute there, and a store rounds or wraps to the element's type. */
+/* Computing with single elements in memory. The loads of ir/type.h widen to 64 bits, the functions
+ * of runtime/scalar_*.h compute there, and its stores round or wrap to the element's type. */
 #pragma once
 
 #include "ir/instr.h"
@@ -25,17 +25,17 @@ static inline void element_copy(char *to, const char *from, int size)
         memcpy(to, from, size);
 }
 
-ScalarInt load_int(Type type, const char *element);         /* Of a pred or an integer. */
-double load_real(Type type, const char *element);           /* Of a float. */
-ScalarComplex load_complex(Type type, const char *element); /* Of a float or a complex number. */
+ScalarComplex element_complex(Type type, const void *data, int64_t index); /* Of any element. */
+
+/* A real type takes the real part, and pred is value != 0. */
+void element_set_complex(Type type, void *data, int64_t index, ScalarComplex value);
 
 /* An integer as an index: a u64 saturates. */
-int64_t load_index(Type type, const char *element);
+int64_t element_index(Type type, const void *data, int64_t index);
 
-/* Each stores in any type, as `convert` does. */
-void store_int(Type type, char *element, ScalarInt value, bool is_signed);
-void store_real(Type type, char *element, double value);
-void store_complex(Type type, char *element, ScalarComplex value);
+/* A key that orders floats of any types totally: -NaN < -inf < -0 < 0 < inf < NaN, and NaNs by
+ * their payloads. */
+int64_t element_total_order(Type type, const void *data, int64_t index);
 
 void element_convert(Type to, char *result, Type from, const char *element);
 
@@ -60,3 +60,7 @@ struct Operation {
 
 /* `apply` is NULL if the instruction is not elementwise, or has no meaning for its types. */
 Operation operation_of(const Instr *in);
+
+/* total = op(total, term), for an opcode of runtime/scalar.def. The result may be `total` itself.
+ */
+Operation operation_accumulating(Opcode op, Type total, Type term);

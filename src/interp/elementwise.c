@@ -39,7 +39,7 @@ static int integer_bits(Type type)
 
 static void store_wrapped(Type type, char *result, ScalarInt value)
 {
-    store_int(type, result, scalar_zero_extend(value, integer_bits(type)), false);
+    element_set_int(type, result, 0, scalar_zero_extend(value, integer_bits(type)));
 }
 
 static void unary_integer(const Operation *op, char *result, char *const *x)
@@ -47,38 +47,40 @@ static void unary_integer(const Operation *op, char *result, char *const *x)
     Type t = op->type;
     store_wrapped(
         t, result,
-        op->functions->unary.integer[integer_column(t)](load_int(t, x[0]), integer_bits(t)));
+        op->functions->unary.integer[integer_column(t)](element_int(t, x[0], 0), integer_bits(t)));
 }
 
 static void unary_real(const Operation *op, char *result, char *const *x)
 {
-    store_real(op->result_type, result, op->functions->unary.real(load_real(op->type, x[0])));
+    element_set_real(op->result_type, result, 0,
+                     op->functions->unary.real(element_real(op->type, x[0], 0)));
 }
 
 static void unary_complex(const Operation *op, char *result, char *const *x)
 {
-    ScalarComplex z = load_complex(op->type, x[0]);
-    store_complex(op->result_type, result, op->functions->unary.complex(z));
+    ScalarComplex z = element_complex(op->type, x[0], 0);
+    element_set_complex(op->result_type, result, 0, op->functions->unary.complex(z));
 }
 
 static void binary_integer(const Operation *op, char *result, char *const *x)
 {
     Type t = op->type;
-    ScalarInt a = load_int(t, x[0]), b = load_int(op->second_type, x[1]);
+    ScalarInt a = element_int(t, x[0], 0), b = element_int(op->second_type, x[1], 0);
     store_wrapped(op->result_type, result,
                   op->functions->binary.integer[integer_column(t)](a, b, integer_bits(t)));
 }
 
 static void binary_real(const Operation *op, char *result, char *const *x)
 {
-    double a = load_real(op->type, x[0]), b = load_real(op->second_type, x[1]);
-    store_real(op->result_type, result, op->functions->binary.real(a, b));
+    double a = element_real(op->type, x[0], 0), b = element_real(op->second_type, x[1], 0);
+    element_set_real(op->result_type, result, 0, op->functions->binary.real(a, b));
 }
 
 static void binary_complex(const Operation *op, char *result, char *const *x)
 {
-    ScalarComplex z = load_complex(op->type, x[0]), w = load_complex(op->second_type, x[1]);
-    store_complex(op->result_type, result, op->functions->binary.complex(z, w));
+    ScalarComplex z = element_complex(op->type, x[0], 0),
+                  w = element_complex(op->second_type, x[1], 0);
+    element_set_complex(op->result_type, result, 0, op->functions->binary.complex(z, w));
 }
 
 typedef void Apply(const Operation *op, char *result, char *const *x);
@@ -105,14 +107,20 @@ typedef struct {
 static Order order_of(const Operation *op, char *const *x)
 {
     if (type_is(op->type, CLASS_COMPLEX)) {
-        ScalarComplex z = load_complex(op->type, x[0]), w = load_complex(op->second_type, x[1]);
+        ScalarComplex z = element_complex(op->type, x[0], 0),
+                      w = element_complex(op->second_type, x[1], 0);
         return (Order){scalar_less_complex(z, w), z == w, scalar_less_complex(w, z)};
     }
-    if (type_is(op->type, CLASS_FLOAT)) {
-        double a = load_real(op->type, x[0]), b = load_real(op->second_type, x[1]);
-        return op->total_order ? ORDER(scalar_total_order(a), scalar_total_order(b)) : ORDER(a, b);
+    if (type_is(op->type, CLASS_FLOAT) && op->total_order) {
+        int64_t a = element_total_order(op->type, x[0], 0);
+        int64_t b = element_total_order(op->second_type, x[1], 0);
+        return ORDER(a, b);
     }
-    ScalarInt a = load_int(op->type, x[0]), b = load_int(op->second_type, x[1]);
+    if (type_is(op->type, CLASS_FLOAT)) {
+        double a = element_real(op->type, x[0], 0), b = element_real(op->second_type, x[1], 0);
+        return ORDER(a, b);
+    }
+    ScalarInt a = element_int(op->type, x[0], 0), b = element_int(op->second_type, x[1], 0);
     return type_is(op->type, CLASS_SIGNED) ? ORDER((int64_t)a, (int64_t)b) : ORDER(a, b);
 }
 
@@ -154,8 +162,9 @@ static void clamp(const Operation *op, char *result, char *const *x)
 
 static void make_complex(const Operation *op, char *result, char *const *x)
 {
-    store_complex(op->result_type, result,
-                  scalar_complex(load_real(op->type, x[0]), load_real(op->second_type, x[1])));
+    element_set_complex(
+        op->result_type, result, 0,
+        scalar_complex(element_real(op->type, x[0], 0), element_real(op->second_type, x[1], 0)));
 }
 
 static void convert(const Operation *op, char *result, char *const *x)
@@ -165,30 +174,31 @@ static void convert(const Operation *op, char *result, char *const *x)
 
 static void reinterpret(const Operation *op, char *result, char *const *x)
 {
-    element_copy(result, x[0], type_bytes(op->type));
+    element_set_bits(op->result_type, result, 0, element_bits(op->type, x[0], 0));
 }
 
 /* To a float, it goes to the neighbour further from zero if the random fraction is below how far x
  * is on the way there; to an integer, likewise. */
 static void stochastic_convert(const Operation *op, char *result, char *const *x)
 {
-    double value = load_real(op->type, x[0]), unit = 1;
+    double value = element_real(op->type, x[0], 0), unit = 1;
     if (type_is(op->result_type, CLASS_FLOAT) && value != 0 && __builtin_isfinite(value)) {
         FloatFormat f = type_table[op->result_type].format;
         int exponent = (int)max64(__builtin_ilogb(value), 1 - f.bias);
         unit = __builtin_ldexp(1, exponent - f.mantissa_bits);
     }
-    ScalarInt random = load_int(op->second_type, x[1]);
-    store_real(op->result_type, result,
-               unit * scalar_round_stochastic(value / unit, random, type_bits(op->second_type)));
+    ScalarInt random = element_int(op->second_type, x[1], 0);
+    element_set_real(op->result_type, result, 0,
+                     unit *
+                         scalar_round_stochastic(value / unit, random, type_bits(op->second_type)));
 }
 
 static void reduce_precision(const Operation *op, char *result, char *const *x)
 {
     FloatFormat own = type_table[op->type].format;
-    store_real(op->result_type, result,
-               scalar_reduce_precision(load_real(op->type, x[0]), own.exponent_bits, own.bias,
-                                       op->exponent_bits, op->mantissa_bits));
+    element_set_real(op->result_type, result, 0,
+                     scalar_reduce_precision(element_real(op->type, x[0], 0), own.exponent_bits,
+                                             own.bias, op->exponent_bits, op->mantissa_bits));
 }
 
 static Apply *const special[OP_COUNT] = {
@@ -217,7 +227,8 @@ Operation operation_of(const Instr *in)
         .result_type = in->shape->type,
     };
     op.apply = special[in->op] ? special[in->op] : arithmetic(op.functions, op.type);
-    if (in->op == OP_BITCAST_CONVERT && type_bits(op.type) == type_bits(op.result_type))
+    if (in->op == OP_BITCAST_CONVERT && type_bits(op.type) == type_bits(op.result_type) &&
+        type_bits(op.type) <= 64)
         op.apply = reinterpret;
     if (in->op == OP_COMPARE) {
         op.direction = attr_int(in, ATTR_DIRECTION);
@@ -228,6 +239,12 @@ Operation operation_of(const Instr *in)
         op.mantissa_bits = (int)min64(attr_int(in, ATTR_MANTISSA_BITS), 64);
     }
     return op;
+}
+
+Operation operation_accumulating(Opcode op, Type total, Type term)
+{
+    return (Operation){arithmetic(&functions[op], total), &functions[op], total, term,
+                       .result_type = total};
 }
 
 /* A scalar operand, such as a bound of `clamp`, stands for every element. */

@@ -98,6 +98,7 @@ typedef struct {
     Applier *applier;
     const Computation *computation;
     int count;
+    struct Operation *plain; /* For each array, if the reducer is plain; otherwise NULL. */
     char **cells; /* `count` each of what has been gathered, what is new, and the results. */
 } Reducer;
 

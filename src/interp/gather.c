@@ -44,8 +44,8 @@ static void window_start(const Indexing *x, const Coordinates *batch, int rank, 
     for (int axis = 0; axis < rank; axis++)
         start[axis] = 0;
     for (int64_t i = 0; i < x->start_axes.count; i++)
-        start[x->start_axes.at[i]] = load_index(
-            x->indices->type, tensor_at(x->indices, batch->position * x->start_axes.count + i));
+        start[x->start_axes.at[i]] = element_index(x->indices->type, x->indices->data,
+                                                   batch->position * x->start_axes.count + i);
     for (int64_t i = 0; i < x->operand_batching.count; i++) {
         int64_t axis = x->indices_batching.at[i];
         start[x->operand_batching.at[i]] = batch->at[axis - (axis > x->vector_axis)];

@@ -113,7 +113,7 @@ static bool test_loop(Eval *e, Tensor *state)
 static bool enter_branch(Eval *e, const Instr *in, Tensor *const *operands)
 {
     Computations branches = attr(in, ATTR_BRANCHES).computations;
-    ScalarInt choice = load_int(operands[0]->type, operands[0]->data);
+    ScalarInt choice = element_int(operands[0]->type, operands[0]->data, 0);
     if (operands[0]->type == TYPE_PRED)
         choice = !choice;
     if (choice >= (ScalarInt)branches.count)

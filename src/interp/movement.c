@@ -16,7 +16,7 @@ bool eval_iota(Step *s)
     if (!line)
         return false;
     for (int64_t i = 0; i < line->count; i++)
-        store_int(line->type, tensor_at(line, i), i, true);
+        element_set_int(line->type, line->data, i, i);
     View from = view_of(line);
     view_broadcast(&from, s->result->dims, axis);
     return fill_from(s, &from);
@@ -37,13 +37,15 @@ static void repack(Tensor *to, const Tensor *from)
     int to_bits = type_bits(to->type), from_bits = type_bits(from->type);
     if (to_bits == from_bits || (to_bits >= 8 && from_bits >= 8)) {
         memcpy(to->data, from->data, tensor_bytes(to));
-        return;
+    } else {
+        for (int64_t bit = 0; bit < to->count * to_bits; bit++) {
+            int64_t source = bit % from_bits, target = bit % to_bits;
+            int value = tensor_at(from, bit / from_bits)[source / 8] >> source % 8 & 1;
+            tensor_at(to, bit / to_bits)[target / 8] |= (char)(value << target % 8);
+        }
     }
-    for (int64_t bit = 0; bit < to->count * to_bits; bit++) {
-        int64_t source = bit % from_bits, target = bit % to_bits;
-        int value = tensor_at(from, bit / from_bits)[source / 8] >> source % 8 & 1;
-        tensor_at(to, bit / to_bits)[target / 8] |= (char)(value << target % 8);
-    }
+    for (int64_t i = 0; to->type == TYPE_PRED && i < to->count; i++)
+        to->data[i] = (char)(to->data[i] != 0);
 }
 
 static bool same_size(Step *s, const Tensor *to, const Tensor *from)
@@ -127,7 +129,7 @@ static View block_at(const Tensor *array, Tensor *const *starts, Ints sizes)
 {
     View block = view_of(array);
     for (int axis = 0; axis < block.rank; axis++) {
-        int64_t start = load_index(starts[axis]->type, starts[axis]->data);
+        int64_t start = element_index(starts[axis]->type, starts[axis]->data, 0);
         start = min64(max64(start, 0), block.dims[axis] - sizes.at[axis]);
         view_slice(&block, axis, start, sizes.at[axis], 1);
     }

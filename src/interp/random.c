@@ -37,14 +37,14 @@ bool eval_rng_bit_generator(Step *s)
 /* In [low, high), which rounding must not leave. */
 static void uniform_real(Type type, char *result, double low, double high, uint64_t bits)
 {
-    store_real(type, result, low + (high - low) * ((double)(bits >> 11) * 0x1p-53));
-    if (load_real(type, result) >= high)
-        store_real(type, result, low);
+    element_set_real(type, result, 0, low + (high - low) * ((double)(bits >> 11) * 0x1p-53));
+    if (element_real(type, result, 0) >= high)
+        element_set_real(type, result, 0, low);
 }
 
 static void uniform_integer(Type type, char *result, ScalarInt low, ScalarInt high, uint64_t bits)
 {
-    store_int(type, result, high == low ? low : low + bits % (high - low), false);
+    element_set_int(type, result, 0, high == low ? low : low + bits % (high - low));
 }
 
 /* By the method of Box and Muller. */
@@ -71,12 +71,12 @@ bool eval_rng(Step *s)
         uint64_t bits = ((uint64_t *)words->data)[i];
         char *result = tensor_at(s->result, i);
         if (normal)
-            store_real(type, result, x + y * standard_normal(bits));
+            element_set_real(type, result, 0, x + y * standard_normal(bits));
         else if (type_is(type, CLASS_FLOAT))
             uniform_real(type, result, x, y, bits);
         else
-            uniform_integer(type, result, load_int(a->type, a->data), load_int(b->type, b->data),
-                            bits);
+            uniform_integer(type, result, element_int(a->type, a->data, 0),
+                            element_int(b->type, b->data, 0), bits);
     }
     return true;
 }

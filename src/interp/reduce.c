@@ -23,27 +23,6 @@ bool eval_map(Step *s)
     return true;
 }
 
-static bool is_float_sum(const Computation *c)
-{
-    const Instr *root = c->root;
-    return root->op == OP_ADD && type_is(root->shape->type, CLASS_FLOAT) &&
-           root->operands[0]->op == OP_PARAMETER && root->operands[1]->op == OP_PARAMETER &&
-           root->operands[0] != root->operands[1];
-}
-
-/* Any order of summation is allowed, and this one is nearest to them all: in f64, rounding once. */
-static bool sum_rows(Step *s, const Tensor *rows, int64_t length)
-{
-    Tensor *init = s->operands[1], *result = step_output(s, 0);
-    for (int64_t i = 0; i < result->count; i++) {
-        double sum = load_real(init->type, init->data);
-        for (int64_t j = 0; j < length; j++)
-            sum += load_real(rows->type, tensor_at(rows, i * length + j));
-        store_real(result->type, tensor_at(result, i), sum);
-    }
-    return true;
-}
-
 /* With the reduced axes moved last, each result is a fold of one row. */
 bool eval_reduce(Step *s)
 {
@@ -56,8 +35,6 @@ bool eval_reduce(Step *s)
         if (!(rows[k] = step_arrange(s, s->operands[k], order, s->operands[k]->type)))
             return false;
     int64_t results = step_output(s, 0)->count, length = results ? rows[0]->count / results : 0;
-    if (is_float_sum(attr_computation(s->in, ATTR_TO_APPLY)))
-        return step_spend(s, results, length) && sum_rows(s, rows[0], length);
     Reducer f = reducer_begin(s, ATTR_TO_APPLY, count);
     for (int64_t i = 0; i < results; i++) {
         reducer_load(&f, s->operands + count, 0);

@@ -30,8 +30,8 @@ static bool before_by_comparator(Sorter *sorter, int64_t a, int64_t b)
 static int64_t key_at(const Tensor *x, int64_t position)
 {
     if (type_is(x->type, CLASS_INEXACT))
-        return scalar_total_order(__real__ load_complex(x->type, tensor_at(x, position)));
-    ScalarInt value = load_int(x->type, tensor_at(x, position));
+        return element_total_order(x->type, x->data, position);
+    ScalarInt value = element_int(x->type, x->data, position);
     return (int64_t)(type_is(x->type, CLASS_SIGNED) ? value : value ^ 1ULL << 63);
 }
 
@@ -125,8 +125,8 @@ bool eval_topk(Step *s)
         sort_line(&sorter, line * sorter.length, 1);
         for (int64_t i = 0; i < k; i++) {
             move_element(values, line * k + i, x, sorter.positions[i]);
-            store_int(indices->type, tensor_at(indices, line * k + i),
-                      sorter.positions[i] - line * sorter.length, true);
+            element_set_int(indices->type, indices->data, line * k + i,
+                            sorter.positions[i] - line * sorter.length);
         }
     }
     return true;

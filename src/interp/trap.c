@@ -12,7 +12,7 @@ static Health element_health(const Tensor *array, int64_t position)
 {
     if (!type_is(array->type, CLASS_INEXACT))
         return FINITE;
-    ScalarComplex z = load_complex(array->type, tensor_at(array, position));
+    ScalarComplex z = element_complex(array->type, array->data, position);
     if (isnan(__real__ z) || isnan(__imag__ z))
         return NOT_A_NUMBER;
     return isinf(__real__ z) || isinf(__imag__ z) ? INFINITE : FINITE;

@@ -85,7 +85,7 @@ static bool accumulate_lines(Step *s, Reducer *f, int64_t axis)
     return true;
 }
 
-/* Padding takes no part: it is as if the initial value were an identity, which it should be. */
+/* Padding and holes take no part, so the initial value counts once. */
 bool eval_reduce_window(Step *s)
 {
     int count = s->in->operand_count / 2;

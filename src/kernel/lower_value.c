@@ -80,9 +80,9 @@ static const Node *lower_elementwise(Frame *f, const Instr *in, const Index *at)
     switch (in->op) {
     case OP_COMPARE:
         if (attr_int(in, ATTR_COMPARE_ORDER) == ORDER_TOTAL && type_is(x[0]->type, CLASS_FLOAT)) {
-            Type wider = x[1]->type == TYPE_F64 ? TYPE_F64 : x[0]->type;
-            x[0] = node_total_order(g, node_convert(g, x[0], wider));
-            x[1] = node_total_order(g, wider == TYPE_F64 ? node_convert(g, x[1], wider) : x[1]);
+            Type common = x[0]->type == x[1]->type ? x[0]->type : TYPE_F64;
+            x[0] = node_total_order(g, node_convert(g, x[0], common));
+            x[1] = node_total_order(g, node_convert(g, x[1], common));
         }
         return node_compare(g, attr_int(in, ATTR_DIRECTION), x[0], x[1]);
     case OP_SELECT:

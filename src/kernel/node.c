@@ -1,5 +1,7 @@
 #include "kernel/node.h"
 
+#include "analysis/reducer.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -144,6 +146,11 @@ const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopS
                                       : node_convert(g, stored, type);
 }
 
+static const Node *bits_of(Graph *g, const Node *narrow)
+{
+    return node_bitcast(g, narrow, type_in_memory(narrow->type));
+}
+
 void node_store(Graph *g, NodeVec *effects, Store store)
 {
     const Node *value = store.value;
@@ -157,13 +164,20 @@ void node_store(Graph *g, NodeVec *effects, Store store)
     }
     if (type_is(type, CLASS_SIGNED) && type_bits(type) < 8)
         value = node_convert(g, value, type_integer(CLASS_UNSIGNED, type_bits(type)));
-    value = type_is_narrow_float(type) ? node_bitcast(g, value, type_in_memory(type))
+    value = type_is_narrow_float(type) ? bits_of(g, value)
                                        : node_convert(g, value, type_in_memory(type));
     const Node *condition = store.condition ? store.condition : node_number(g, TYPE_PRED, 1);
     VEC_PUSH(
         g->arena, effects,
         node_new(g, (Node){NODE_STORE, value->type, .number = store.array, .index = store.offset,
                            .loops = store.loops, .operands = NODES(value, condition)}));
+}
+
+/* Whether it is a narrow float whose bits are at hand. Widening it would change those of a NaN. */
+static bool has_bits(const Node *n)
+{
+    return type_is_narrow_float(n->type) &&
+           (n->kind == NODE_CONSTANT || (n->kind == NODE_OP && n->op == OP_BITCAST_CONVERT));
 }
 
 const Node *node_select(Graph *g, const Node *condition, const Node *x, const Node *y)
@@ -173,16 +187,11 @@ const Node *node_select(Graph *g, const Node *condition, const Node *x, const No
     if (type_is(x->type, CLASS_COMPLEX))
         return node_complex(g, node_select(g, condition, node_part(g, x, 0), node_part(g, y, 0)),
                             node_select(g, condition, node_part(g, x, 1), node_part(g, y, 1)));
+    if (has_bits(x) && has_bits(y))
+        return node_bitcast(g, node_select(g, condition, bits_of(g, x), bits_of(g, y)), x->type);
     if (is_truth(x, true) && is_truth(y, false))
         return condition;
     return plain_op(g, OP_SELECT, x->type, NODES(condition, x, y));
-}
-
-Opcode op_on_preds(Opcode op)
-{
-    if (op == OP_ADD || op == OP_MAXIMUM)
-        return OP_OR;
-    return op == OP_MULTIPLY || op == OP_MINIMUM ? OP_AND : op == OP_SUBTRACT ? OP_XOR : op;
 }
 
 static const Node *logic(Graph *g, Opcode op, const Node *x, const Node *y)
@@ -246,9 +255,10 @@ const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
         return op == OP_REAL ? node_convert(g, x, type) : node_number(g, type, 0);
     if (!type_is(x->type, CLASS_FLOAT))
         return plain_op(g, op, type, operands);
-    /* Floats may differ in precision, and narrow ones are rounded after each operation. */
-    Type wide =
-        x->type == TYPE_F64 || y->type == TYPE_F64 || type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+    /* Floats may differ in precision, and narrow ones are rounded after each operation. To
+     * f8e8m0fnu a result that underflowed to 0 would be NaN. */
+    bool needs_f64 = type == TYPE_F64 || type == TYPE_F8E8M0FNU;
+    Type wide = x->type == TYPE_F64 || y->type == TYPE_F64 || needs_f64 ? TYPE_F64 : TYPE_F32;
     const Node *widened[] = {node_convert(g, x, wide), node_convert(g, y, wide)};
     Nodes list = {widened, operands.count};
     return op == OP_COMPLEX ? plain_op(g, op, type, list)
@@ -267,10 +277,12 @@ const Node *node_compare(Graph *g, Direction direction, const Node *x, const Nod
 
 const Node *node_total_order(Graph *g, const Node *x)
 {
-    bool wide = x->type == TYPE_F64;
-    Type type = wide ? TYPE_S64 : TYPE_S32;
-    const Node *bits = node_bitcast(g, node_convert(g, x, wide ? TYPE_F64 : TYPE_F32), type);
-    const Node *magnitude = node_integer(g, type, wide ? INT64_MAX : INT32_MAX);
+    if (type_table[x->type].format.specials != FLOAT_IEEE)
+        x = node_convert(g, x, TYPE_F32);
+    int width = type_bits(x->type);
+    Type type = type_integer(CLASS_SIGNED, width);
+    const Node *bits = node_bitcast(g, x, type);
+    const Node *magnitude = node_integer(g, type, INT64_MAX >> (64 - width));
     return node_select(g, node_compare(g, COMPARE_LT, bits, node_integer(g, type, 0)),
                        node_op(g, OP_XOR, type, NODES(bits, magnitude)), bits);
 }
@@ -319,7 +331,7 @@ const Node *node_bitcast(Graph *g, const Node *x, Type type)
 {
     if (x->op == OP_BITCAST_CONVERT && x->kind == NODE_OP && x->operands.at[0]->type == type)
         return x->operands.at[0];
-    if (x->kind == NODE_CONSTANT && type_bits(type) >= 8)
+    if (x->kind == NODE_CONSTANT && type_bits(type) >= 8 && type != TYPE_PRED)
         return node_constant(g, type, x->bits);
     if (x->type == type || (!type_is(x->type, CLASS_INEXACT) && !type_is(type, CLASS_INEXACT)))
         return node_convert(g, x, type);
@@ -343,28 +355,6 @@ const Node *node_reduce_precision(Graph *g, const Node *x, int exponent_bits, in
               {exponent_bits, mantissa_bits},
               .operands = NODES(wide)};
     return node_convert(g, node_new(g, n), x->type);
-}
-
-const Node *node_identity(Graph *g, Opcode op, Type type)
-{
-    switch (op) {
-    case OP_ADD:
-        return node_number(g, type, -0.0);
-    case OP_OR:
-    case OP_XOR:
-        return node_integer(g, type, 0);
-    case OP_MULTIPLY:
-        return node_integer(g, type, 1);
-    case OP_AND:
-        return node_integer(g, type, -1);
-    case OP_MAXIMUM:
-    case OP_MINIMUM:
-        return type_is(type, CLASS_COMPLEX)
-                   ? NULL
-                   : node_number(g, type, op == OP_MAXIMUM ? -INFINITY : INFINITY);
-    default:
-        return NULL;
-    }
 }
 
 const Index *node_as_index(Graph *g, const Node *x, int64_t low, int64_t high)

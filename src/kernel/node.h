@@ -115,10 +115,5 @@ const Node *node_convert(Graph *g, const Node *x, Type type);
 const Node *node_bitcast(Graph *g, const Node *x, Type type);
 const Node *node_reduce_precision(Graph *g, const Node *x, int exponent_bits, int mantissa_bits);
 
-Opcode op_on_preds(Opcode op); /* Arithmetic on them is logic. */
-
-/* The value that `op` leaves others alone with; NULL if it is no associative, commutative op. */
-const Node *node_identity(Graph *g, Opcode op, Type type);
-
 /* An integer, clamped, as an index. */
 const Index *node_as_index(Graph *g, const Node *x, int64_t low, int64_t high);

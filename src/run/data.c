@@ -24,9 +24,9 @@ Tensor *tensor_random(const Shape *shape, uint64_t seed, uint64_t stream)
         uint64_t bits = mix(state += 0x9e3779b97f4a7c15U);
         double unit = (double)(bits >> 11) * 0x1p-53;
         if (type_is(part, CLASS_FLOAT))
-            store_real(part, at, is_unsigned_float ? 1 - unit : 2 * unit - 1);
+            element_set_real(part, at, 0, is_unsigned_float ? 1 - unit : 2 * unit - 1);
         else
-            store_int(part, at, bits >> (part == TYPE_PRED ? 63 : 61), false);
+            element_set_int(part, at, 0, bits >> (part == TYPE_PRED ? 63 : 61));
     }
     return array;
 }
@@ -55,10 +55,10 @@ static double part_distance(double got, double want)
 static double distance(Type type, const char *got, const char *want)
 {
     if (type_is(type, CLASS_INEXACT)) {
-        ScalarComplex z = load_complex(type, got), w = load_complex(type, want);
+        ScalarComplex z = element_complex(type, got, 0), w = element_complex(type, want, 0);
         return hypot(part_distance(__real__ z, __real__ w), part_distance(__imag__ z, __imag__ w));
     }
-    ScalarInt a = load_int(type, got), b = load_int(type, want);
+    ScalarInt a = element_int(type, got, 0), b = element_int(type, want, 0);
     bool less = type_is(type, CLASS_SIGNED) ? (int64_t)a < (int64_t)b : a < b;
     return (double)(less ? b - a : a - b);
 }
@@ -68,7 +68,7 @@ static double magnitude(const Tensor *array, int64_t position)
 {
     if (!type_is(array->type, CLASS_INEXACT))
         return 0;
-    double size = __builtin_cabs(load_complex(array->type, tensor_at(array, position)));
+    double size = __builtin_cabs(element_complex(array->type, array->data, position));
     return isfinite(size) ? size : 0;
 }
 

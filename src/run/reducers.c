@@ -1,5 +1,6 @@
 /* A reduction across devices by any computation: gather the values, and fold them locally in the
  * group's order, as the runtime does for the standard reducers. */
+#include "analysis/reducer.h"
 #include "device/describe.h"
 #include "device/roles.h"
 #include "infer/builder.h"
@@ -36,8 +37,8 @@ static Instr *build_position(Builder *b, const Instr *in, int64_t size)
 
 static Instr *build_apply(Builder *b, Computation *reducer, Instr *x, Instr *y)
 {
-    if (reducer_opcode(reducer) != OP_COUNT)
-        return build_binary(b, reducer_opcode(reducer), x, y);
+    if (reducer_op(reducer) != OP_COUNT)
+        return build_binary(b, reducer_op(reducer), x, y);
     Type type = reducer->root->shape->type;
     Instrs both = INSTRS(build_convert(b, x, type), build_convert(b, y, type));
     return build(

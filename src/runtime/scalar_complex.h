@@ -43,8 +43,16 @@ static inline ScalarComplex scalar_negate_complex(ScalarComplex z)
     return -z;
 }
 
+/* A power of 2 that brings both parts well clear of overflow and of the subnormal numbers. */
+static inline double scalar_safe_scale(ScalarComplex z)
+{
+    double size = __builtin_fmax(__builtin_fabs(__real__ z), __builtin_fabs(__imag__ z));
+    return size > 0x1p1020 ? 0x1p-3 : size < 0x1p-969 ? 0x1p106 : 1;
+}
+
 static inline ScalarComplex scalar_sign_complex(ScalarComplex z)
 {
+    z *= scalar_safe_scale(z);
     return z == 0 ? z : z / __builtin_cabs(z);
 }
 
@@ -97,15 +105,23 @@ static inline ScalarComplex scalar_multiply_complex(ScalarComplex z, ScalarCompl
                           __real__ z * __imag__ w + __imag__ z * __real__ w);
 }
 
+/* C's quotient is right at zero and infinity, but may leave the range on its way to a result. */
 static inline ScalarComplex scalar_divide_complex(ScalarComplex z, ScalarComplex w)
 {
-    return z / w;
+    double above = scalar_safe_scale(z), below = scalar_safe_scale(w);
+    return z * above / (w * below) * (below / above);
 }
 
+/* exp(w log z) would multiply an infinite logarithm by the 0 of a real exponent. */
 static inline ScalarComplex scalar_power_complex(ScalarComplex z, ScalarComplex w)
 {
     if (w == 0 || z == 1)
         return 1;
+    if (w == 1)
+        return z;
+    if (__imag__ z == 0 && __imag__ w == 0 &&
+        (__real__ z > 0 || (__real__ z < 0 && __real__ w == __builtin_rint(__real__ w))))
+        return __builtin_pow(__real__ z, __real__ w);
     return z == 0 && __real__ w > 0 ? 0 : __builtin_cpow(z, w);
 }
 

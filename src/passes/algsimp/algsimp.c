@@ -1,4 +1,6 @@
 /* The algebraic simplifier's driver: applies the rules until none fits. */
+#include "infer/infer.h"
+#include "ir/constant.h"
 #include "passes/algsimp/rule.h"
 #include "passes/simplify/fold.h"
 
@@ -12,6 +14,7 @@ enum {
 typedef struct {
     VEC(const Rule *) rules[OP_COUNT];
     int64_t budget;
+    bool hides_sizes;
 } Simplifier;
 
 static void add_family(Simplifier *simplifier, const Rule *rule, Arena *arena)
@@ -27,10 +30,30 @@ static void add_family(Simplifier *simplifier, const Rule *rule, Arena *arena)
     }
 }
 
-static Simplifier *simplifier_new(Arena *arena)
+/* Whether its shape is declared static where its value is not, as older text does with a
+ * set-dimension-size and all that follows. A size that is set to its bound is static. */
+static bool hides_a_size(const Instr *in)
+{
+    bool sets_size = in->op == OP_SET_DIMENSION_SIZE &&
+                     !constant_is(rhs(in), (double)dim(in, axes_of(in).at[0]));
+    bool reads_dynamic = false;
+    for (int i = 0; in->op != OP_SET_DIMENSION_SIZE && i < in->operand_count; i++)
+        reads_dynamic |= in->operands[i]->shape->has_dynamic;
+    if (in->shape->has_dynamic || !(sets_size || reads_dynamic))
+        return false;
+    Diags ignored = {0};
+    const Shape *actual = infer_shape(in, &ignored);
+    diags_free(&ignored);
+    return actual && actual->has_dynamic;
+}
+
+static Simplifier *simplifier_new(Arena *arena, const Module *m)
 {
     Simplifier *simplifier = NEW(arena, Simplifier);
     simplifier->budget = FOLDING_BUDGET;
+    FOR_EACH_COMPUTATION(c, m)
+        FOR_EACH_INSTR(in, c)
+            simplifier->hides_sizes |= hides_a_size(in);
 #define ADD_FAMILY(name) add_family(simplifier, name##_rules, arena);
     RULE_FAMILIES(ADD_FAMILY)
 #undef ADD_FAMILY
@@ -153,7 +176,9 @@ static bool sweep(PassContext *cx, Computation *c, int64_t *fuel)
 bool pass_algsimp(PassContext *cx, Computation *c)
 {
     if (!cx->state)
-        cx->state = simplifier_new(cx->lasting);
+        cx->state = simplifier_new(cx->lasting, cx->module);
+    if (((Simplifier *)cx->state)->hides_sizes) /* The rules trust shapes. */
+        return false;
     int64_t fuel = REWRITES_PER_INSTR * (int64_t)c->instr_count;
     bool was_edited = c->edited;
     int sweeps = 0;

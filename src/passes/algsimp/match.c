@@ -2,8 +2,6 @@
 #include "ir/constant.h"
 #include "passes/algsimp/rule.h"
 
-#include <math.h>
-
 /* Opcodes whose operands have types of their own. */
 static bool mixes_types(Opcode op)
 {
@@ -84,38 +82,14 @@ bool same_uniform_value(Instr *a, Instr *b)
     return uniform_value(a) && uniform_value(a) == uniform_value(b);
 }
 
-static bool is_extreme(const Instr *in, bool highest)
-{
-    if (!has_class(in, CLASS_BITS))
-        return has_class(in, CLASS_FLOAT) && is_value(in, highest ? INFINITY : -INFINITY);
-    Range all = range_of_type(in->shape->type);
-    return splat_element(in) && range_of(in).least == (highest ? all.most : all.least);
-}
-
 bool is_identity_of(Opcode op, const Instr *in)
 {
-    if (op == OP_MAXIMUM || op == OP_MINIMUM)
-        return is_extreme(in, op == OP_MINIMUM);
-    if (op == OP_AND)
-        return is_all_ones(in);
-    if (op == OP_MULTIPLY) /* (1 + 0i) * inf has a NaN in it. */
-        return !has_class(in, CLASS_COMPLEX) && is_value(in, 1);
-    return (op == OP_ADD || op == OP_OR || op == OP_XOR) && is_value(in, 0);
-}
-
-Opcode reducer_op(const Computation *c)
-{
-    const Instr *root = c->root;
-    bool is_simple = c->parameters.count == 2 && c->instr_count == 3 &&
-                     op_has(root->op, TRAIT_COMMUTES) && root->op != OP_MULHI && is_regular(root) &&
-                     other_operand(root, c->parameters.at[0]) == c->parameters.at[1];
-    return is_simple ? root->op : OP_COUNT;
+    return splat_element(in) && op_has_identity(op, in->shape->type, splat_element(in));
 }
 
 bool is_neutral(Opcode reducer, const Instr *init)
 {
-    return reducer == OP_MAXIMUM || reducer == OP_MINIMUM || reducer == OP_AND ||
-           reducer == OP_OR || is_identity_of(reducer, init);
+    return op_is_idempotent(reducer) || is_identity_of(reducer, init);
 }
 
 Ints reshape_axis_map(Arena *arena, Ints from, Ints to)

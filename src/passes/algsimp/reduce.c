@@ -124,8 +124,7 @@ static Instr *extremum_of_repeats(Site *s)
 {
     Ints axes = repeating_axes(s);
     Opcode op = axes.count ? simple_reduction(s->in) : OP_COUNT;
-    bool is_idempotent = op == OP_MAXIMUM || op == OP_MINIMUM || op == OP_AND || op == OP_OR;
-    return is_idempotent ? build_without_repeats(s, lhs(s->x), axes) : NULL;
+    return op_is_idempotent(op) ? build_without_repeats(s, lhs(s->x), axes) : NULL;
 }
 
 /* a + a + a = 3 * a */
@@ -195,25 +194,6 @@ static Instr *reduce_equal_rows(Site *s)
     return one ? build_results(s, operands, count) : NULL;
 }
 
-static bool compares(const Instr *in, Direction direction, const Instr *a, const Instr *b)
-{
-    return is(in, OP_COMPARE) && attr_int(in, ATTR_DIRECTION) == direction && lhs(in) == a &&
-           rhs(in) == b && attr_int(in, ATTR_COMPARE_ORDER) != ORDER_TOTAL;
-}
-
-/* Whether the first result of a reducer of pairs is `op` of their first members, spelled as
- * select(a > b | a != a, a, b). */
-static bool also_finds(const Computation *reducer, Opcode op)
-{
-    const Instr *a = reducer->parameters.at[0], *b = reducer->parameters.at[2];
-    const Instr *value = reducer->root->op == OP_TUPLE ? lhs(reducer->root) : reducer->root;
-    if (!is(value, OP_SELECT) || rhs(value) != a || value->operands[2] != b ||
-        !is(lhs(value), OP_OR))
-        return is(value, op) && other_operand(value, a) == b;
-    return compares(lhs(lhs(value)), op == OP_MAXIMUM ? COMPARE_GT : COMPARE_LT, a, b) &&
-           compares(rhs(lhs(value)), COMPARE_NE, a, a);
-}
-
 /* An argmax of the same array has found the maximum too. */
 static Instr *extremum_beside_its_index(Site *s)
 {
@@ -227,8 +207,8 @@ static Instr *extremum_beside_its_index(Site *s)
         if (is(pair, OP_REDUCE) && pair->operand_count == 4 && lhs(pair) == s->x &&
             is(rhs(pair), OP_IOTA) && splat_element(pair->operands[3]) && splat_element(s->y) &&
             same_uniform_value(pair->operands[2], s->y) && pair->use_count &&
-            ints_equal(axes_of(pair), axes_of(s->in)) && also_finds(reducer_of(pair), op) &&
-            (!found || pair->id < found->id))
+            ints_equal(axes_of(pair), axes_of(s->in)) &&
+            reducer_extremum(reducer_of(pair)).op == op && (!found || pair->id < found->id))
             found = pair;
     }
     return found ? build_get_tuple_element(s->b, found, 0) : NULL;

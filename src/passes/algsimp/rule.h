@@ -8,6 +8,7 @@
  * overflows, wraps around, is NaN or is clamped. */
 #pragma once
 
+#include "analysis/reducer.h"
 #include "passes/pass.h"
 
 typedef struct {
@@ -125,10 +126,6 @@ bool same_uniform_value(Instr *a, Instr *b);
 
 /* Whether `op(x, in)` is x for every x. */
 bool is_identity_of(Opcode op, const Instr *in);
-
-/* The opcode of a computation that is just `op(a, b)` with a commutative and associative op on one
- * type; otherwise OP_COUNT. */
-Opcode reducer_op(const Computation *c);
 
 /* Whether reducing `init` in once more changes nothing. */
 bool is_neutral(Opcode reducer, const Instr *init);

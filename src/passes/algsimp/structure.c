@@ -109,7 +109,7 @@ static Instr *exchange_constant(Site *s)
 static Instr *reduce_constant(Site *s)
 {
     Opcode op = reducer_op(attr_computation(s->in, ATTR_TO_APPLY));
-    if (op == OP_MAXIMUM || op == OP_MINIMUM || op == OP_AND || op == OP_OR)
+    if (op_is_idempotent(op))
         return exchange_constant(s);
     if (op != OP_ADD || !exchanges_splat(s->in) || type_bits(s->in->shape->type) < 16)
         return NULL;

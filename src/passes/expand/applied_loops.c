@@ -2,6 +2,7 @@
  * that, with a loop or an array inside, has to be called by control flow instead. So the
  * instruction that applies it becomes loops that call it on one element at a time. */
 #include "analysis/call_graph.h"
+#include "passes/expand/reduction.h"
 #include "passes/expand/scatter.h"
 
 enum { MOST_INSTRUCTIONS = 2000 }; /* That a backend inlines. */
@@ -13,7 +14,7 @@ static Instr *build_results(Builder *b, const Instr *in, Instr **arrays)
     for (int64_t i = 0; i < count; i++)
         arrays[i] =
             build_with_dims(b, arrays[i], (is_tuple ? in->shape->elements.at[i] : in->shape)->dims);
-    return is_tuple ? build_tuple(b, (Instrs){arrays, count}) : arrays[0];
+    return build_results_like(b, in, (Instrs){arrays, count});
 }
 
 static const Shape *first_result(const Instr *in)

@@ -40,11 +40,6 @@ Type index_type_for(int64_t count)
     return count <= INT32_MAX ? TYPE_S32 : TYPE_S64;
 }
 
-Type working_type(Type type)
-{
-    return type_is(type, CLASS_FLOAT) && type_bits(type) < 32 ? TYPE_F32 : type;
-}
-
 CountedLoop loop_begin(Builder *b, int64_t trips, Instrs initial)
 {
     CountedLoop loop = {.body = builder_inner(b, "body"), .trips = trips, .width = initial.count};

@@ -1,6 +1,7 @@
 /* What the expanders share. Each rewrites a rare opcode in terms of common ones. */
 #pragma once
 
+#include "analysis/reducer.h"
 #include "passes/pass.h"
 
 /* Builds the value of `in`. Returns NULL to leave it alone, or after a builder error. */
@@ -35,9 +36,6 @@ Instr **loop_end(Builder *b, CountedLoop *loop);
 
 /* s32 if that can count so far, else s64. */
 Type index_type_for(int64_t count);
-
-/* The type to compute in: f32 for narrower floats, otherwise the type itself. */
-Type working_type(Type type);
 
 /* Like the builder's, these accept NULL. The first two add nothing if `x` is right already. */
 Instr *build_as(Builder *b, Instr *x, Type type);

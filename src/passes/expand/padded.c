@@ -1,8 +1,9 @@
 /* For each opcode: how to keep the padding of its operands out of its result, and the result's
- * sizes. As in XLA, a reduction's initial value is taken to be neutral. */
+ * sizes. */
 #include "passes/expand/padded.h"
 
 #include "ir/dot.h"
+#include "passes/expand/reduction.h"
 
 #include <math.h>
 
@@ -44,17 +45,39 @@ static Instr *is_within(Builder *b, Padded x, int64_t axis)
                          build_everywhere(b, x.sizes[axis], x.bounds));
 }
 
-/* Fills the padding of operand `i` along some axes, with zero if `filler` is NULL. */
-static void mask(Rewrite *r, int i, Ints axes, Instr *filler)
+/* Fills operand `i` where `x` has padding along some axes, with zero if `filler` is NULL. */
+static void mask_like(Rewrite *r, int i, Padded x, Ints axes, Instr *filler)
 {
-    Padded x = r->x[i];
     FOR_EACH(axis, axes) {
         if (!x.sizes[*axis])
             continue;
         Instr *fill =
-            filler ? build_everywhere(r->b, filler, x.bounds) : build_filled(r->b, x.data, 0);
+            filler ? build_everywhere(r->b, filler, x.bounds) : build_filled(r->b, r->x[i].data, 0);
         r->data[i] = build_select(r->b, is_within(r->b, x, *axis), r->data[i], fill);
     }
+}
+
+static void mask(Rewrite *r, int i, Ints axes, Instr *filler)
+{
+    mask_like(r, i, r->x[i], axes, filler);
+}
+
+/* The lesser of two sizes, either of which may be NULL for the bound. */
+static Instr *least_size(Builder *b, Instr *one, Instr *other)
+{
+    if (!one || !other || one == other)
+        return one ? one : other;
+    return build_binary(b, OP_MINIMUM, one, other);
+}
+
+/* The first `count` operands' bounds, with the least of their sizes. */
+static Padded overlap(const Rewrite *r, int count)
+{
+    Padded all = {NULL, NEW_ARRAY(r->b->arena, Instr *, r->x[0].bounds.count), r->x[0].bounds};
+    for (int i = 0; i < count; i++)
+        for (int64_t axis = 0; axis < all.bounds.count; axis++)
+            all.sizes[axis] = least_size(r->b, all.sizes[axis], r->x[i].sizes[axis]);
+    return all;
 }
 
 static Instr *compute(const Rewrite *r)
@@ -72,9 +95,8 @@ static Instr *refuse(const Rewrite *r)
 static int64_t take_sizes(Rewrite *r, int64_t first, Padded x, Ints axes)
 {
     FOR_EACH(axis, axes) {
-        Instr **size = &r->sizes[first++], *own = x.sizes[*axis];
-        if (own && own != *size)
-            *size = *size ? build_binary(r->b, OP_MINIMUM, *size, own) : own;
+        r->sizes[first] = least_size(r->b, r->sizes[first], x.sizes[*axis]);
+        first++;
     }
     return first;
 }
@@ -105,27 +127,64 @@ static Instr *pad_transpose(Rewrite *r)
     return compute(r);
 }
 
-static Instr *pad_reduce(Rewrite *r)
+/* Where no value is neutral, one more array tells the reducer which elements count. */
+static Instr *reduce_present(Rewrite *r, Padded x, Ints axes)
 {
-    Ints axes = attr_ints(r->in, ATTR_DIMENSIONS);
-    int count = r->in->operand_count / 2;
-    for (int i = 0; i < count; i++) {
-        mask(r, i, axes, r->data[count + i]);
-        take_sizes(r, 0, r->x[i], ints_complement(r->b->arena, axes, r->x[i].bounds.count));
-    }
+    Builder *b = r->b;
+    Instr *yes = build_scalar(b, TYPE_PRED, 1), *present = build_everywhere(b, yes, x.bounds);
+    FOR_EACH(axis, axes)
+        if (x.sizes[*axis])
+            present = build_binary(b, OP_AND, present, is_within(b, x, *axis));
+    Computation *reducer = build_optional_reducer(b, attr_computation(r->in, ATTR_TO_APPLY));
+    Instrs operands =
+        optional_operands(b->arena, (Instrs){r->data, r->in->operand_count}, present, yes);
+    Instr *all =
+        build_with(b, r->in, NULL, operands, ATTRS(WITH(TO_APPLY, .computation = reducer)));
+    ShapeList results = shape_leaves(b->arena, r->shape);
+    for (int i = 0; i < results.count; i++)
+        r->data[i] = build_as(b, build_get_tuple_element(b, all, i), results.at[i]->type);
+    return build_results_like(b, r->in, (Instrs){r->data, results.count});
+}
+
+/* The reduce or reduce-window, without the padding that `x` has along these axes. */
+static Instr *reduce_within(Rewrite *r, Padded x, Ints axes)
+{
+    const Computation *reducer = attr_computation(r->in, ATTR_TO_APPLY);
+    if (!is_dynamic(x, axes))
+        return compute(r);
+    if (!reducer_is_plain(reducer))
+        return reduce_present(r, x, axes);
+    for (int i = 0, count = r->in->operand_count / 2; i < count; i++)
+        mask_like(r, i, x, axes, build_neutral(r->b, reducer, i, r->data[count + i]));
     return compute(r);
 }
 
+static Instr *pad_reduce(Rewrite *r)
+{
+    Ints axes = attr_ints(r->in, ATTR_DIMENSIONS);
+    Padded x = overlap(r, r->in->operand_count / 2);
+    take_sizes(r, 0, x, ints_complement(r->b->arena, axes, x.bounds.count));
+    return reduce_within(r, x, axes);
+}
+
+/* Both sides are masked to the shorter, since 0 times infinity is not 0. */
 static Instr *pad_dot(Rewrite *r)
 {
+    Arena *arena = r->b->arena;
     Instr on_data = *r->in; /* Its own operands are by now tuples of data and sizes. */
     on_data.operands = r->data;
-    int64_t next = 0;
+    DotAxes axes[] = {dot_axes(arena, &on_data, 0), dot_axes(arena, &on_data, 1)};
+    int64_t next = axes[0].batch.count;
     for (int i = 0; i < 2; i++) {
-        DotAxes axes = dot_axes(r->b->arena, &on_data, i);
-        mask(r, i, axes.contracting, NULL);
-        take_sizes(r, 0, r->x[i], axes.batch);
-        next = take_sizes(r, i == 0 ? axes.batch.count : next, r->x[i], axes.free);
+        Padded x = r->x[i];
+        x.sizes = COPY_ARRAY(arena, x.sizes, x.bounds.count);
+        for (int64_t k = 0; k < axes[i].contracting.count; k++) {
+            Instr **size = &x.sizes[axes[i].contracting.at[k]];
+            *size = least_size(r->b, *size, r->x[!i].sizes[axes[!i].contracting.at[k]]);
+        }
+        mask_like(r, i, x, axes[i].contracting, NULL);
+        take_sizes(r, 0, x, axes[i].batch);
+        next = take_sizes(r, next, x, axes[i].free);
     }
     return compute(r);
 }
@@ -151,12 +210,10 @@ static Instr *window_count(Builder *b, Instr *size, WindowDim w)
 static Instr *pad_reduce_window(Rewrite *r)
 {
     Window window = attr(r->in, ATTR_WINDOW).window;
-    int count = r->in->operand_count / 2;
-    for (int i = 0; i < count; i++)
-        mask(r, i, all_axes(r, r->x[i]), r->data[count + i]);
+    Padded x = overlap(r, r->in->operand_count / 2);
     for (int64_t axis = 0; axis < window.count; axis++)
-        r->sizes[axis] = window_count(r->b, r->x[0].sizes[axis], window.at[axis]);
-    return compute(r);
+        r->sizes[axis] = window_count(r->b, x.sizes[axis], window.at[axis]);
+    return reduce_within(r, x, all_axes(r, x));
 }
 
 static Instr *pad_convolution(Rewrite *r)
@@ -317,9 +374,10 @@ static Instr *pad_sort(Rewrite *r)
     Builder *b = r->b;
     int64_t axis = attr_ints(r->in, ATTR_DIMENSIONS).at[0];
     int count = r->in->operand_count;
-    if (!r->x[0].sizes[axis])
-        return by_element(r, 0);
-    take_sizes(r, 0, r->x[0], all_axes(r, r->x[0]));
+    Padded x = overlap(r, count);
+    take_sizes(r, 0, x, all_axes(r, x));
+    if (!x.sizes[axis])
+        return compute(r);
     Computation *less = attr_computation(r->in, ATTR_TO_APPLY);
     Builder inner = builder_inner(b, "real_first");
     InstrVec pairs = {0}, sorted = {0};
@@ -332,13 +390,13 @@ static Instr *pad_sort(Rewrite *r)
                                    build_inlined(&inner, less, instrs_of(pairs)));
     less = builder_finish_inner(b, &inner, build_binary(&inner, OP_AND, first_is_real, precedes));
     Instrs operands = {r->data, count + 1};
-    r->data[count] = is_within(b, r->x[0], axis);
+    r->data[count] = is_within(b, x, axis);
     Instr *all = build(b, OP_SORT, NULL, operands,
                        ATTRS(WITH(DIMENSIONS, .ints = INTS(axis)), WITH(IS_STABLE, .number = true),
                              WITH(TO_APPLY, .computation = less)));
     for (int i = 0; i < count; i++)
         VEC_PUSH(b->arena, &sorted, build_get_tuple_element(b, all, i));
-    return shape_is_tuple(r->shape) ? build_tuple(b, instrs_of(sorted)) : sorted.at[0];
+    return build_results_like(b, r->in, instrs_of(sorted));
 }
 
 static Ints batch_axes(const Rewrite *r, Padded indices)
@@ -389,8 +447,8 @@ static Instr *pad_set_dimension_size(Rewrite *r)
 {
     int64_t axis = attr_ints(r->in, ATTR_DIMENSIONS).at[0];
     mask(r, 0, INTS(axis), NULL);
-    r->sizes[axis] = within_bound(r, r->data[1], axis);
     take_sizes(r, 0, r->x[0], all_axes(r, r->x[0]));
+    r->sizes[axis] = within_bound(r, r->data[1], axis);
     return r->data[0];
 }
 
@@ -415,14 +473,17 @@ static Instr *pad_topk(Rewrite *r)
     return compute(r);
 }
 
-/* Windows in the padding scatter the initial value. None may straddle its edge. */
+/* Windows in the padding scatter a neutral value. None may straddle its edge. */
 static Instr *pad_select_and_scatter(Rewrite *r)
 {
     Window window = attr(r->in, ATTR_WINDOW).window;
     for (int64_t axis = 0; axis < window.count; axis++)
         if (r->x[0].sizes[axis] && window.at[axis].pad_high > 0)
             return refuse(r);
-    mask(r, 1, all_axes(r, r->x[1]), r->data[2]);
+    Instr *neutral = build_neutral(r->b, attr_computation(r->in, ATTR_SCATTER), 0, r->data[2]);
+    if (!neutral && is_dynamic(r->x[1], all_axes(r, r->x[1])))
+        return refuse(r);
+    mask(r, 1, all_axes(r, r->x[1]), neutral);
     take_sizes(r, 0, r->x[0], all_axes(r, r->x[0]));
     return compute(r);
 }

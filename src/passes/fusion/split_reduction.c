@@ -1,8 +1,8 @@
 /* reduction-splitter: does a large reduce in two stages, where one would leave threads or vector
- * lanes idle, or would walk across the cache. The blocks depend on the shape alone. */
+ * lanes idle, would walk across the cache, or would let a long sum drift. The blocks depend on the
+ * shape alone. */
 #include "analysis/access.h"
-#include "ir/constant.h"
-#include "passes/pass.h"
+#include "passes/expand/reduction.h"
 
 enum {
     BLOCK_ELEMENTS = 16384,
@@ -10,6 +10,9 @@ enum {
     MIN_BLOCK_ROWS = 32,
     ENOUGH_RESULTS = 16, /* For threads to share. */
     LANES = 32,
+    /* The most floats that one stage adds up: down a column, and in the lanes along a row. */
+    LONGEST_COLUMN = 1 << 13,
+    LONGEST_ROW = 1 << 18,
 };
 
 /* The operand with adjacent axes of one kind merged, and axes of size 1 dropped. */
@@ -43,113 +46,148 @@ static Ints with_axis_split(Arena *arena, Ints dims, int64_t axis, int64_t outer
                        (Ints){dims.at + axis + 1, dims.count - axis - 1});
 }
 
-/* A reduce like `in` of other arrays, which are first reshaped to `dims`. */
-static Instr *reduce_like(Builder *b, const Instr *in, Instrs arrays, Ints dims, Ints axes)
-{
-    Instr **operands = COPY_ARRAY(b->arena, in->operands, in->operand_count);
-    for (int64_t i = 0; i < arrays.count; i++)
-        operands[i] = ints_equal(arrays.at[i]->shape->dims, dims)
-                          ? arrays.at[i]
-                          : build_reshape(b, arrays.at[i], dims);
-    return build(b, OP_REDUCE, NULL, (Instrs){operands, in->operand_count},
-                 ATTRS(WITH(DIMENSIONS, .ints = axes),
-                       WITH(TO_APPLY, .computation = attr_computation(in, ATTR_TO_APPLY))));
-}
+/* One reduced axis of the runs, cut into `count` equal blocks and a rest. */
+typedef struct {
+    int64_t axis, count;
+} Blocks;
 
-/* Each block starts from the initial value, so that must change nothing when it is repeated. */
-static bool may_repeat_initial_value(const Instr *in)
+static int64_t blocks_for_speed(const Instr *in, Runs runs)
 {
-    const Computation *reducer = attr_computation(in, ATTR_TO_APPLY);
-    const Instr *initial = in->operands[1];
-    Opcode op = reducer->root->op;
-    if (!reducer_is_one_operation(reducer))
-        return false;
-    if (op == OP_MAXIMUM || op == OP_MINIMUM || op == OP_AND || op == OP_OR)
-        return true;
-    return op == OP_ADD && type_bits(initial->shape->type) >= 32 &&
-           !type_is(initial->shape->type, CLASS_COMPLEX) && constant_is(initial, 0);
-}
-
-/* Cuts the first reduced axis into blocks. What does not fill a block is reduced apart. */
-static Instr *split_into_blocks(Builder *b, const Instr *in, Runs runs)
-{
-    Ints dims = ints_of(runs.dims), reduced = ints_of(runs.reduced);
+    Ints dims = ints_of(runs.dims);
     bool by_columns = VEC_LAST(&runs.reduced) != dims.count - 1;
-    if (in->shape->element_count >= ENOUGH_RESULTS && !(by_columns && reduced.at[0] == 0))
-        return NULL;
-    int64_t axis = reduced.at[0], length = dims.at[axis];
+    int64_t axis = runs.reduced.at[0], length = dims.at[axis];
+    if (instr_array_shape(in)->element_count >= ENOUGH_RESULTS && !(by_columns && axis == 0))
+        return 0;
     int64_t most = min64(min64(ints_product(dims) / BLOCK_ELEMENTS, MAX_BLOCKS),
                          by_columns ? length / MIN_BLOCK_ROWS : length);
-    if (most < 4 || (!by_columns && reduced.count == 1 && length / most < MIN_BLOCK_ROWS))
-        return NULL;
-    int64_t blocks = most;
-    while (length % blocks && blocks > most / 2)
-        blocks--;
-    blocks = length % blocks ? most : blocks;
-    int64_t whole = length - length % blocks;
+    bool is_short = !by_columns && runs.reduced.count == 1 && length < most * MIN_BLOCK_ROWS;
+    return most < 4 || is_short ? 0 : most;
+}
 
-    Instr *x = build_reshape(b, in->operands[0], dims);
+static bool adds_floats(const Instr *in)
+{
+    for (int i = 0; i < in->operand_count / 2; i++)
+        if (type_is(in->operands[i]->shape->type, CLASS_INEXACT) &&
+            reducer_operation(attr_computation(in, ATTR_TO_APPLY), i) == OP_ADD)
+            return true;
+    return false;
+}
+
+/* No blocks, if one stage will do. */
+static Blocks choose_blocks(const Instr *in, Runs runs)
+{
+    Blocks blocks = {runs.reduced.at[0], blocks_for_speed(in, runs)};
+    FOR_EACH(axis, runs.reduced) {
+        int64_t longest = *axis == runs.dims.count - 1 ? LONGEST_ROW : LONGEST_COLUMN;
+        int64_t needed = 2 * ((runs.dims.at[*axis] - 1) / longest);
+        if (adds_floats(in) && needed > blocks.count)
+            blocks = (Blocks){*axis, needed};
+    }
+    int64_t length = runs.dims.at[blocks.axis];
+    for (int64_t fewer = blocks.count; fewer > 1 && fewer >= blocks.count / 2; fewer--)
+        if (length % fewer == 0)
+            return (Blocks){blocks.axis, fewer};
+    return blocks;
+}
+
+static Instr *reduce_in_blocks(Builder *b, const Instr *in, Terms terms)
+{
+    Runs runs = runs_of(b->arena, in);
+    Blocks blocks = choose_blocks(in, runs);
+    Ints dims = ints_of(runs.dims), reduced = ints_of(runs.reduced);
+    int64_t axis = blocks.axis, length = dims.at[axis], whole = length - length % blocks.count;
     IntVec inner = {0};
     FOR_EACH(each, reduced)
-        VEC_PUSH(b->arena, &inner, *each + 1);
-    Instr *main = whole < length ? build_slice_axis(b, x, axis, 0, whole) : x;
-    Instr *partial =
-        reduce_like(b, in, INSTRS(main),
-                    with_axis_split(b->arena, dims, axis, blocks, whole / blocks), ints_of(inner));
-    Instr *total = reduce_like(b, in, INSTRS(partial), partial->shape->dims, INTS(axis));
+        VEC_PUSH(b->arena, &inner, *each + (*each >= axis));
+
+    Instr *x = build_reshape(b, terms.array, dims);
+    Instr *main =
+        build_reshape(b, whole < length ? build_slice_axis(b, x, axis, 0, whole) : x,
+                      with_axis_split(b->arena, dims, axis, blocks.count, whole / blocks.count));
+    Instr *partial = build_reduce(b, main, terms.neutral, ints_of(inner), terms.reducer);
+    Instr *total = build_reduce(b, partial, terms.neutral, INTS(axis - ints_find(reduced, axis)),
+                                terms.reducer);
     if (whole < length) {
         Instr *rest = build_slice_axis(b, x, axis, whole, length);
-        total = build_binary(b, attr_computation(in, ATTR_TO_APPLY)->root->op, total,
-                             reduce_like(b, in, INSTRS(rest), rest->shape->dims, reduced));
+        total = build_binary(b, terms.reducer->root->op, total,
+                             build_reduce(b, rest, terms.neutral, reduced, terms.reducer));
     }
-    return build_reshape(b, total, in->shape->dims);
+    return build_reshape(b, total, instr_array_shape(in)->dims);
 }
 
-/* Whether it keeps a value and the index that it has along an iota, as argmax does. */
-static bool picks_an_element(const Instr *in)
+/* Whether the second array counts up along the one axis that is reduced, without wrapping. */
+static bool has_rising_indices(const Instr *in, int64_t length)
 {
-    const Instr *root = attr_computation(in, ATTR_TO_APPLY)->root, *indices = in->operands[1];
-    if (in->operand_count != 4 || root->op != OP_TUPLE)
+    const Instr *indices = in->operands[1];
+    const Instr *iota = indices->op == OP_BROADCAST ? indices->operands[0] : indices;
+    if (iota->op != OP_IOTA)
         return false;
-    indices = indices->op == OP_BROADCAST ? indices->operands[0] : indices;
-    for (int i = 0; i < 2; i++)
-        if (root->operands[i]->op != OP_SELECT || in->operands[2 + i]->op != OP_CONSTANT)
-            return false;
-    return indices->op == OP_IOTA;
+    int64_t axis = attr_int(iota, ATTR_IOTA_DIMENSION);
+    Type type = iota->shape->type;
+    return iota->shape->dims.at[axis] == length &&
+           (length - 1) >> min64(type_bits(type) - type_is(type, CLASS_SIGNED), 63) == 0 &&
+           ints_contain(attr_ints(in, ATTR_DIMENSIONS),
+                        iota == indices ? axis : attr_ints(indices, ATTR_DIMENSIONS).at[axis]);
 }
 
-/* Such a reducer runs one element after another, so a long row is first folded into a short one,
- * whose elements vectors can advance side by side. */
+/* An argmax or argmin that takes its pairs in any order: of two NaNs too, the lower index wins. */
+static Computation *build_unordered_extremum(Builder *b, const Computation *reducer)
+{
+    Builder inner = builder_inner(b, reducer->name);
+    Instr *p[4];
+    for (int i = 0; i < 4; i++)
+        p[i] = build_parameter(&inner, reducer->parameters.at[i]->shape);
+    Direction better = reducer_extremum(reducer).op == OP_MAXIMUM ? COMPARE_GT : COMPARE_LT;
+    Instr *wins[2]; /* Both do for two NaNs, and neither for equal numbers. */
+    for (int side = 0; side < 2; side++) {
+        Instr *mine = p[2 * side], *theirs = p[2 - 2 * side];
+        Instr *is_nan = build_compare(&inner, COMPARE_NE, mine, mine);
+        wins[side] =
+            build_binary(&inner, OP_OR, is_nan, build_compare(&inner, better, mine, theirs));
+    }
+    Instr *keep = build_select(&inner, build_binary(&inner, OP_XOR, wins[0], wins[1]), wins[0],
+                               build_compare(&inner, COMPARE_LT, p[1], p[3]));
+    Instr *value = build_select(&inner, keep, p[0], p[2]);
+    Instr *index = build_select(&inner, keep, p[1], p[3]);
+    return builder_finish_inner(b, &inner, build_tuple(&inner, INSTRS(value, index)));
+}
+
+/* An argmax runs one element after another, so a long row is first folded into a short one, whose
+ * elements vectors can advance side by side. Each lane finds its own first, in order. */
 static Instr *split_into_lanes(Builder *b, const Instr *in, Runs runs)
 {
+    const Computation *reducer = attr_computation(in, ATTR_TO_APPLY);
     int64_t last = runs.dims.count - 1, length = runs.dims.at[last], lanes = gcd64(length, LANES);
-    if (runs.reduced.count != 1 || runs.reduced.at[0] != last || lanes < 8 || length < 16 * lanes)
+    if (runs.reduced.count != 1 || runs.reduced.at[0] != last || lanes < 8 || length < 16 * lanes ||
+        !reducer_extremum(reducer).with_index || !has_rising_indices(in, length))
         return NULL;
-    Instr *folded = reduce_like(
-        b, in, (Instrs){in->operands, 2},
-        with_axis_split(b->arena, ints_of(runs.dims), last, length / lanes, lanes), INTS(last));
     Ints kept = instr_array_shape(in)->dims;
-    return reduce_like(
-        b, in, INSTRS(build_get_tuple_element(b, folded, 0), build_get_tuple_element(b, folded, 1)),
-        ints_concat(b->arena, kept, INTS(lanes)), INTS(kept.count));
+    Ints dims = ints_concat(b->arena, kept, INTS(length / lanes, lanes));
+    Instr **operands = COPY_ARRAY(b->arena, in->operands, 4);
+    for (int i = 0; i < 2; i++)
+        operands[i] = build_reshape(b, operands[i], dims);
+    Attr axis = WITH(DIMENSIONS, .ints = INTS(kept.count));
+    Instr *folded = build_with(b, in, NULL, (Instrs){operands, 4}, ATTRS(axis));
+    for (int i = 0; i < 2; i++)
+        operands[i] = build_get_tuple_element(b, folded, i);
+    return build(b, OP_REDUCE, in->shape, (Instrs){operands, 4},
+                 ATTRS(axis, WITH(TO_APPLY, .computation = build_unordered_extremum(b, reducer))));
+}
+
+static Instr *split(Builder *b, Instr *in)
+{
+    if (in->op != OP_REDUCE || instr_is_dynamic(in) || in->operands[0]->shape->element_count == 0 ||
+        in->operands[0]->shape->rank == MAX_RANK)
+        return NULL;
+    Runs runs = runs_of(b->arena, in);
+    if (!runs.reduced.count)
+        return NULL;
+    if (!reducer_is_plain(attr_computation(in, ATTR_TO_APPLY)))
+        return split_into_lanes(b, in, runs);
+    return choose_blocks(in, runs).count ? build_in_stages(b, in, reduce_in_blocks) : NULL;
 }
 
 bool pass_reduction_splitter(PassContext *cx, Computation *c)
 {
-    bool changed = false;
-    FOR_EACH_INSTR(in, c) {
-        if (in->op != OP_REDUCE || in->operands[0]->shape->has_dynamic ||
-            in->operands[0]->shape->element_count == 0 || in->operands[0]->shape->rank == MAX_RANK)
-            continue;
-        Runs runs = runs_of(cx->scratch, in);
-        if (!runs.reduced.count)
-            continue;
-        Builder b = builder_before(in, cx->scratch);
-        Instr *split = may_repeat_initial_value(in) ? split_into_blocks(&b, in, runs)
-                       : picks_an_element(in)       ? split_into_lanes(&b, in, runs)
-                                                    : NULL;
-        if (split)
-            changed |= pass_replace_built(cx, &b, in, split);
-    }
-    return changed;
+    return expand_each(cx, c, split);
 }
