@@ -171,8 +171,10 @@ static bool process(Job *job, Module *m)
 {
     if (job->modules)
         buf_text(&job->out, "// -----\n\n");
-    bool ok =
-        m && transform(job, m) && job->stage->print(&job->out, m, &opt.stage_options, &job->diags);
+    bool ok = m && transform(job, m);
+    if (ok && opt.verify == VERIFY_FALSE && job->stage->needs_disarmed)
+        module_disarm(m, &job->diags);
+    ok = ok && job->stage->print(&job->out, m, &opt.stage_options, &job->diags);
     job->modules++;
     module_free(m);
     return ok;

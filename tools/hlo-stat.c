@@ -10,12 +10,12 @@ typedef struct {
     Args budgets;
     LoadOptions load;
     int64_t grouping, ranking, top;
-    bool json, quiet;
+    bool json, quiet, verify;
 } Options;
 
 static Options parse(int argc, char **argv)
 {
-    Options o = {.top = 10};
+    Options o = {.top = 10, .verify = true};
     const Flag flags[] = {
         {"budget", "RULE",
          "fail unless it holds; may be repeated. A rule is\n"
@@ -30,6 +30,8 @@ static Options parse(int argc, char **argv)
         {"top", "N", "how many to show (default: 10)", .number = &o.top},
         {"json", .help = "print JSON instead of a table", .on = &o.json},
         {"quiet", .help = "only check the budgets", .on = &o.quiet},
+        {"verify", .help = "=false: count what can be counted of an invalid module",
+         .on = &o.verify},
         LOAD_FLAGS(o.load),
         {"o", "FILE", "write to this file", .text = &o.output},
         {0},
@@ -43,6 +45,7 @@ static Options parse(int argc, char **argv)
     Args files = cli_parse(&tool, argc, argv);
     if (files.count > 1)
         cli_usage_error("name one file, not %lld", (long long)files.count);
+    o.load.text.lenient = !o.verify;
     o.input = files.count ? files.at[0] : NULL;
     return o;
 }
@@ -76,7 +79,11 @@ int main(int argc, char **argv)
     Budgets budgets = read_budgets(&arena, o.budgets);
     Diags diags = {0};
     Module *m = module_load(o.input, o.load, &diags);
-    const Stats *stats = m && module_verify(m, VERIFY_SHAPES, &diags) ? module_stats(&arena, m) : 0;
+    if (m && !o.verify)
+        module_disarm(m, &diags);
+    const Stats *stats = m && (!o.verify || module_verify(m, VERIFY_SHAPES, &diags))
+                             ? module_stats(&arena, m)
+                             : NULL;
     bool ok = stats && (o.quiet || report(&arena, &o, stats, &diags)) &&
               budgets_check(budgets, stats, &diags);
     arena_free(&arena);

@@ -67,8 +67,8 @@ static const Stage stages[] = {
     {"buffer-assignment", print_buffers, .needs_backend = true},
     {"c", print_c, .needs_backend = true},
     {"h", print_h, .needs_backend = true},
-    {"dot", print_dot, .needs_valid = true},
-    {"html", print_html, .needs_valid = true},
+    {"dot", print_dot, .needs_disarmed = true},
+    {"html", print_html, .needs_disarmed = true},
 };
 
 const Stage *stage_named(const char *name)

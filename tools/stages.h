@@ -15,8 +15,9 @@ typedef struct {
 typedef struct {
     const char *name;
     bool (*print)(Buf *out, const Module *m, const StageOptions *options, Diags *diags);
-    bool needs_valid;   /* The module must have been verified. */
-    bool needs_backend; /* It must also have been through the CPU backend's passes. */
+    bool needs_valid;    /* The module must have been verified. */
+    bool needs_disarmed; /* It must have been verified or disarmed. */
+    bool needs_backend;  /* It must have been through the CPU backend's passes. */
 } Stage;
 
 const Stage *stage_named(const char *name); /* NULL if there is none. */

@@ -1,6 +1,7 @@
 #include "inspect/stat.h"
 
 #include "inspect/describe.h"
+#include "verify/verify.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ Opcode opcode_without_start(Opcode op)
 
 static void count_instr(Stats *s, const Instr *in)
 {
-    OpcodeStats *opcode = &s->opcodes[in->op];
+    OpcodeStats *opcode = &s->opcodes[instr_stated_op(in)];
     opcode->first = opcode->count++ ? opcode->first : in;
     double runs = s->costs.runs[in->parent->id];
     if (op_has(in->op, TRAIT_COLLECTIVE) && !op_has(in->op, TRAIT_FINISHES)) {

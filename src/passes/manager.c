@@ -88,6 +88,17 @@ static bool run_on_computations(Manager *manager, PassContext *cx, int64_t since
     return changed;
 }
 
+/* What a pass has made or moved runs on the thread of its caller. */
+static void inherit_threads(Module *m)
+{
+    for (Computation *c = m->last; c; c = c->previous) {
+        Opcode op = c->caller ? c->caller->op : OP_ASYNC_START;
+        bool must_agree = op == OP_FUSION || op == OP_WHILE || op == OP_CONDITIONAL;
+        if (must_agree || (op != OP_ASYNC_START && !c->thread.count))
+            c->thread = c->caller->parent->thread;
+    }
+}
+
 /* Returns whether the module changed, and leaves it normal unless the pass failed. */
 static bool apply(Manager *manager, const PipelineStep *step, int64_t since)
 {
@@ -108,6 +119,7 @@ static bool apply(Manager *manager, const PipelineStep *step, int64_t since)
     if (changed && manager->diags->errors == errors) {
         record_changes(manager);
         module_normalize(manager->module);
+        inherit_threads(manager->module);
     }
     return changed;
 }

@@ -141,13 +141,20 @@ bool pass_layout_matters(const Instr *in)
     return module_is_scheduled(in->parent->module);
 }
 
+/* The shardings of the entry's parameters say how its caller passes the arguments. */
+static bool has_fixed_sharding(const Instr *in)
+{
+    return attr_present(in, ATTR_SHARDING) ||
+           (in->op == OP_PARAMETER && in->parent == in->parent->module->entry);
+}
+
 bool pass_can_replace(const Instr *in, const Instr *replacement)
 {
     if (!shape_same(in->shape, replacement->shape) || instr_has_control_edges(in))
         return false;
     if (in->shape != replacement->shape && pass_layout_matters(in))
         return false;
-    return !attr_present(in, ATTR_SHARDING) || !attr_present(replacement, ATTR_SHARDING) ||
+    return !attr_present(in, ATTR_SHARDING) || !has_fixed_sharding(replacement) ||
            attr_equal(ATTR_SHARDING, attr(in, ATTR_SHARDING), attr(replacement, ATTR_SHARDING));
 }
 
@@ -208,7 +215,7 @@ void pass_replace(PassContext *cx, Instr *in, Instr *replacement)
 {
     if (replacement->provisional && replacement->use_count == 0 && !instr_is_root(replacement))
         take_over(replacement, in);
-    if (shape_same(in->shape, replacement->shape))
+    if (shape_same(in->shape, replacement->shape) && !has_fixed_sharding(replacement))
         inherit(replacement, in, ATTR_SHARDING);
     if (in->shape != replacement->shape)
         keep_layout_for_readers(in, replacement);

@@ -40,3 +40,4 @@
     read -r < "$tmp/started"; kill -TERM $!
     wait $! || [ $? = 143 ]
     flock -w 20 "$tmp/lock" rmdir "$tmp/t"
+- include: boundaries.hlo

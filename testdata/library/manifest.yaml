@@ -15,7 +15,7 @@
 - name: exactly the functions of hlo.h are exported
   run: |
     build=$(dirname "$(command -v hlo-opt)")
-    grep -o '\bhlo_[a-z_]*(' ../../src/hlo.h | tr -d '(' | sort -u > "$tmp/declared"
+    grep -v '^typedef' ../../src/hlo.h | grep -o '\bhlo_[a-z_]*(' | tr -d '(' | sort -u > "$tmp/declared"
     exported() { nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 !~ /asan/ { print $3 }' | sort; }
     exported --dynamic "$build/libhlo.so" | diff "$tmp/declared" -
     exported "$build/libhlo.a" | diff "$tmp/declared" -

@@ -14,3 +14,7 @@
   stderr: broken.err
 - {run: [hlo-stat, --budget=peak memory < 1], status: 2, error: "did you mean 'peak-memory'?"}
 - {run: [hlo-stat, --budget=flops < 2 gigs], status: 2, error: write it as}
+
+- {input: invalid.hlo, run: [hlo-stat], status: 1}
+- {input: invalid.hlo, run: [hlo-stat, --verify=false, --budget=dot = 1, --budget=flops = 4], status: 0, error: it is taken for a custom-call}
+- {name: a picture of an invalid module, run: hlo-opt --verify=false --stage=dot invalid.hlo | grep 'invalid dot'}

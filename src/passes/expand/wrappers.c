@@ -43,7 +43,8 @@ static Instr *build_whole(Builder *b, const Instr *start, Opcode op, const Shape
     const Instr *wrapped = op == OP_CALL ? async_abbreviated(start) : NULL;
     if (wrapped) {
         Instr *whole = build_inlined(b, wrapped->parent, instr_operands(start));
-        instr_rename(whole, op_name(whole->op));
+        if (whole)
+            instr_rename(whole, op_name(whole->op));
         return whole;
     }
     if (op == OP_CALL)
