@@ -33,7 +33,7 @@ static const Flag flags[] = {
     {"O", .help = "run the default, target-independent pipeline", .on = &opt.optimize},
     {"fast-math", .help = "allow rewrites such as log(exp(x)) = x", .on = &opt.fast_math},
     {"platform", "cpu", "also run that backend's passes", .text = &opt.platform},
-    {"stage", "NAME", "what to print; by default hlo, or pb for -o FILE.pb", .text = &opt.stage},
+    {"stage", "NAME", "what to print; by default hlo, or as -o FILE.pb or FILE.pbtxt says", .text = &opt.stage},
     {"style", "default|short|canonical|2018", "XLA's default, short or canonical text, or 2018's",
      .number = &opt.style},
     {"focus", "NAME", "with dot and html: draw around this instruction or computation",
@@ -51,8 +51,7 @@ static const Flag flags[] = {
     {"xla_dump_hlo_pass_re", "REGEX", "and after each pass that matches",
      .text = &opt.dump_pass_re},
     {"time-passes", .help = "report each pass's time on standard error", .on = &opt.time_passes},
-    {"emit-proto", .help = "not supported: --stage=pb writes the binary proto",
-     .on = &opt.emit_proto},
+    {"emit-proto", .help = "the same as --stage=pbtxt", .on = &opt.emit_proto},
     {"list-passes", .help = "print the passes' names", .on = &opt.list_passes},
     {"help-passes", .help = "print what each pass does", .on = &opt.help_passes},
     {"print-pipeline", .help = "print the pipeline file of -O", .on = &opt.print_pipeline},
@@ -107,15 +106,15 @@ static void check_usage(Args files)
         cli_usage_error("the only platform is cpu, not '%s'", opt.platform);
     if (opt.dump_pass_re && !opt.dump_to)
         cli_usage_error("--xla_dump_hlo_pass_re needs a folder: add --xla_dump_to=DIR");
-    if (opt.emit_proto)
-        cli_usage_error("--emit-proto is the text form of the proto, which is not supported; "
-                        "--stage=pb writes the binary form");
+    if (opt.emit_proto && opt.stage && strcmp(opt.stage, "pbtxt") != 0)
+        cli_usage_error("--emit-proto is --stage=pbtxt, so it cannot have --stage=%s", opt.stage);
 }
 
 static const Stage *choose_stage(void)
 {
-    bool to_proto = opt.output && str_ends_with(str_of(opt.output), ".pb");
-    const char *name = opt.stage ? opt.stage : to_proto ? "pb" : "hlo";
+    const char *extension = opt.output ? strrchr(opt.output, '.') : NULL;
+    bool names_proto = extension && (strcmp(extension, ".pb") == 0 || strcmp(extension, ".pbtxt") == 0);
+    const char *name = opt.stage ? opt.stage : opt.emit_proto ? "pbtxt" : names_proto ? extension + 1 : "hlo";
     const Stage *stage = stage_named(name);
     if (!stage)
         cli_usage_error("unknown stage '%s'; --list-stages prints them", name);

@@ -97,7 +97,7 @@ static bool run_command(Session *s, const Module *m, Str text)
 {
     Buf proto = {0};
     bool is_proto = s->o.load.format == FORMAT_PROTO;
-    bool ok = (!is_proto || module_serialize(&proto, m, &s->diags)) &&
+    bool ok = (!is_proto || module_serialize(&proto, m, PROTO_MODULE, &s->diags)) &&
               file_write(s->candidate_path, is_proto ? buf_view(&proto) : text, &s->diags) &&
               process_run(&s->process, &s->diags) && !*s->process.cancel;
     buf_free(&proto);

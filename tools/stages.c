@@ -14,7 +14,13 @@ static bool print_hlo(Buf *out, const Module *m, const StageOptions *options, UN
 
 static bool print_proto(Buf *out, const Module *m, UNUSED const StageOptions *options, Diags *diags)
 {
-    return module_serialize(out, m, diags);
+    return module_serialize(out, m, PROTO_MODULE, diags);
+}
+
+static bool print_proto_text(Buf *out, const Module *m, UNUSED const StageOptions *options,
+                             Diags *diags)
+{
+    return module_serialize(out, m, PROTO_TEXT, diags);
 }
 
 static bool print_dot(Buf *out, const Module *m, const StageOptions *options, Diags *diags)
@@ -59,6 +65,7 @@ ANALYSIS(aliasing)
 static const Stage stages[] = {
     {"hlo", .print = print_hlo},
     {"pb", .print = print_proto},
+    {"pbtxt", .print = print_proto_text},
     {"call-graph", print_call_graph, .needs_valid = true},
     {"dataflow", print_dataflow, .needs_valid = true},
     {"points-to", print_points_to, .needs_valid = true},

@@ -8,13 +8,21 @@ static bool refuse(Diags *diags)
                       "(scripts/install-packages proto) and build again");
 }
 
-Module *module_deserialize(UNUSED const char *path, UNUSED Str bytes, Diags *diags)
+Module *module_deserialize(UNUSED const char *path, UNUSED Str bytes, UNUSED Recording *recording,
+                           Diags *diags)
 {
     refuse(diags);
     return NULL;
 }
 
-bool module_serialize(UNUSED Buf *out, UNUSED const Module *m, Diags *diags)
+Module *module_parse_proto_text(UNUSED const Source *source, UNUSED Recording *recording,
+                                Diags *diags)
+{
+    refuse(diags);
+    return NULL;
+}
+
+bool module_serialize(UNUSED Buf *out, UNUSED const Module *m, UNUSED ProtoForm form, Diags *diags)
 {
     return refuse(diags);
 }

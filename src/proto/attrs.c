@@ -10,20 +10,24 @@ static const Record window_dim =
            MEMBER("base_dilation", INT, WindowDim, base_dilation),
            MEMBER("window_reversal", INT, WindowDim, reversed));
 
-static const Record pad_dim =
-    RECORD(PadDim, MEMBER("low", INT, PadDim, low), MEMBER("high", INT, PadDim, high),
-           MEMBER("interior", INT, PadDim, interior));
+static const Record pad_dim = RECORD(PadDim, MEMBER("edge_padding_low", INT, PadDim, low),
+                                     MEMBER("edge_padding_high", INT, PadDim, high),
+                                     MEMBER("interior_padding", INT, PadDim, interior));
 
 static const Record slice_dim =
     RECORD(SliceDim, MEMBER("start", INT, SliceDim, start), MEMBER("limit", INT, SliceDim, limit),
            MEMBER("stride", INT, SliceDim, stride));
 
-static const Record alias =
-    RECORD(Alias, MEMBER("output_index", INTS, Alias, output),
-           MEMBER("operand", INT, Alias, operand), MEMBER("operand_index", INTS, Alias, index));
+static const Record alias = RECORD(Alias, MEMBER("output_shape_index", INTS, Alias, output),
+                                   MEMBER("parameter_number", INT, Alias, operand),
+                                   MEMBER("parameter_shape_index", INTS, Alias, index));
 
-static const Record donor = RECORD(Alias, MEMBER("parameter", INT, Alias, operand),
-                                   MEMBER("parameter_index", INTS, Alias, index));
+static const Record operand_alias = RECORD(Alias, MEMBER("output_shape_index", INTS, Alias, output),
+                                           MEMBER("operand_index", INT, Alias, operand),
+                                           MEMBER("operand_shape_index", INTS, Alias, index));
+
+static const Record donor = RECORD(Alias, MEMBER("parameter_number", INT, Alias, operand),
+                                   MEMBER("parameter_shape_index", INTS, Alias, index));
 
 #define SPARSE_OPERAND(side, i)                                                                    \
     MEMBER(side ".num_non_zero", INT, Sparsity, operands[i].nonzero),                              \
@@ -33,12 +37,12 @@ static const Record donor = RECORD(Alias, MEMBER("parameter", INT, Alias, operan
 static const Record sparsity = RECORD(Sparsity, SPARSE_OPERAND("lhs", 0), SPARSE_OPERAND("rhs", 1));
 
 #define SAME_NAME(as, member) MEMBER(#member, as, Metadata, member)
-const Record metadata_record =
-    RECORD(Metadata, SAME_NAME(STR, op_type), SAME_NAME(STR, op_name), SAME_NAME(STR, source_file),
-           SAME_NAME(STR, deduplicated_name), SAME_NAME(STR, scheduling_name),
-           SAME_NAME(INTS, profile_type), SAME_NAME(INT32, source_line),
-           SAME_NAME(INT32, source_end_line), SAME_NAME(INT32, source_column),
-           SAME_NAME(INT32, source_end_column), SAME_NAME(INT32, stack_frame_id));
+const Record metadata_record = RECORD(
+    Metadata, SAME_NAME(STR, op_type), SAME_NAME(STR, op_name), SAME_NAME(STR, source_file),
+    SAME_NAME(STR, deduplicated_name), SAME_NAME(STR, scheduling_name),
+    SAME_NAME(INTS, profile_type), SAME_NAME(INT32, source_line), SAME_NAME(INT32, source_end_line),
+    SAME_NAME(INT32, source_column), SAME_NAME(INT32, source_end_column),
+    SAME_NAME(INT32, stack_frame_id), MEMBER("metadata_payload.value", STR, Metadata, payload));
 
 /* BIND(attribute, path[, more of a Binding]). A row with `only` comes before the general one. */
 #define BIND(attribute, ...) {.id = ATTR_##attribute, .path = __VA_ARGS__},
@@ -73,12 +77,13 @@ static const Converter *const converters[KIND_COUNT] = {
     [KIND_INPUT_ALIASES] = &convert_input_aliases,
     [KIND_DONORS] = &convert_records,
     [KIND_PAIRS] = &convert_pairs,
-    [KIND_METADATA] = &convert_record,
+    [KIND_METADATA] = &convert_metadata,
     [KIND_ACCURACY] = &convert_accuracy,
     [KIND_SPARSITY] = &convert_record,
     [KIND_STATISTICS] = &convert_statistics,
     [KIND_ORIGIN] = &convert_origin,
     [KIND_RECOVERIES] = &convert_recoveries,
+    [KIND_WATCHES] = &convert_watches,
 };
 
 /* NULL if a proto has no place for the attribute. */
@@ -129,9 +134,9 @@ void attrs_to_pb(Encoder *e, Attrs attrs, Opcode op, const AttrSlot *row, Pb *ow
         const Binding *b = binding_of(op, row->id);
         bool is_given = attrs_find(attrs, row->id);
         if (!b && is_given)
-            diag_warning(e->diags, module_attr_place(e->m, row->id),
-                         "a proto has no place for %s, which is dropped",
-                         attr_table[row->id].name.at);
+            diag_warning(
+                e->diags, e->in ? attr_place(e->in, row->id) : module_attr_place(e->m, row->id),
+                "a proto has no place for %s, which is dropped", attr_table[row->id].name.at);
         if (b && b->path && (is_given || is_always_written(b, *row, op)))
             converter_of(b)->write(e, b, attrs_get(attrs, row->id), owner);
     }

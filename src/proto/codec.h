@@ -1,13 +1,28 @@
-/* HloModuleProto to and from bytes. In a build without protobuf-c, both fail and say so. */
+/* HloModuleProto to and from bytes, or the text form of those. In a build without protobuf-c, all
+ * of these fail and say so. */
 #pragma once
 
 #include "ir/module.h"
 
 enum { PROTO_SIZE_LIMIT = INT32_MAX }; /* Protocol Buffers' own. */
 
-/* Reads an HloModuleProto, bare or inside an HloProto, with the guarantees of module_parse_text.
- * `path` is for messages, which name instructions since there are no lines. */
-Module *module_deserialize(const char *path, Str bytes, Diags *diags);
+/* What a snapshot holds besides its module, in whose arena this lives. */
+typedef struct {
+    SLICE(Literal) arguments; /* For each device, a tuple of all its arguments. */
+    const Literal *result;    /* May be NULL. */
+} Recording;
 
-/* Appends a normal module's HloModuleProto. False after adding an error. */
-bool module_serialize(Buf *out, const Module *m, Diags *diags);
+/* Reads an HloModuleProto, with the guarantees of module_parse_text. It is bare, or inside an
+ * HloProto, an HloSnapshot or an HloUnoptimizedSnapshot; `recording` may be NULL. `path` is for
+ * messages, which name instructions since there are no lines. */
+Module *module_deserialize(const char *path, Str bytes, Recording *recording, Diags *diags);
+Module *module_parse_proto_text(const Source *source, Recording *recording, Diags *diags);
+
+typedef enum {
+    PROTO_MODULE, /* A binary HloModuleProto. */
+    PROTO_HLO,    /* The same inside an HloProto, as in XLA's dumps. */
+    PROTO_TEXT,   /* The text of that, as upstream's hlo-opt prints it. */
+} ProtoForm;
+
+/* Appends a normal module's proto. False after adding an error. */
+bool module_serialize(Buf *out, const Module *m, ProtoForm form, Diags *diags);

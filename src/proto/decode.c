@@ -1,6 +1,4 @@
 /* From a proto to the IR. */
-#include "hlo.pb-c.h"
-#include "proto/codec.h"
 #include "proto/mapping.h"
 #include "text/spellings.h"
 
@@ -134,7 +132,7 @@ static bool computation_from_pb(Decoder *d, const Pb *pb, const Map *sequences)
         c->thread = (Str){str_copy(d->home, thread), thread.count};
 
     const void *key = id_key(pb_int(pb, "id"));
-    Ints sequence = pb_ints(map_get(sequences, key), "instruction_ids.items");
+    Ints sequence = pb_ints(map_get(sequences, key), "value.instruction_ids");
     Instrs schedule = instrs_from_pb(d, &by_id, sequence, "schedule");
     FOR_EACH(in, schedule)
         instr_move_before(*in, NULL);
@@ -167,7 +165,7 @@ static bool fill_module(Decoder *d, const Pb *pb)
     Pbs schedule = pb_children(pb, "schedule.sequences"),
         computations = pb_children(pb, "computations");
     FOR_EACH(sequence, schedule)
-        map_put(&sequences, id_key(pb_int(*sequence, "computation_id")), *sequence);
+        map_put(&sequences, id_key(pb_int(*sequence, "key")), *sequence);
     d->payloads = texts_from_pb(d, pb, "payloads");
     FOR_EACH(c, computations)
         if (!computation_from_pb(d, *c, &sequences))
@@ -195,45 +193,5 @@ Module *module_from_pb(Arena *arena, const char *path, const Pb *pb, Diags *diag
         return NULL;
     }
     module_normalize(m);
-    return m;
-}
-
-static void *allocate(void *arena, size_t size)
-{
-    return arena_alloc(arena, size, 1);
-}
-
-static void keep(UNUSED void *arena, UNUSED void *memory)
-{
-}
-
-Module *module_deserialize(const char *path, Str bytes, Diags *diags)
-{
-    Source file = {.path = path};
-    if (!bytes.count || str_starts_with(bytes, "HloModule")) {
-        diag_error(diags, (Place){.source = &file},
-                   "expected a binary HloModuleProto, but this is %s",
-                   bytes.count ? "HLO text; use --format=hlo" : "empty");
-        return NULL;
-    }
-    if (bytes.count > PROTO_SIZE_LIMIT) {
-        diag_error(diags, (Place){.source = &file}, "a proto is at most 2 GiB");
-        return NULL;
-    }
-    bool is_bare = wire_is_bare_module(bytes);
-    const ProtobufCMessageDescriptor *type =
-        is_bare ? &pb__module__descriptor : &pb__hlo__descriptor;
-    if (!wire_check(&file, bytes, type, diags))
-        return NULL;
-    Arena arena = {0};
-    ProtobufCAllocator allocator = {allocate, keep, &arena};
-    const Pb *pb =
-        protobuf_c_message_unpack(type, &allocator, bytes.count, (const uint8_t *)bytes.at);
-    pb = is_bare ? pb : pb_child(pb, "hlo_module");
-    if (!pb)
-        diag_error(diags, (Place){.source = &file},
-                   "this is not an HloModuleProto, or it is damaged");
-    Module *m = pb ? module_from_pb(&arena, path, pb, diags) : NULL;
-    arena_free(&arena);
     return m;
 }

@@ -45,7 +45,7 @@ static Str pack(Fixture *f, const Pb *pb)
 static bool reads(Fixture *f, Str bytes)
 {
     diags_free(&f->diags);
-    Module *m = module_deserialize("m.pb", bytes, &f->diags);
+    Module *m = module_deserialize("m.pb", bytes, NULL, &f->diags);
     ck_assert_int_eq(!m, f->diags.errors);
     module_free(m);
     return !f->diags.errors;

@@ -1,6 +1,4 @@
-/* From the IR to a proto. Ids count from 1 through the module, which XLA of any year reads. */
-#include "hlo.pb-c.h"
-#include "proto/codec.h"
+/* From the IR to a proto. Ids count on through the module, which XLA of any year reads. */
 #include "proto/mapping.h"
 
 enum { MOST_ASSIGNED = 1 << 20 };
@@ -21,6 +19,13 @@ static bool is_in_older_form(const Instr *in)
            (in->op == OP_TOPK && attr_present(in, ATTR_TO_APPLY)) || in->op == OP_TUPLE_SELECT;
 }
 
+/* The messages that XLA writes even if they are empty. */
+static void spell_out(Encoder *e, Pb *pb, const char *const paths[3])
+{
+    for (int i = 0; e->as_xla_prints && i < 3; i++)
+        pb_make_child(e->arena, pb, paths[i]);
+}
+
 static void instr_to_pb(Encoder *e, const Instr *in, int64_t first_id, Pb *pb)
 {
     e->in = in;
@@ -28,27 +33,24 @@ static void instr_to_pb(Encoder *e, const Instr *in, int64_t first_id, Pb *pb)
         diag_error(e->diags, instr_place(in),
                    "a proto cannot hold this older form of %s; add --passes=upgrade",
                    op_name(in->op));
-    const Metadata *metadata = attr(in, ATTR_METADATA).metadata;
-    if (metadata && metadata->payload.count)
-        diag_warning(e->diags, attr_place(in, ATTR_METADATA),
-                     "metadata_payload is not written to protos");
     pb_set_str(e->arena, pb, "name", str_of(in->name));
     pb_set_str(e->arena, pb, "opcode", op_table[in->op].name);
     shape_to_pb(e, in->shape, pb_make_child(e->arena, pb, "shape"));
-    pb_set_int(e->arena, pb, "id", first_id + in->id);
+    pb_set_unless_zero(e->arena, pb, "id", first_id + in->id);
     pb_set_ints(e->arena, pb, "operand_ids", ids_of(e, instr_operands(in), first_id));
     pb_set_ints(e->arena, pb, "control_predecessor_ids",
                 ids_of(e, instr_predecessors(in), first_id));
     attrs_to_pb(e, in->attrs, in->op, op_table[in->op].attrs, pb);
     attrs_to_pb(e, in->attrs, in->op, common_attrs, pb);
+    spell_out(e, pb, (const char *[]){"metadata", "frontend_attributes", "statistics_viz"});
 }
 
 static void computation_to_pb(Encoder *e, const Computation *c, int64_t first_id, Pb *pb)
 {
     pb_set_str(e->arena, pb, "name", str_of(c->name));
-    pb_set_int(e->arena, pb, "id", c->id + 1);
+    pb_set_unless_zero(e->arena, pb, "id", computation_id_to_pb(e, c));
     pb_set_int(e->arena, pb, "root_id", first_id + c->root->id);
-    pb_set_int(e->arena, pb, "is_fusion_computation", computation_is_fused(c));
+    pb_set_unless_zero(e->arena, pb, "is_fusion_computation", computation_is_fused(c));
     if (c->thread.count)
         pb_set_str(e->arena, pb, "execution_thread", c->thread);
     signature_to_pb(e, computation_signature(c), c, pb_make_child(e->arena, pb, "program_shape"));
@@ -59,7 +61,7 @@ static void computation_to_pb(Encoder *e, const Computation *c, int64_t first_id
 
 static void schedule_to_pb(Encoder *e, Pb *pb)
 {
-    int64_t count = 0, first_id = 1;
+    int64_t count = 0, first_id = !e->as_xla_prints;
     FOR_EACH_COMPUTATION(c, e->m)
         count += !computation_is_fused(c);
     Pb **next = pb_make_children(e->arena, pb, "schedule.sequences", count);
@@ -68,8 +70,8 @@ static void schedule_to_pb(Encoder *e, Pb *pb)
         first_id += c->instr_count;
         if (computation_is_fused(c))
             continue;
-        pb_set_int(e->arena, *next, "computation_id", c->id + 1);
-        pb_set_ints(e->arena, *next++, "instruction_ids.items", ids);
+        pb_set_int(e->arena, *next, "key", computation_id_to_pb(e, c));
+        pb_set_ints(e->arena, *next++, "value.instruction_ids", ids);
     }
 }
 
@@ -95,7 +97,7 @@ static void complete_assignment(Encoder *e, Pb *module)
         int64_t *devices = NEW_ARRAY(e->arena, int64_t, replicas);
         for (int64_t replica = 0; replica < replicas; replica++)
             devices[replica] = replica * partitions + partition;
-        pb_set_ints(e->arena, lists[partition], "items", (Ints){devices, replicas});
+        pb_set_ints(e->arena, lists[partition], "replica_device_ids", (Ints){devices, replicas});
     }
 }
 
@@ -105,9 +107,9 @@ void module_to_pb(Encoder *e, const Module *m, Pb *pb)
     e->m = m;
     pb_set_str(e->arena, pb, "name", str_of(m->name));
     pb_set_str(e->arena, pb, "entry_computation_name", str_of(m->entry->name));
-    pb_set_int(e->arena, pb, "entry_computation_id", m->entry->id + 1);
+    pb_set_unless_zero(e->arena, pb, "entry_computation_id", computation_id_to_pb(e, m->entry));
     Pb **next = pb_make_children(e->arena, pb, "computations", m->computation_count);
-    int64_t first_id = 1;
+    int64_t first_id = !e->as_xla_prints;
     FOR_EACH_COMPUTATION(c, m) {
         computation_to_pb(e, c, first_id, *next++);
         first_id += c->instr_count;
@@ -115,28 +117,10 @@ void module_to_pb(Encoder *e, const Module *m, Pb *pb)
     e->in = NULL;
     Attr layout = {.id = ATTR_ENTRY_LAYOUT, .value.signature = module_entry_layout(m)};
     attrs_to_pb(e, attrs_with(e->arena, m->attrs, layout), OP_COUNT, module_attrs, pb);
+    spell_out(e, pb, (const char *[]){"input_output_alias", "buffer_donor", "frontend_attributes"});
     complete_assignment(e, pb);
     frames_to_pb(e, pb);
     if (module_is_scheduled(m))
         schedule_to_pb(e, pb);
     e->m = outer;
-}
-
-bool module_serialize(Buf *out, const Module *m, Diags *diags)
-{
-    Arena arena = {0};
-    Encoder e = {.arena = &arena, .diags = diags};
-    int64_t errors = diags->errors;
-    Pb *pb = pb_new(&arena, &pb__module__descriptor);
-    module_to_pb(&e, m, pb);
-    size_t size = protobuf_c_message_get_packed_size(pb);
-    if (size > PROTO_SIZE_LIMIT)
-        diag_error(diags, NOWHERE, "the module is too large for a proto: the limit is 2 GiB");
-    if (diags->errors == errors)
-        out->count +=
-            (int64_t)protobuf_c_message_pack(pb, (uint8_t *)buf_reserve(out, (int64_t)size));
-    FOR_EACH(inner, e.borrowed)
-        module_free(*inner);
-    arena_free(&arena);
-    return diags->errors == errors;
 }

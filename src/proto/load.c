@@ -5,12 +5,16 @@
 static const char blanks[] = " \t\n\v\f\r";
 
 /* A binary proto starts with the tag of a low field, and has another after the module's name. Such
- * tags are control characters, though the first is often a line feed. */
+ * tags are control characters, though the first is often a line feed. A snapshot may have its
+ * length before all that. */
 static bool starts_like_proto(const Source *source)
 {
     enum { HEAD = 4096, ESCAPE = 0x1b };
     const unsigned char *bytes = (const unsigned char *)source->text;
-    if (bytes[0] < '\b' || bytes[0] >= ESCAPE)
+    int64_t length = 0;
+    while (bytes[length] >= 128)
+        length++;
+    if ((bytes[0] < '\b' || bytes[0] >= ESCAPE) && bytes[length + 1] != '\n')
         return false;
     for (int64_t i = 0; i < min64(source->size, HEAD); i++)
         if (bytes[i] < ESCAPE && !memchr(blanks, bytes[i], sizeof blanks - 1))
@@ -45,11 +49,10 @@ Module *module_from_source(Source *source, LoadOptions options, Diags *diags)
 {
     switch (source_format(source, options.format)) {
     case FORMAT_PROTO:
-        return module_deserialize(source->path, (Str){source->text, source->size}, diags);
+        return module_deserialize(source->path, (Str){source->text, source->size},
+                                  options.recording, diags);
     case FORMAT_PROTO_TEXT:
-        diag_error(diags, NOWHERE,
-                   "the text form of a proto is not read; use the binary form (.pb) or HLO text");
-        return NULL;
+        return module_parse_proto_text(source, options.recording, diags);
     default:
         return module_parse_span(source, (Span){0, source->size}, options.text, diags);
     }

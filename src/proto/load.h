@@ -22,6 +22,7 @@ typedef enum { FORMAT_AUTO, FORMAT_TEXT, FORMAT_PROTO, FORMAT_PROTO_TEXT } Forma
 typedef struct {
     int64_t format; /* A Format. */
     ReadOptions text;
+    Recording *recording; /* If not NULL, gets the values in a snapshot. */
 } LoadOptions;
 
 /* The format that was asked for or, for FORMAT_AUTO, the one that the source starts like. */

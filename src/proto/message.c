@@ -62,22 +62,48 @@ static int64_t count_at(Spot spot)
     return spot.message ? (int64_t)QUANTIFIER(spot, size_t) : 0;
 }
 
+const void *pb_values(const Pb *pb, const FieldType *field, int64_t *count)
+{
+    Spot spot = {(char *)pb, field};
+    *count = is_list(spot)                            ? count_at(spot)
+             : field->type == PROTOBUF_C_TYPE_MESSAGE ? VALUE(spot, Pb *) != NULL
+                                                      : QUANTIFIER(spot, protobuf_c_boolean);
+    return is_list(spot) ? VALUE(spot, void *) : spot.message + field->offset;
+}
+
 bool pb_has(const Pb *pb, const char *path)
 {
     Spot spot = find(NULL, pb, path);
-    if (!spot.message || is_list(spot))
-        return count_at(spot);
-    if (spot.field->type == PROTOBUF_C_TYPE_MESSAGE)
-        return VALUE(spot, Pb *);
-    return QUANTIFIER(spot, protobuf_c_boolean);
+    int64_t count = 0;
+    if (spot.message)
+        pb_values((Pb *)spot.message, spot.field, &count);
+    return count;
+}
+
+/* A bool and an enum take an int. */
+static bool is_narrow(const FieldType *field)
+{
+    return field->type == PROTOBUF_C_TYPE_BOOL || field->type == PROTOBUF_C_TYPE_ENUM;
+}
+
+int64_t pb_item_size(const FieldType *field)
+{
+    if (field->type == PROTOBUF_C_TYPE_BYTES || field->type == PROTOBUF_C_TYPE_MESSAGE)
+        return field->type == PROTOBUF_C_TYPE_BYTES ? sizeof(ProtobufCBinaryData) : sizeof(Pb *);
+    return is_narrow(field) || field->type == PROTOBUF_C_TYPE_FLOAT ? 4 : 8;
+}
+
+static int64_t int_at(const FieldType *field, const void *items, int64_t index)
+{
+    return is_narrow(field) ? ((const int *)items)[index] : ((const int64_t *)items)[index];
 }
 
 int64_t pb_int(const Pb *pb, const char *path)
 {
     Spot spot = find(NULL, pb, path);
     if (!spot.message || is_list(spot))
-        return count_at(spot) ? VALUE(spot, int64_t *)[0] : 0;
-    return VALUE(spot, int64_t);
+        return count_at(spot) ? int_at(spot.field, VALUE(spot, void *), 0) : 0;
+    return int_at(spot.field, spot.message + spot.field->offset, 0);
 }
 
 double pb_real(const Pb *pb, const char *path)
@@ -101,13 +127,27 @@ static ProtobufCBinaryData bytes_of(Str s)
 Str pb_str(const Pb *pb, const char *path)
 {
     Spot spot = find(NULL, pb, path);
-    return spot.message ? str_in(VALUE(spot, ProtobufCBinaryData)) : STR("");
+    if (!spot.message || is_list(spot))
+        return count_at(spot)
+                   ? (Str){VALUE(spot, char *), count_at(spot) * pb_item_size(spot.field)}
+                   : STR("");
+    return str_in(VALUE(spot, ProtobufCBinaryData));
 }
 
 Ints pb_ints(const Pb *pb, const char *path)
 {
     Spot spot = find(NULL, pb, path);
+    assert(!spot.message || !is_narrow(spot.field));
     return count_at(spot) ? (Ints){VALUE(spot, int64_t *), count_at(spot)} : NO_INTS;
+}
+
+Ints pb_copy_ints(Arena *arena, const Pb *pb, const char *path)
+{
+    Spot spot = find(NULL, pb, path);
+    int64_t *list = count_at(spot) ? NEW_ARRAY(arena, int64_t, count_at(spot)) : NULL;
+    for (int64_t i = 0; list && i < count_at(spot); i++)
+        list[i] = int_at(spot.field, VALUE(spot, void *), i);
+    return (Ints){list, count_at(spot)};
 }
 
 const Pb *pb_child(const Pb *pb, const char *path)
@@ -147,9 +187,19 @@ void pb_set_int(Arena *arena, Pb *pb, const char *path, int64_t value)
 {
     Spot spot = find(arena, pb, path);
     if (is_list(spot))
-        set_list(spot, COPY_ARRAY(arena, &value, 1), 1);
+        pb_set_ints(arena, pb, path, (Ints){COPY_ARRAY(arena, &value, 1), 1});
+    else if (is_narrow(spot.field))
+        VALUE(present(spot), int) = (int)value;
     else
         VALUE(present(spot), int64_t) = value;
+}
+
+void pb_set_unless_zero(Arena *arena, Pb *pb, const char *path, int64_t value)
+{
+    if (value)
+        pb_set_int(arena, pb, path, value);
+    else
+        find(arena, pb, path);
 }
 
 void pb_set_real(Arena *arena, Pb *pb, const char *path, double value)
@@ -163,13 +213,20 @@ void pb_set_real(Arena *arena, Pb *pb, const char *path, double value)
 
 void pb_set_str(Arena *arena, Pb *pb, const char *path, Str value)
 {
-    Spot spot = present(find(arena, pb, path));
-    VALUE(spot, ProtobufCBinaryData) = bytes_of(value);
+    Spot spot = find(arena, pb, path);
+    if (is_list(spot))
+        set_list(spot, value.at, value.count / pb_item_size(spot.field));
+    else
+        VALUE(present(spot), ProtobufCBinaryData) = bytes_of(value);
 }
 
 void pb_set_ints(Arena *arena, Pb *pb, const char *path, Ints value)
 {
-    set_list(find(arena, pb, path), value.at, value.count);
+    Spot spot = find(arena, pb, path);
+    int *narrow = is_narrow(spot.field) ? NEW_ARRAY(arena, int, value.count) : NULL;
+    for (int64_t i = 0; narrow && i < value.count; i++)
+        narrow[i] = (int)value.at[i];
+    set_list(spot, narrow ? (const void *)narrow : value.at, value.count);
 }
 
 void pb_set_strs(Arena *arena, Pb *pb, const char *path, Strs value)
@@ -200,7 +257,7 @@ IntLists pb_int_lists(Arena *arena, const Pb *pb, const char *path)
     Pbs children = pb_children(pb, path);
     Ints *lists = NEW_ARRAY(arena, Ints, children.count);
     for (int64_t i = 0; i < children.count; i++)
-        lists[i] = ints_copy(arena, pb_ints(children.at[i], "items"));
+        lists[i] = pb_copy_ints(arena, children.at[i], children.at[i]->descriptor->fields->name);
     return (IntLists){lists, children.count};
 }
 
@@ -208,7 +265,7 @@ void pb_set_int_lists(Arena *arena, Pb *pb, const char *path, IntLists lists)
 {
     Pb **children = pb_make_children(arena, pb, path, lists.count);
     for (int64_t i = 0; i < lists.count; i++)
-        pb_set_ints(arena, children[i], "items", lists.at[i]);
+        pb_set_ints(arena, children[i], children[i]->descriptor->fields->name, lists.at[i]);
 }
 
 void record_from_pb(Arena *arena, const Record *record, const Pb *pb, void *to)
@@ -225,7 +282,7 @@ void record_from_pb(Arena *arena, const Record *record, const Pb *pb, void *to)
         else if (m->as == AS_STR)
             *(Str *)at = text.count ? (Str){str_copy(arena, text), text.count} : STR("");
         else
-            *(Ints *)at = ints_copy(arena, pb_ints(pb, m->path));
+            *(Ints *)at = pb_copy_ints(arena, pb, m->path);
     }
 }
 

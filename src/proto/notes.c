@@ -2,6 +2,7 @@
 #include "proto/mapping.h"
 #include "text/printer.h"
 #include "text/reader.h"
+#include "text/syntax.h"
 
 #include <stdlib.h>
 
@@ -55,8 +56,8 @@ static void write_accuracy(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
         pb_make_child(e->arena, pb, "tolerance");
 }
 
-static const Record statistic_record = RECORD(Statistic, MEMBER("name", STR, Statistic, name),
-                                              MEMBER("value", REAL, Statistic, value));
+static const Record statistic_record = RECORD(Statistic, MEMBER("stat_name", STR, Statistic, name),
+                                              MEMBER("stat_val", REAL, Statistic, value));
 
 static bool read_statistics(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
 {
@@ -214,6 +215,47 @@ static void write_recoveries(Encoder *e, const Binding *b, AttrValue v, Pb *owne
     }
 }
 
+/* A proto has a list of watches for each array. */
+
+static const Record watch_record = RECORD(
+    Watch, MEMBER("log_mode", INT, Watch, log_mode), MEMBER("callback_id", INT, Watch, callback_id),
+    MEMBER("partitioned", INT, Watch, partitioned), MEMBER("op_id", INT, Watch, op_id));
+
+static bool read_watches(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
+{
+    enum { LAST_MODE_IN_TEXT = 2 }; /* XLA reads the others as none. */
+    VEC(Watch) list = {0};
+    Pbs entries = pb_children(owner, b->path);
+    FOR_EACH(entry, entries) {
+        Pbs given = pb_children(*entry, "debug_attributes");
+        Watch watch = {.array = array_from_pb(d, pb_child(*entry, "original_array"))};
+        watch.array.kind = ORIGIN_ARRAY;
+        FOR_EACH(pb, given) {
+            record_from_pb(d->home, &watch_record, *pb, &watch);
+            watch.log_mode = (uint64_t)watch.log_mode > LAST_MODE_IN_TEXT ? 0 : watch.log_mode;
+            VEC_PUSH(d->home, &list, watch);
+        }
+    }
+    v->watches = (Watches){list.at, list.count};
+    return list.count;
+}
+
+static void write_watches(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
+{
+    IntVec starts = {0};
+    for (int64_t i = 0; i <= v.watches.count; i++)
+        if (i == v.watches.count || watch_starts_array(v.watches, i))
+            VEC_PUSH(e->arena, &starts, i);
+    Pb **entries = pb_make_children(e->arena, owner, b->path, starts.count - 1);
+    for (int64_t i = 0; i + 1 < starts.count; i++) {
+        const Watch *first = &v.watches.at[starts.at[i]];
+        array_to_pb(e, &first->array, entries[i], "original_array");
+        records_to_pb(e->arena, &watch_record, first, starts.at[i + 1] - starts.at[i], entries[i],
+                      "debug_attributes");
+    }
+}
+
+const Converter convert_watches = {read_watches, write_watches};
 const Converter convert_pairs = {read_pairs, write_pairs};
 const Converter convert_accuracy = {read_accuracy, write_accuracy};
 const Converter convert_statistics = {read_statistics, write_statistics};

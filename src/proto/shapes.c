@@ -54,7 +54,8 @@ static const Shape *with_layout_from_pb(Decoder *d, const Shape *array, const Pb
 
 static const Shape *array_from_pb(Decoder *d, Type type, const Pb *pb)
 {
-    Ints dims = pb_ints(pb, "dimensions"), flags = pb_ints(pb, "is_dynamic_dimension");
+    Ints dims = pb_ints(pb, "dimensions"),
+         flags = pb_copy_ints(d->scratch, pb, "is_dynamic_dimension");
     uint64_t dynamic = 0;
     if (dims.count > MAX_RANK)
         decode_fail(d, "a shape's rank is over the limit of %d dimensions", MAX_RANK);
@@ -140,6 +141,8 @@ void shape_to_pb(Encoder *e, const Shape *s, Pb *pb)
     pb_set_ints(e->arena, pb, "is_dynamic_dimension", (Ints){flags, s->rank});
     Pb *layout = pb_make_child(e->arena, pb, "layout");
     pb_set_ints(e->arena, layout, "minor_to_major", s->layout.minor_to_major);
+    if (e->as_xla_prints)
+        pb_set_int(e->arena, layout, "tail_padding_alignment_in_elements", 1);
     if (s->layout.details)
         details_to_pb(e, s->layout.details, layout);
 }
@@ -166,33 +169,43 @@ static void reorder(const Shape *s, char *to, const char *from, bool to_row_majo
 
 static bool holds_varints(Type type)
 {
-    return type_is(type, CLASS_INTEGER) && type_bits(type) >= 32;
+    return type == TYPE_PRED || (type_is(type, CLASS_INTEGER) && type_bits(type) >= 32);
+}
+
+static const char *elements_path(Arena *arena, Type type)
+{
+    return arena_printf(arena, "%ss", type_name(type));
 }
 
 /* Bytes are little-endian, as the supported machines are. */
-static void *elements_from_pb(Decoder *d, const Shape *s, const Pb *pb)
+void *elements_from_bytes(Decoder *d, const Shape *s, Str bytes)
 {
     Type type = s->type;
-    Ints numbers = holds_varints(type) ? pb_ints(pb, type_name(type)) : NO_INTS;
-    Str bytes = holds_varints(type) ? STR("") : pb_str(pb, type_name(type));
-    int64_t size = numbers.count * type_bytes(type) + bytes.count;
-    if (size != shape_bytes(s)) {
+    if (bytes.count != shape_bytes(s)) {
         decode_fail(d, "a literal of %s has %lld elements", shape_text(d->scratch, s),
-                    (long long)(size / type_bytes(type)));
+                    (long long)(bytes.count / type_bytes(type)));
         return NULL;
     }
-    uint8_t *data = arena_alloc(shape_is_row_major(s) ? d->home : d->scratch, size, 1);
-    memcpy(data, bytes.at, bytes.count);
+    uint8_t *data = arena_alloc(d->home, bytes.count, 1);
+    if (shape_is_row_major(s) || !bytes.count)
+        memcpy(data, bytes.at, bytes.count);
+    else
+        reorder(s, (char *)data, bytes.at, true);
+    for (int64_t i = 0; type_bits(type) < 8 && i < bytes.count; i++)
+        data[i] &= (1 << type_bits(type)) - 1;
+    return data;
+}
+
+static void *elements_from_pb(Decoder *d, const Shape *s, const Pb *pb)
+{
+    const char *path = elements_path(d->scratch, s->type);
+    if (!holds_varints(s->type))
+        return elements_from_bytes(d, s, pb_str(pb, path));
+    Ints numbers = s->type == TYPE_PRED ? pb_copy_ints(d->scratch, pb, path) : pb_ints(pb, path);
+    char *bytes = arena_alloc(d->scratch, numbers.count, type_bytes(s->type));
     for (int64_t i = 0; i < numbers.count; i++)
-        element_set_int(type, data, i, numbers.at[i]);
-    for (int64_t i = 0; (type == TYPE_PRED || type_bits(type) < 8) && i < size; i++)
-        data[i] = type == TYPE_PRED ? data[i] != 0 : data[i] & ((1 << type_bits(type)) - 1);
-    if (shape_is_row_major(s))
-        return data;
-    char *ordered = arena_alloc(d->home, size, 1);
-    if (size)
-        reorder(s, ordered, (char *)data, true);
-    return ordered;
+        element_set_int(s->type, bytes, i, numbers.at[i]);
+    return elements_from_bytes(d, s, (Str){bytes, numbers.count * type_bytes(s->type)});
 }
 
 static Literal value_from_pb(Decoder *d, const Shape *s, const Pb *pb)
@@ -212,6 +225,11 @@ static Literal value_from_pb(Decoder *d, const Shape *s, const Pb *pb)
     return l;
 }
 
+Literal literal_from_pb(Decoder *d, const Pb *pb)
+{
+    return value_from_pb(d, shape_from_pb(d, pb_child(pb, "shape")), pb);
+}
+
 static void literal_to_pb(Encoder *e, const Literal *l, Pb *pb)
 {
     const Shape *s = l->shape;
@@ -226,13 +244,13 @@ static void literal_to_pb(Encoder *e, const Literal *l, Pb *pb)
     if (!shape_is_row_major(s))
         reorder(s, data = arena_alloc(e->arena, shape_bytes(s), 1), l->data, false);
     if (!holds_varints(s->type)) {
-        pb_set_str(e->arena, pb, type_name(s->type), (Str){data, shape_bytes(s)});
+        pb_set_str(e->arena, pb, elements_path(e->arena, s->type), (Str){data, shape_bytes(s)});
         return;
     }
     int64_t *numbers = NEW_ARRAY(e->arena, int64_t, s->element_count);
     for (int64_t i = 0; i < s->element_count; i++)
         numbers[i] = element_int(s->type, data, i);
-    pb_set_ints(e->arena, pb, type_name(s->type), (Ints){numbers, s->element_count});
+    pb_set_ints(e->arena, pb, elements_path(e->arena, s->type), (Ints){numbers, s->element_count});
 }
 
 /* As attributes. */
@@ -272,8 +290,10 @@ void signature_to_pb(Encoder *e, Signature s, const Computation *c, Pb *pb)
 {
     int64_t count = s.parameters->elements.count;
     Str *names = NEW_ARRAY(e->arena, Str, count);
-    for (int64_t i = 0; i < count && i < c->parameters.count; i++)
-        names[i] = str_of(c->parameters.at[i]->name);
+    for (int64_t i = 0; i < count; i++)
+        names[i] =
+            str_of(c && i < c->parameters.count ? c->parameters.at[i]->name
+                                                : arena_printf(e->arena, "p%lld", (long long)i));
     shapes_to_pb(e, s.parameters, pb, "parameters");
     pb_set_strs(e->arena, pb, "parameter_names", (Strs){names, count});
     shape_to_pb(e, s.result, pb_make_child(e->arena, pb, "result"));
@@ -281,7 +301,8 @@ void signature_to_pb(Encoder *e, Signature s, const Computation *c, Pb *pb)
 
 static void write_signature(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
 {
-    signature_to_pb(e, v.signature, e->m->entry, pb_make_child(e->arena, owner, b->path));
+    signature_to_pb(e, v.signature, e->as_xla_prints ? NULL : e->m->entry,
+                    pb_make_child(e->arena, owner, b->path));
 }
 
 static Literal unknown_literal(Arena *arena, const Shape *s)
@@ -300,8 +321,7 @@ static bool read_literal(Decoder *d, const Binding *b, const Pb *owner, AttrValu
     const Pb *pb = pb_child(owner, b->path);
     if (!pb && b->id != ATTR_VALUE)
         return false;
-    Literal l = pb ? value_from_pb(d, shape_from_pb(d, pb_child(pb, "shape")), pb)
-                   : unknown_literal(d->home, d->in->shape);
+    Literal l = pb ? literal_from_pb(d, pb) : unknown_literal(d->home, d->in->shape);
     v->literal = COPY_ARRAY(d->home, &l, 1);
     return true;
 }

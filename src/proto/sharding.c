@@ -11,8 +11,8 @@ static const Record mesh_devices =
            MEMBER("iota_transform.transpose_perm", INTS, Devices, iota_order));
 
 static const Record axis_ref = RECORD(AxisRef, MEMBER("mesh_axis_index", INT, AxisRef, axis),
-                                      MEMBER("sub_axis.pre_size", INT, AxisRef, pre_size),
-                                      MEMBER("sub_axis.size", INT, AxisRef, size));
+                                      MEMBER("sub_axis_info.pre_size", INT, AxisRef, pre_size),
+                                      MEMBER("sub_axis_info.size", INT, AxisRef, size));
 
 static Mesh mesh_from_pb(Decoder *d, const Pb *pb)
 {
@@ -102,6 +102,9 @@ static void named_from_pb(Decoder *d, Sharding *s, const Pb *pb)
     named->replicated = axes_from_pb(d, mesh, pb, "replicated_axes");
     named->unreduced = axes_from_pb(d, mesh, pb, "unreduced_axes");
     named->manual = axes_from_pb(d, mesh, pb, "manual_axes");
+    named->reduction = pb_int(pb, "reduction_op");
+    if (named->reduction > UNREDUCED_MIN)
+        decode_fail(d, "its sharding has an unknown reduction_op");
     Pbs given = pb_children(pb, "dim_shardings");
     AxisList *dims = NEW_ARRAY(d->scratch, AxisList, given.count);
     for (int64_t i = 0; i < given.count; i++) {
@@ -137,6 +140,7 @@ static void named_to_pb(Encoder *e, const Sharding *s, Pb *pb)
     axes_to_pb(e, named->replicated, pb, "replicated_axes");
     axes_to_pb(e, axes_of_kind(e, s, SHARDING_UNREDUCED, named->unreduced), pb, "unreduced_axes");
     axes_to_pb(e, axes_of_kind(e, s, SHARDING_MANUAL, named->manual), pb, "manual_axes");
+    pb_set_unless_zero(e->arena, pb, "reduction_op", named->reduction);
     Pb **next = pb_make_children(e->arena, pb, "dim_shardings", named->dims.count);
     FOR_EACH(axes, named->dims) {
         axes_to_pb(e, *axes, *next, "axes");
@@ -147,7 +151,7 @@ static void named_to_pb(Encoder *e, const Sharding *s, Pb *pb)
 
 static void tiling_from_pb(Decoder *d, Sharding *s, const Pb *pb)
 {
-    Ints numbers = pb_ints(pb, "last_tile_dims");
+    Ints numbers = pb_copy_ints(d->scratch, pb, "last_tile_dims");
     IntVec subgroups = {0};
     FOR_EACH(number, numbers) {
         VEC_PUSH(d->scratch, &subgroups, kind_numbered(d, *number));
@@ -271,9 +275,27 @@ static bool read_groups(Decoder *d, const Binding *b, const Pb *owner, AttrValue
     return true;
 }
 
+/* A reader that knows only the first place would otherwise take all devices for one group. */
+static void write_groups_of_old(Encoder *e, const ReplicaGroups *groups, Pb *owner)
+{
+    enum { MOST_LISTED = 1 << 24 }; /* In a module, since a short text can stand for billions. */
+    int64_t count = ints_product(INTS(replica_groups_count(groups), replica_groups_size(groups)));
+    if (groups && groups->form != GROUPS_LISTED) {
+        if (count < 0 || count > MOST_LISTED - e->listed_devices) {
+            diag_warning(
+                e->diags, attr_place(e->in, ATTR_REPLICA_GROUPS),
+                "the groups are too large to list, so XLA from before 2024 will miss them");
+            return;
+        }
+        e->listed_devices += count;
+    }
+    pb_set_int_lists(e->arena, owner, "replica_groups", replica_groups_expand(e->arena, groups));
+}
+
 static void write_groups(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
 {
     ReplicaGroups groups = v.groups ? *v.groups : (ReplicaGroups){0};
+    write_groups_of_old(e, v.groups, owner);
     if (groups.form == GROUPS_LISTED) {
         pb_set_int_lists(e->arena, pb_make_child(e->arena, owner, b->path), "replica_groups",
                          groups.listed);

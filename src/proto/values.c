@@ -39,8 +39,7 @@ static bool read_number(Decoder *d, const Binding *b, const Pb *owner, AttrValue
 /* XLA wants the message around a number even if that is zero. */
 static void write_number(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
 {
-    if (v.number + b->shift || strchr(b->path, '.'))
-        pb_set_int(e->arena, owner, b->path, v.number + b->shift);
+    pb_set_unless_zero(e->arena, owner, b->path, v.number + b->shift);
 }
 
 static bool read_positive(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
@@ -129,17 +128,20 @@ static void write_text(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
     pb_set_str(e->arena, owner, b->path, v.text);
 }
 
+Str payload_from_pb(Decoder *d, const Pb *pb)
+{
+    AttrValue v;
+    int64_t id = pb_int(pb, "id");
+    keep_text(d, pb_str(pb, "value"), &v);
+    if (pb_has(pb, "id") && (id < 0 || id >= d->payloads.count))
+        decode_fail(d, "it refers to payload %lld, which does not exist", (long long)id);
+    return pb_has(pb, "id") && !d->error ? d->payloads.at[id] : v.text;
+}
+
 static bool read_config(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
 {
     const Pb *payload = pb_child(owner, "backend_config_payload");
-    int64_t id = pb_int(payload, "id");
-    if (!pb_has(payload, "id"))
-        return keep_text(d, payload ? pb_str(payload, "value") : pb_str(owner, b->path), v);
-    if (id < 0 || id >= d->payloads.count)
-        return decode_fail(d, "its backend_config is payload %lld, which does not exist",
-                           (long long)id);
-    v->text = d->payloads.at[id];
-    return true;
+    return payload ? (v->text = payload_from_pb(d, payload)).count : read_text(d, b, owner, v);
 }
 
 static bool read_thread(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
@@ -156,7 +158,7 @@ const Converter convert_thread = {read_thread, write_text};
 
 static bool read_ints(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
 {
-    v->ints = ints_copy(d->home, pb_ints(owner, b->path));
+    v->ints = pb_copy_ints(d->home, owner, b->path);
     return v->ints.count;
 }
 
@@ -235,6 +237,23 @@ static void write_record(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
     record_to_pb(e->arena, b->record, v.record, pb_make_child(e->arena, owner, b->path));
 }
 
+static bool read_metadata(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
+{
+    if (!read_record(d, b, owner, v))
+        return false;
+    ((Metadata *)v->metadata)->payload =
+        payload_from_pb(d, pb_child(owner, "metadata.metadata_payload"));
+    return true;
+}
+
+static void write_metadata(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
+{
+    if (v.metadata->unknown.count)
+        diag_warning(e->diags, attr_place(e->in, b->id),
+                     "a proto has no place for an unknown field, which is dropped");
+    write_record(e, b, v, owner);
+}
+
 static bool read_records(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
 {
     v->array.at = records_from_pb(d->home, b->record, owner, b->path, &v->array.count);
@@ -275,15 +294,17 @@ const Converter convert_enums = {read_enums, write_ints};
 const Converter convert_source_targets = {read_source_targets, write_source_targets};
 const Converter convert_slice_sizes = {read_slice_sizes, write_slice_sizes};
 const Converter convert_record = {read_record, write_record};
+const Converter convert_metadata = {read_metadata, write_metadata};
 const Converter convert_records = {read_records, write_records};
 const Converter convert_input_aliases = {read_input_aliases, write_input_aliases};
 
 /* Dimension labels. Each row has the fields for `batch`, `feature` and `spatial`. */
 
 static const char *const label_fields[3][3] = {
-    {"input_batch", "input_feature", "input_spatial"},
-    {"kernel_output_feature", "kernel_input_feature", "kernel_spatial"},
-    {"output_batch", "output_feature", "output_spatial"}};
+    {"input_batch_dimension", "input_feature_dimension", "input_spatial_dimensions"},
+    {"kernel_output_feature_dimension", "kernel_input_feature_dimension",
+     "kernel_spatial_dimensions"},
+    {"output_batch_dimension", "output_feature_dimension", "output_spatial_dimensions"}};
 
 static bool read_labels(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
 {
@@ -324,7 +345,7 @@ static void write_labels(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
 
 const Converter convert_labels = {read_labels, write_labels};
 
-/* Computations. A computation's id in a proto that we write is its own id plus 1. */
+/* Computations. */
 
 static Computation *callee_with_id(Decoder *d, int64_t id)
 {
@@ -345,7 +366,7 @@ static void write_callee(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
 {
     if (!pb_has(owner, b->path))
         pb_set_ints(e->arena, owner, b->path, ints_repeat(e->arena, 0, instr_callee_count(e->in)));
-    ((int64_t *)pb_ints(owner, b->path).at)[b->shift] = v.computation->id + 1;
+    ((int64_t *)pb_ints(owner, b->path).at)[b->shift] = computation_id_to_pb(e, v.computation);
 }
 
 static bool read_callees(Decoder *d, const Binding *b, const Pb *owner, AttrValue *v)
@@ -362,7 +383,7 @@ static void write_callees(Encoder *e, const Binding *b, AttrValue v, Pb *owner)
 {
     IntVec ids = {0};
     FOR_EACH(c, v.computations)
-        VEC_PUSH(e->arena, &ids, (*c)->id + 1);
+        VEC_PUSH(e->arena, &ids, computation_id_to_pb(e, *c));
     pb_set_ints(e->arena, owner, b->path, ints_of(ids));
 }
 

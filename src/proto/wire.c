@@ -3,7 +3,6 @@
 #include "hlo.pb-c.h"
 #include "proto/mapping.h"
 
-enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 enum { DEEPEST = MAX_NESTING + 16 };
 
 typedef struct {
@@ -45,15 +44,34 @@ static WireField take_field(Str *bytes)
     return f;
 }
 
-/* An HloProto has only the fields 1 and 3; a module has its entry's name, id or shape too. */
-bool wire_is_bare_module(Str bytes)
+/* The content of the first field, if that is number 1 and a message, as opposed to a name. */
+static bool enter_wrapper(Str *bytes)
 {
-    while (bytes.count) {
-        WireField f = take_field(&bytes);
-        if (f.state == MALFORMED || (f.number && f.number != 1 && f.number != 3))
-            return true;
+    Str rest = *bytes;
+    WireField f = take_field(&rest);
+    *bytes = f.content;
+    return f.number == 1 && f.type == WIRE_BYTES && f.content.count && f.content.at[0] < ' ' &&
+           f.content.at[0] > 0;
+}
+
+const ProtobufCMessageDescriptor *wire_file_type(Str *bytes, Str *raw)
+{
+    Str rest = *bytes, inner = *bytes;
+    uint64_t size; /* Or else the first tag, which is smaller than any module. */
+    if (take_varint(&rest, &size) && size >= ' ' && rest.count && *rest.at == '\n') {
+        *bytes = (Str){rest.at, size < (uint64_t)rest.count ? (int64_t)size : rest.count};
+        *raw = (Str){rest.at + bytes->count, rest.count - bytes->count};
+        return &pb__unoptimized_snapshot__descriptor;
     }
-    return false;
+    if (!enter_wrapper(&inner))
+        return &pb__module__descriptor;
+    if (enter_wrapper(&inner))
+        return &pb__snapshot__descriptor;
+    rest = *bytes;
+    take_field(&rest);
+    WireField second = take_field(&rest);
+    return second.number == 3 && second.type == WIRE_BYTES ? &pb__hlo__descriptor
+                                                           : &pb__unoptimized_snapshot__descriptor;
 }
 
 typedef struct {

@@ -298,14 +298,18 @@ static AttrValue read_watches(Cursor *c, UNUSED const AttrInfo *info)
     return (AttrValue){.watches = {list.at, list.count}};
 }
 
+bool watch_starts_array(Watches list, int64_t index)
+{
+    return index == 0 || !attr_equal(ATTR_ORIGIN, (AttrValue){.origin = &list.at[index].array},
+                                     (AttrValue){.origin = &list.at[index - 1].array});
+}
+
 static void print_watches(Buf *out, AttrValue v, UNUSED const AttrInfo *info)
 {
     buf_char(out, '{');
     FOR_EACH(watch, v.watches) {
-        bool is_first = watch == v.watches.at;
-        if (is_first || !attr_equal(ATTR_ORIGIN, (AttrValue){.origin = &watch->array},
-                                    (AttrValue){.origin = &watch[-1].array})) {
-            buf_text(out, is_first ? "\n  " : "),\n  ");
+        if (watch_starts_array(v.watches, watch - v.watches.at)) {
+            buf_text(out, watch == v.watches.at ? "\n  " : "),\n  ");
             print_origin_tree(out, &watch->array);
             buf_text(out, ":({");
         } else {

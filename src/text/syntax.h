@@ -63,6 +63,7 @@ void record_print(Buf *out, const Field *fields, const void *record, char separa
 /* attr_notes.c */
 const Metadata *metadata_read(Cursor *c);
 void metadata_print(Buf *out, const Metadata *metadata);
+bool watch_starts_array(Watches list, int64_t index); /* The one before is for another. */
 
 /* attr_devices.c */
 Devices devices_read(Cursor *c, Ints dims); /* What follows [dims]. */
