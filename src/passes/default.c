@@ -4,7 +4,7 @@
 static const PipelineStep simplify[] = {
     STEP(dce),
     STEP(tuple_simplifier),
-    STEP(algsimp),
+    STEP(algsimp, .settings = {{"canonicalize", false}}),
     STEP(reshape_mover, .settings = {{"only-to-merge", true}}),
     STEP(constant_folding),
     STEP(computation_deduplicator),

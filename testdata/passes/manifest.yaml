@@ -15,6 +15,9 @@
 
 - {input: algsimp/*.hlo, run: [hlo-opt, --passes=algsimp], stdout: algsimp/$name.out}
 - {input: algsimp/*.hlo, run: [hlo-run, --backend=interpreter, --random, --compare, --passes=algsimp]}
+- input: algsimp/canonical.hlo
+  name: -O chooses no canonical form
+  run: hlo-opt -O "$input" | not grep -E 'shift-right|direction=NE|select\('
 
 - input: fast-math/*.hlo
   run: [hlo-opt, --passes=algsimp, --fast-math]
@@ -30,6 +33,16 @@
       hlo-opt --passes=$pass "$input" | diff - <(hlo-opt "$input")
     done
 
+- input: kept/marked.hlo
+  name: the backend inlines a late call
+  run: hlo-opt --passes=expand-for-cpu "$input" | not grep ' call('
+- name: constant_folding leaves broadcasts small
+  run: |
+    echo 'ENTRY e { c = f32[] constant(2)  b = f32[4] broadcast(c), dimensions={}  s = add(b, b)
+      p = pad(b, c), padding=1_1  ROOT t = tuple(s, p) }' > "$tmp/m.hlo"
+    hlo-opt --passes=constant_folding "$tmp/m.hlo" | diff - <(hlo-opt "$tmp/m.hlo")
+
+- include: loops/whole.hlo
 - input: loops/carried.hlo
   name: simplify-while-loops
   run: |

@@ -131,9 +131,9 @@ static bool try_rule(Site *s, const Rule *rule)
 static bool simplify(PassContext *cx, Simplifier *simplifier, Instr *in)
 {
     bool is_live = in->use_count || instr_is_root(in);
-    bool has_own_checks = in->op == OP_CUSTOM_CALL && !instr_has_control_edges(in);
-    if (!is_live || !(has_own_checks || is_regular(in)))
+    if (!is_live || instr_has_control_edges(in))
         return false;
+    bool regular = is_regular(in);
     Builder b = builder_before(in, cx->scratch);
     Site s = {.b = &b, .in = in, .cx = cx, .budget = &simplifier->budget};
     s.x = in->operand_count > 0 ? lhs(in) : NULL;
@@ -143,7 +143,8 @@ static bool simplify(PassContext *cx, Simplifier *simplifier, Instr *in)
     bool swaps = (op_has(in->op, TRAIT_COMMUTES) || in->op == OP_COMPARE) && s.x != s.y;
 
     FOR_EACH(rule, simplifier->rules[in->op]) {
-        if (!rule_holds(*rule, type, cx->fast_math))
+        if (!rule_holds(*rule, type, cx->fast_math) || !(regular || (*rule)->takes_irregular) ||
+            ((*rule)->is_canonical && !pass_option(cx, "canonicalize")))
             continue;
         if (try_rule(&s, *rule))
             return true;

@@ -39,7 +39,7 @@ static Instr *from_zero(Site *s)
     return is_value(s->x, 0) ? build_unary(s->b, OP_NEGATE, s->y) : NULL;
 }
 
-/* x - x = 0, x ^ x = 0, for integers only: inf - inf is NaN. */
+/* x - x = 0, x ^ x = 0; but inf - inf is NaN. */
 static Instr *cancel_self(Site *s)
 {
     return s->x == s->y ? build_zeros(s->b, s->in->shape) : NULL;
@@ -51,11 +51,13 @@ static Instr *add_back(Site *s)
     return is(s->y, OP_SUBTRACT) && rhs(s->y) == s->x ? lhs(s->y) : NULL;
 }
 
-/* (a + y) - y = a, x - (x - a) = a */
+/* (a + y) - y = a, x - (x - a) = a, x - (x + a) = -a */
 static Instr *take_back(Site *s)
 {
     if (is(s->y, OP_SUBTRACT) && lhs(s->y) == s->x)
         return rhs(s->y);
+    if (is(s->y, OP_ADD) && other_operand(s->y, s->x))
+        return build_unary(s->b, OP_NEGATE, other_operand(s->y, s->x));
     return is(s->x, OP_ADD) ? other_operand(s->x, s->y) : NULL;
 }
 
@@ -244,9 +246,49 @@ static Instr *shift_everything_out(Site *s)
     return is_too_far ? build_zeros(s->b, s->in->shape) : NULL;
 }
 
+/* x - c = x + -c */
+static Instr *subtract_constant(Site *s)
+{
+    Instr *c = splat_element(s->y) ? uniform_value(s->y) : NULL;
+    Instr *negated = c ? build_folded(s, build_unary(s->b, OP_NEGATE, c)) : NULL;
+    if (!negated)
+        return NULL;
+    return build_binary(s->b, OP_ADD, s->x, build_broadcast_scalar(s->b, negated, s->in->shape));
+}
+
+/* x / 8 = x >> 3, x % 8 = x & 7. For a negative x, that holds of the magnitudes. */
+static Instr *by_power_of_two(Site *s)
+{
+    Builder *b = s->b;
+    Range y = range_of(s->y);
+    if (y.least != y.most || y.least < 2 || (y.least & (y.least - 1)))
+        return NULL;
+    bool divides = s->in->op == OP_DIVIDE;
+    Opcode op = divides ? OP_SHIFT_RIGHT_LOGICAL : OP_AND;
+    int64_t bits = divides ? __builtin_ctzll((uint64_t)y.least) : (int64_t)(y.least - 1);
+    Instr *operand = build_splat_int(b, s->in->shape, bits);
+    if (range_of(s->x).least >= 0)
+        return build_binary(b, op, s->x, operand);
+    Instr *is_negative = build_compare(b, COMPARE_LT, s->x, build_zeros(b, s->in->shape));
+    Instr *magnitude = build_select(b, is_negative, build_unary(b, OP_NEGATE, s->x), s->x);
+    Instr *result = build_binary(b, op, magnitude, operand);
+    return build_select(b, is_negative, build_unary(b, OP_NEGATE, result), result);
+}
+
+/* convert(p) / broadcast(a) = convert(p) * broadcast(1 / a), as dropout scales its mask. */
+static Instr *scaled_mask(Site *s)
+{
+    Instr *a = s->y->shape->rank > 0 ? uniform_value(s->y) : NULL;
+    if (!a || !is(s->x, OP_CONVERT) || !has_class(lhs(s->x), CLASS_PRED))
+        return NULL;
+    Instr *inverse = build_binary(s->b, OP_DIVIDE, build_splat(s->b, a->shape, 1), a);
+    return build_binary(s->b, OP_MULTIPLY, s->x,
+                        build_broadcast_scalar(s->b, inverse, s->in->shape));
+}
+
 const Rule arithmetic_rules[] = {
     RULE(ADD, identity_operand),
-    RULE_FOR(ADD, add_back, CLASS_INTEGER),
+    MIXED_RULE(ADD, add_back, CLASS_INTEGER, CLASS_INEXACT),
     RULE_FOR(ADD, negated_term, CLASS_INTEGER | CLASS_INEXACT),
     MIXED_RULE(ADD, gather_constants, CLASS_BITS, CLASS_INEXACT),
     MIXED_RULE(ADD, gather_two_constants, CLASS_BITS, CLASS_INEXACT),
@@ -255,11 +297,12 @@ const Rule arithmetic_rules[] = {
 
     RULE(SUBTRACT, by_zero),
     RULE_FOR(SUBTRACT, from_zero, CLASS_SIGNED),
-    RULE_FOR(SUBTRACT, cancel_self, CLASS_INTEGER),
-    RULE_FOR(SUBTRACT, take_back, CLASS_INTEGER),
+    MIXED_RULE(SUBTRACT, cancel_self, CLASS_INTEGER, CLASS_INEXACT),
+    MIXED_RULE(SUBTRACT, take_back, CLASS_INTEGER, CLASS_INEXACT),
     RULE_FOR(SUBTRACT, negated_term, CLASS_INTEGER | CLASS_INEXACT),
     MIXED_RULE(SUBTRACT, gather_offsets, CLASS_INTEGER, CLASS_INEXACT),
     MIXED_RULE(SUBTRACT, common_factor, CLASS_INTEGER, CLASS_INEXACT),
+    CANONICAL_RULE(SUBTRACT, subtract_constant, CLASS_SIGNED | CLASS_INEXACT),
 
     MIXED_RULE(MULTIPLY, by_one, CLASS_ORDERED, CLASS_COMPLEX),
     RULE_FOR(MULTIPLY, by_minus_one, CLASS_SIGNED | CLASS_FLOAT),
@@ -277,11 +320,14 @@ const Rule arithmetic_rules[] = {
     RULE_FOR(DIVIDE, small_dividend, CLASS_INTEGER),
     FAST_RULE(DIVIDE, divide_by_constant, CLASS_FLOAT),
     FAST_RULE(DIVIDE, by_reciprocal, CLASS_INEXACT),
+    FAST_RULE(DIVIDE, scaled_mask, CLASS_FLOAT),
+    CANONICAL_RULE(DIVIDE, by_power_of_two, CLASS_INTEGER),
 
     RULE(REMAINDER, remainder_twice),
     RULE_FOR(REMAINDER, small_dividend, CLASS_INTEGER),
     RULE_FOR(REMAINDER, remainder_by_one, CLASS_INTEGER),
     RULE_FOR(REMAINDER, remainder_of_shifted, CLASS_INTEGER),
+    CANONICAL_RULE(REMAINDER, by_power_of_two, CLASS_INTEGER),
 
     RULE(NEGATE, involution),
     RULE(NOT, involution),
@@ -295,8 +341,8 @@ const Rule arithmetic_rules[] = {
     RULE(XOR, identity_operand),
     RULE(XOR, cancel_self),
     RULE(XOR, gather_constants),
-    RULE(MAXIMUM, identity_operand),
-    RULE(MINIMUM, identity_operand),
+    IRREGULAR_RULE(MAXIMUM, identity_operand),
+    IRREGULAR_RULE(MINIMUM, identity_operand),
 
     RULE(SHIFT_LEFT, by_zero),
     RULE(SHIFT_RIGHT_LOGICAL, by_zero),

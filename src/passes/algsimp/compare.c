@@ -137,11 +137,19 @@ static Instr *implied_bound(Site *s)
     return s->in->op == OP_AND ? s->x : s->y;
 }
 
+/* x > 0 is x != 0, for an unsigned x. */
+static Instr *above_zero(Site *s)
+{
+    bool fits = s->direction == COMPARE_GT && is_value(s->y, 0);
+    return fits ? build_compare(s->b, COMPARE_NE, s->x, s->y) : NULL;
+}
+
 const Rule compare_rules[] = {
     RULE_FOR(COMPARE, compare_with_self, CLASS_ORDERED),
     RULE_FOR(COMPARE, compare_ranges, CLASS_BITS),
     RULE_FOR(COMPARE, compare_with_extremum, CLASS_ORDERED),
     RULE_FOR(COMPARE, compare_two_valued, CLASS_ORDERED),
+    CANONICAL_RULE(COMPARE, above_zero, CLASS_UNSIGNED),
     RULE_FOR(NOT, negated_comparison, CLASS_PRED),
     RULE_FOR(AND, implied_bound, CLASS_PRED),
     RULE_FOR(OR, implied_bound, CLASS_PRED),

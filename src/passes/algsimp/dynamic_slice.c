@@ -178,7 +178,7 @@ static Instr *needless_start(Site *s)
 {
     Instrs starts = starts_of(s->in);
     for (int i = 0; has_scalar_starts(s->in) && i < starts.count; i++) {
-        if (slack_along(s->in, i) || starts.at[i]->operand_count == 0)
+        if (slack_along(s->in, i) || starts.at[i]->op == OP_CONSTANT)
             continue;
         Instr **operands = COPY_ARRAY(s->b->arena, s->in->operands, s->in->operand_count);
         Instr *zero = build_zeros(s->b, starts.at[i]->shape);
@@ -190,12 +190,119 @@ static Instr *needless_start(Site *s)
     return NULL;
 }
 
+/* Moves the window of `in` to an array with these dimensions, whose axis i is axis map[i] of the
+ * present one. Returns false if an axis that has no such place is longer than 1. */
+static bool move_window(Builder *b, const Instr *in, Ints map, Ints dims, Instr **starts,
+                        int64_t *sizes)
+{
+    if (!has_scalar_starts(in) || in->shape->rank == 0 || is_empty(window_of(in)))
+        return false;
+    Instr *zero = build_zeros(b, starts_of(in).at[0]->shape);
+    for (int64_t i = 0; i < dims.count; i++) {
+        if (map.at[i] < 0 && dims.at[i] != 1)
+            return false;
+        starts[i] = map.at[i] < 0 ? zero : starts_of(in).at[map.at[i]];
+        sizes[i] = map.at[i] < 0 ? 1 : dim(window_of(in), map.at[i]);
+    }
+    return true;
+}
+
+/* dynamic-slice(transpose(a)) = transpose(dynamic-slice(a)); likewise for a reshape that only adds
+ * and drops axes of size 1. */
+static Instr *read_rearranged(Site *s)
+{
+    Instr *starts[MAX_RANK];
+    int64_t sizes[MAX_RANK];
+    bool is_transposed = is_sole(s->x, OP_TRANSPOSE);
+    if (!is_transposed && !is_sole(s->x, OP_RESHAPE))
+        return NULL;
+    Ints dims = lhs(s->x)->shape->dims;
+    Ints map = is_transposed ? ints_inverse(s->b->arena, axes_of(s->x))
+                             : reshape_axis_map(s->b->arena, dims, s->x->shape->dims);
+    if (!move_window(s->b, s->in, map, dims, starts, sizes))
+        return NULL;
+    Instr *part = build_dynamic_slice(s->b, lhs(s->x), (Instrs){starts, dims.count},
+                                      (Ints){sizes, dims.count});
+    return is_transposed ? build_transpose(s->b, part, axes_of(s->x))
+                         : build_reshape(s->b, part, s->in->shape->dims);
+}
+
+/* reshape(dynamic-update-slice(a, u)) = dynamic-update-slice(reshape(a), reshape(u)), likewise. */
+static Instr *reshape_of_write(Site *s)
+{
+    Instr *starts[MAX_RANK];
+    int64_t sizes[MAX_RANK];
+    Ints dims = s->in->shape->dims;
+    if (!is_sole(s->x, OP_DYNAMIC_UPDATE_SLICE) ||
+        !move_window(s->b, s->x, reshape_axis_map(s->b->arena, dims, s->x->shape->dims), dims,
+                     starts, sizes))
+        return NULL;
+    Instr *array = build_reshape(s->b, lhs(s->x), dims);
+    Instr *update = build_reshape(s->b, rhs(s->x), (Ints){sizes, dims.count});
+    return build_dynamic_update_slice(s->b, array, update, (Instrs){starts, dims.count});
+}
+
+/* dynamic-slice(iota, i) = iota + clamp(i) */
+static Instr *read_iota(Site *s)
+{
+    if (!is(s->x, OP_IOTA) || !has_scalar_starts(s->in) || is_empty(s->in))
+        return NULL;
+    int axis = (int)attr_int(s->x, ATTR_IOTA_DIMENSION);
+    Instr *start = starts_of(s->in).at[axis];
+    if (slack_along(s->in, axis) > range_of_type(start->shape->type).most)
+        return NULL;
+    Instr *low = build_zeros(s->b, start->shape);
+    Instr *high = build_splat_int(s->b, start->shape, slack_along(s->in, axis));
+    Instr *first = build_convert(s->b, build_clamp(s->b, low, start, high), s->in->shape->type);
+    Instr *offsets = build_iota(s->b, s->in->shape, axis);
+    return build_binary(s->b, OP_ADD, offsets, build_broadcast_scalar(s->b, first, s->in->shape));
+}
+
+static bool is_sole_write(const Instr *in)
+{
+    return is_sole(in, OP_DYNAMIC_UPDATE_SLICE) && has_scalar_starts(in);
+}
+
+/* The part of an array that lies where `write` writes. */
+static Instr *build_window(Builder *b, Instr *array, const Instr *write)
+{
+    return build_dynamic_slice(b, array, starts_of(write), rhs(write)->shape->dims);
+}
+
+/* x + dynamic-update-slice(0, u) = dynamic-update-slice(x, dynamic-slice(x) + u), which is how
+ * the gradient of a dynamic-slice accumulates. */
+static Instr *add_written(Site *s)
+{
+    if (!is_sole_write(s->y) || !is_value(lhs(s->y), 0))
+        return NULL;
+    Instr *sum = build_binary(s->b, OP_ADD, build_window(s->b, s->x, s->y), rhs(s->y));
+    return build_dynamic_update_slice(s->b, s->x, sum, starts_of(s->y));
+}
+
+/* select(p, dynamic-update-slice(a, u), a) need only select within the window. */
+static Instr *select_written(Site *s)
+{
+    for (int side = 0; side < 2 && s->x->shape->rank == s->in->shape->rank; side++) {
+        Instr *write = s->in->operands[1 + side], *a = s->in->operands[2 - side], *choices[2];
+        if (!is_sole_write(write) || lhs(write) != a)
+            continue;
+        Instr *p = build_window(s->b, s->x, write);
+        choices[side] = rhs(write);
+        choices[!side] = build_window(s->b, a, write);
+        return build_dynamic_update_slice(s->b, a, build_select(s->b, p, choices[0], choices[1]),
+                                          starts_of(write));
+    }
+    return NULL;
+}
+
 const Rule dynamic_slice_rules[] = {
     RULE(DYNAMIC_SLICE, whole_window),
     RULE(DYNAMIC_SLICE, read_update),
     RULE(DYNAMIC_SLICE, read_at_known_place),
     RULE(DYNAMIC_SLICE, read_broadcast),
     RULE(DYNAMIC_SLICE, read_twice),
+    RULE_FOR(DYNAMIC_SLICE, read_iota, CLASS_INTEGER),
+    CANONICAL_RULE(DYNAMIC_SLICE, read_rearranged, CLASS_ANY),
     RULE(DYNAMIC_SLICE, needless_start),
     RULE(DYNAMIC_UPDATE_SLICE, whole_window),
     RULE(DYNAMIC_UPDATE_SLICE, write_no_change),
@@ -203,6 +310,8 @@ const Rule dynamic_slice_rules[] = {
     RULE(DYNAMIC_UPDATE_SLICE, write_through_window),
     RULE(DYNAMIC_UPDATE_SLICE, write_into_uniform),
     RULE(DYNAMIC_UPDATE_SLICE, needless_start),
-
+    RULE(ADD, add_written),
+    RULE(SELECT, select_written),
+    CANONICAL_RULE(RESHAPE, reshape_of_write, CLASS_ANY),
     {0},
 };

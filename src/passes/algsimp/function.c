@@ -57,10 +57,14 @@ static Instr *root_of_square(Site *s)
     return is_square ? build_unary(s->b, OP_ABS, lhs(s->x)) : NULL;
 }
 
-/* sqrt(a) * sqrt(a) = a, where a >= 0. */
+/* sqrt(a) * sqrt(a) = a, rsqrt(a) * rsqrt(a) = 1 / a, where a >= 0. */
 static Instr *square_of_root(Site *s)
 {
-    return s->x == s->y && is(s->x, OP_SQRT) && is_nonnegative(lhs(s->x)) ? lhs(s->x) : NULL;
+    if (s->x != s->y || !(is(s->x, OP_SQRT) || is(s->x, OP_RSQRT)) || !is_nonnegative(lhs(s->x)))
+        return NULL;
+    if (s->x->op == OP_SQRT)
+        return lhs(s->x);
+    return build_binary(s->b, OP_DIVIDE, build_splat(s->b, s->in->shape, 1), lhs(s->x));
 }
 
 /* rsqrt(a^-2) = |a|, rsqrt(1 / a) = sqrt(a) */

@@ -23,19 +23,45 @@ static int64_t result_axis_along(Arena *arena, const Instr *gather, int64_t axis
                : -1;
 }
 
-/* gather(pad(a, c), i) = pad(gather(a, i), c), if no index runs along a padded axis. */
+/* The padding that `pad` would have after a reshape to these dimensions, which become those of its
+ * operand. NULL if the reshape splits or merges a padded axis. */
+static const PadDim *reshaped_padding(Arena *arena, const Instr *pad, int64_t *dims, int rank)
+{
+    Ints map = reshape_axis_map(arena, pad->shape->dims, (Ints){dims, rank});
+    PadDim *moved = NEW_ARRAY(arena, PadDim, rank);
+    for (int i = 0; i < map.count; i++) {
+        PadDim along = attr(pad, ATTR_PADDING).padding.at[i];
+        if (!along.low && !along.high && !along.interior)
+            continue;
+        if (map.at[i] < 0)
+            return NULL;
+        moved[map.at[i]] = along;
+        dims[map.at[i]] = dim(lhs(pad), i);
+    }
+    return moved;
+}
+
+/* gather(pad(a, c), i) = pad(gather(a, i), c), if no index runs along a padded axis; also with a
+ * reshape between them. */
 static Instr *gather_of_pad(Site *s)
 {
-    if (!is_sole(s->x, OP_PAD) || is_empty(s->in) || is_empty(lhs(s->x)) ||
+    Instr *padded = is_sole(s->x, OP_RESHAPE) ? lhs(s->x) : s->x;
+    if (!is_sole(padded, OP_PAD) || is_empty(s->in) || is_empty(padded) || is_empty(lhs(padded)) ||
         !infer_check_runnable(s->in, NULL))
         return NULL;
     Arena *arena = s->b->arena;
-    Instr *a = lhs(s->x), *indices = s->y;
+    int rank = s->x->shape->rank;
+    int64_t *unpadded = COPY_ARRAY(arena, s->x->shape->dims.at, rank);
+    const PadDim *padding = reshaped_padding(arena, padded, unpadded, rank);
+    Instr *a = padding ? build_reshape(s->b, lhs(padded), (Ints){unpadded, rank}) : NULL;
+    Instr *indices = s->y;
+    if (!a)
+        return NULL;
     PadDim *pads = NEW_ARRAY(arena, PadDim, s->in->shape->rank);
     int64_t *sizes = COPY_ARRAY(arena, attr_ints(s->in, ATTR_SLICE_SIZES).at, a->shape->rank);
     int64_t *dims = COPY_ARRAY(arena, s->in->shape->dims.at, s->in->shape->rank);
     for (int64_t axis = 0, index_axis; axis < a->shape->rank; axis++) {
-        PadDim pad = attr(s->x, ATTR_PADDING).padding.at[axis];
+        PadDim pad = padding[axis];
         if (!pad.low && !pad.high && !pad.interior)
             continue;
         int64_t result_axis = result_axis_along(arena, s->in, axis, &index_axis);
@@ -51,7 +77,7 @@ static Instr *gather_of_pad(Site *s)
     const Shape *shape = shape_with_dims(s->in->shape, (Ints){dims, s->in->shape->rank});
     Instr *inner = build_with(s->b, s->in, shape, INSTRS(a, indices),
                               ATTRS(WITH(SLICE_SIZES, .ints = {sizes, a->shape->rank})));
-    return build_pad(s->b, inner, rhs(s->x), (Padding){pads, s->in->shape->rank});
+    return build_pad(s->b, inner, rhs(padded), (Padding){pads, s->in->shape->rank});
 }
 
 /* A scatter of no updates leaves its operands. */

@@ -144,10 +144,35 @@ static Instr *concatenate_repeats(Site *s)
     return build_broadcast(s->b, a, s->in->shape->dims, others);
 }
 
+/* pad(broadcast(a)) = broadcast(pad(a)), for the axes along which it repeats and is not padded. */
+static Instr *pad_of_broadcast(Site *s)
+{
+    if (!is(s->x, OP_BROADCAST) || is_empty(s->x) || is_empty(s->in))
+        return NULL;
+    Arena *arena = s->b->arena;
+    Ints varying = axes_of(s->x);
+    IntVec kept = {0}, places = {0};
+    PadDim pads[MAX_RANK];
+    for (int i = 0; i < s->in->shape->rank; i++) {
+        PadDim pad = pads[kept.count] = padding_of(s->in).at[i];
+        if (pad.low || pad.high || pad.interior || ints_contain(varying, i))
+            VEC_PUSH(arena, &kept, i);
+    }
+    if (kept.count == s->in->shape->rank)
+        return NULL;
+    FOR_EACH(axis, varying)
+        VEC_PUSH(arena, &places, ints_find(ints_of(kept), *axis));
+    Instr *small = build_broadcast(
+        s->b, lhs(s->x), ints_select(arena, s->x->shape->dims, ints_of(kept)), ints_of(places));
+    Instr *padded = build_pad(s->b, small, s->y, (Padding){pads, kept.count});
+    return build_broadcast(s->b, padded, s->in->shape->dims, ints_of(kept));
+}
+
 const Rule pad_rules[] = {
     RULE(PAD, pad_only_crops),
     RULE(PAD, pad_uniform),
     RULE(PAD, pad_twice),
+    CANONICAL_RULE(PAD, pad_of_broadcast, CLASS_ANY),
     RULE(CONCATENATE, flatten_parts),
     RULE(CONCATENATE, join_slices),
     RULE(CONCATENATE, concatenate_padding),

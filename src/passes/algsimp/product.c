@@ -45,6 +45,87 @@ static Instr *dot_of_pairs(Site *s)
     return build_binary(s->b, OP_MULTIPLY, x, build_reshape(s->b, s->y, s->in->shape->dims));
 }
 
+/* A dot that contracts nothing, or has a side without free axes, is a multiply and a sum. */
+static Instr *dot_as_products(Site *s)
+{
+    Arena *arena = s->b->arena;
+    DotAxes axes[] = {dot_axes(arena, s->in, 0), dot_axes(arena, s->in, 1)};
+    Type type = s->in->shape->type;
+    Ints sizes = ints_select(arena, s->x->shape->dims, axes[0].contracting);
+    Ints dims = ints_concat(arena, s->in->shape->dims, sizes);
+    if ((sizes.count && axes[0].free.count && axes[1].free.count) || s->x->shape->type != type ||
+        s->y->shape->type != type || attr_present(s->in, ATTR_DOT_ALGORITHM) || is_empty(s->in))
+        return NULL;
+    Type wide = sizes.count && has_class(s->in, CLASS_FLOAT) && type != TYPE_F64 ? TYPE_F32 : type;
+    Ints summed = ints_range(arena, s->in->shape->rank, dims.count);
+    Instr *factors[2];
+    for (int64_t side = 0, next = axes[0].batch.count; side < 2; next += axes[side++].free.count) {
+        DotAxes a = axes[side];
+        Ints order = ints_concat(arena, ints_concat(arena, a.batch, a.free), a.contracting);
+        Ints places = ints_concat(arena, ints_range(arena, 0, a.batch.count),
+                                  ints_range(arena, next, next + a.free.count));
+        Instr *x = build_transpose(s->b, build_convert(s->b, s->in->operands[side], wide), order);
+        factors[side] = build_broadcast(s->b, x, dims, ints_concat(arena, places, summed));
+    }
+    Instr *products = build_binary(s->b, OP_MULTIPLY, factors[0], factors[1]);
+    return build_convert(s->b, sizes.count ? build_sum(s->b, products, summed) : products, type);
+}
+
+/* For reshape(transpose(a)) where the transpose only permutes what the reshape merges into one
+ * axis: the axes of a that are merged, in their new order. None if it does anything else. */
+static Ints merged_axes(Arena *arena, const Instr *reshape, int64_t axis)
+{
+    const Instr *transpose = lhs(reshape);
+    int64_t low = ints_product((Ints){reshape->shape->dims.at, axis}), covered = 1;
+    IntVec groups[3] = {0}; /* Before the axis, within it, and after it. */
+    for (int64_t i = 0, seen = 1; i < transpose->shape->rank; seen *= dim(transpose, i++)) {
+        int group = seen < low ? 0 : seen * dim(transpose, i) <= low * dim(reshape, axis) ? 1 : 2;
+        if (dim(transpose, i) > 1)
+            VEC_PUSH(arena, &groups[group], axes_of(transpose).at[i]);
+        covered *= group == 1 ? dim(transpose, i) : 1;
+    }
+    Ints undone = ints_concat(arena, ints_of(groups[0]), ints_sorted(arena, ints_of(groups[1])));
+    bool fits = covered == dim(reshape, axis) &&
+                ints_are_sorted(ints_concat(arena, undone, ints_of(groups[2])));
+    return fits ? ints_of(groups[1]) : NO_INTS;
+}
+
+/* Undoes, along one axis of x, the order that merged_axes found among those of `a`. */
+static Instr *build_unmerged(Builder *b, Instr *x, int64_t axis, const Instr *a, Ints merged)
+{
+    Ints dims = x->shape->dims, sorted = ints_sorted(b->arena, merged);
+    Ints split =
+        ints_concat(b->arena, (Ints){dims.at, axis}, ints_select(b->arena, a->shape->dims, merged));
+    split = ints_concat(b->arena, split, (Ints){dims.at + axis + 1, dims.count - axis - 1});
+    int64_t *order = NEW_ARRAY(b->arena, int64_t, split.count);
+    for (int64_t i = 0; i < split.count; i++)
+        order[i] = i < axis || i >= axis + merged.count
+                       ? i
+                       : axis + ints_find(merged, sorted.at[i - axis]);
+    Instr *ordered = build_transpose(b, build_reshape(b, x, split), (Ints){order, split.count});
+    return build_reshape(b, ordered, dims);
+}
+
+/* dot(reshape(transpose(a)), c) = dot(reshape(a), c'): terms may be summed in any order, so the
+ * constant can be permuted instead. */
+static Instr *reorder_terms(Site *s)
+{
+    bool side = is(s->x, OP_CONSTANT);
+    Instr *operands[] = {s->x, s->y}, *x = operands[side], *c = operands[!side];
+    Ints summed = dot_axes(s->b->arena, s->in, side).contracting;
+    if (!is(c, OP_CONSTANT) || !is_sole(x, OP_RESHAPE) || !is(lhs(x), OP_TRANSPOSE) ||
+        summed.count != 1 || is_empty(x))
+        return NULL;
+    Ints merged = merged_axes(s->b->arena, x, summed.at[0]);
+    if (merged.count == 0 || merged.count + c->shape->rank > MAX_RANK)
+        return NULL;
+    Instr *a = lhs(lhs(x));
+    operands[side] = build_reshape(s->b, a, x->shape->dims);
+    operands[!side] =
+        build_unmerged(s->b, c, dot_axes(s->b->arena, s->in, !side).contracting.at[0], a, merged);
+    return build_like(s->b, s->in, s->in->shape, (Instrs){operands, 2});
+}
+
 /* transpose(dot(a, b)) = dot(b, a), or the same dot with its batch axes in another order. */
 static Instr *transpose_of_dot(Site *s)
 {
@@ -146,6 +227,8 @@ const Rule product_rules[] = {
     MIXED_RULE(DOT, product_with_zeros, CLASS_BITS, CLASS_INEXACT),
     RULE(DOT, dot_of_transpose),
     RULE_FOR(DOT, dot_of_pairs, CLASS_INTEGER | CLASS_FLOAT),
+    CANONICAL_RULE(DOT, dot_as_products, CLASS_INTEGER | CLASS_INEXACT),
+    CANONICAL_RULE(DOT, reorder_terms, CLASS_ANY),
     RULE(TRANSPOSE, transpose_of_dot),
     RULE(REDUCE, sum_of_dot),
     RULE(CONVOLUTION, product_of_empty),

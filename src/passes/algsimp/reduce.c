@@ -156,7 +156,7 @@ static Instr *reduce_before_broadcast(Site *s)
         else
             VEC_PUSH(arena, &reduced, i);
     }
-    if (reduced.count < axes_of(s->in).count || !ints_are_sorted(varying))
+    if (reduced.count < axes_of(s->in).count || !ints_are_sorted(ints_of(spread)))
         return NULL;
     Instr *once = build_reduce(s->b, lhs(s->x), s->y, ints_of(reduced), reducer_of(s->in));
     return build_broadcast(s->b, once, s->in->shape->dims, ints_of(spread));
@@ -214,6 +214,42 @@ static Instr *extremum_beside_its_index(Site *s)
     return found ? build_get_tuple_element(s->b, found, 0) : NULL;
 }
 
+/* reduce(reshape(a)) = reshape(reduce(a)), if the reduced axes come through whole. */
+static Instr *reduce_before_reshape(Site *s)
+{
+    if (!is_sole(s->x, OP_RESHAPE) || simple_reduction(s->in) == OP_COUNT || is_empty(s->x))
+        return NULL;
+    Ints source = reshape_axis_map(s->b->arena, s->x->shape->dims, lhs(s->x)->shape->dims);
+    Ints axes = ints_select(s->b->arena, source, axes_of(s->in));
+    if (ints_contain(axes, -1))
+        return NULL;
+    Instr *reduced = build_reduce(s->b, lhs(s->x), s->y, axes, reducer_of(s->in));
+    return build_reshape(s->b, reduced, s->in->shape->dims);
+}
+
+/* sum(-a) = -sum(a) */
+static Instr *sum_of_negated(Site *s)
+{
+    if (!is_sole(s->x, OP_NEGATE) || simple_reduction(s->in) != OP_ADD || !is_value(s->y, 0))
+        return NULL;
+    return build_unary(s->b, OP_NEGATE, build_like(s->b, s->in, NULL, INSTRS(lhs(s->x), s->y)));
+}
+
+/* reduce(concatenate(a, b)) = reduce(a) op reduce(b), along a reduced axis. */
+static Instr *reduce_parts(Site *s)
+{
+    Opcode op = is_sole(s->x, OP_CONCATENATE) ? simple_reduction(s->in) : OP_COUNT;
+    if (op == OP_COUNT || !is_neutral(op, s->y) ||
+        !ints_contain(axes_of(s->in), axes_of(s->x).at[0]))
+        return NULL;
+    Instr *total = NULL;
+    for (int i = 0; i < s->x->operand_count; i++) {
+        Instr *part = build_like(s->b, s->in, NULL, INSTRS(s->x->operands[i], s->y));
+        total = i ? build_binary(s->b, op, total, part) : part;
+    }
+    return total;
+}
+
 const Rule reduce_rules[] = {
     RULE(REDUCE, reduce_nothing),
     RULE(REDUCE, reduce_one),
@@ -224,5 +260,8 @@ const Rule reduce_rules[] = {
     RULE(REDUCE, reduce_before_broadcast),
     RULE(REDUCE, reduce_equal_rows),
     RULE_FOR(REDUCE, extremum_beside_its_index, CLASS_ORDERED),
+    CANONICAL_RULE(REDUCE, reduce_before_reshape, CLASS_ANY),
+    CANONICAL_RULE(REDUCE, sum_of_negated, CLASS_ANY),
+    CANONICAL_RULE(REDUCE, reduce_parts, CLASS_ANY),
     {0},
 };

@@ -273,6 +273,20 @@ static Instr *reverse_across_elementwise(Site *s)
     return build_like(s->b, s->x, s->x->shape, (Instrs){operands, s->x->operand_count});
 }
 
+/* reverse(f(a, c)) = f(reverse(a), c) */
+static Instr *reverse_before_constant(Site *s)
+{
+    if (!op_has(s->x->op, TRAIT_ELEMENTWISE) || s->x->operand_count != 2 ||
+        !is_sole(s->x, s->x->op))
+        return NULL;
+    Instr *operands[] = {lhs(s->x), rhs(s->x)};
+    bool is_first = splat_element(operands[0]);
+    if (!splat_element(operands[!is_first]))
+        return NULL;
+    operands[is_first] = build_reverse(s->b, operands[is_first], axes_of(s->in));
+    return build_like(s->b, s->x, s->x->shape, (Instrs){operands, 2});
+}
+
 const Rule reshape_rules[] = {
     RULE(RESHAPE, same_array),
     RULE(COPY, same_array),
@@ -283,5 +297,6 @@ const Rule reshape_rules[] = {
     RULE(REVERSE, fewer_reversals),
     RULE(REVERSE, reverse_across_reshape),
     RULE(REVERSE, reverse_across_elementwise),
+    CANONICAL_RULE(REVERSE, reverse_before_constant, CLASS_ANY),
     {0},
 };

@@ -28,16 +28,21 @@ typedef struct {
      * With neither, it holds for any. The type is the result's, or for a comparison the operands'.
      */
     unsigned exact, fast;
+    /* It gives the form that XLA prefers, which need not be less work. -O leaves such rules out. */
+    bool is_canonical;
+    bool takes_irregular; /* It does not need is_regular of the site, only no control edges. */
 } Rule;
 
 #define OP_ANY OP_COUNT
 #define OP_ANY_ELEMENTWISE (OP_COUNT + 1)
 
 /* clang-format off */
-#define RULE(op, apply)                       {OP_##op, apply, 0, 0}
-#define RULE_FOR(op, apply, exact)            {OP_##op, apply, exact, 0}
-#define FAST_RULE(op, apply, fast)            {OP_##op, apply, 0, fast}
-#define MIXED_RULE(op, apply, exact, fast)    {OP_##op, apply, exact, fast}
+#define RULE(op, rule)                        {OP_##op, .apply = rule}
+#define RULE_FOR(op, rule, classes)           {OP_##op, rule, .exact = (classes)}
+#define FAST_RULE(op, rule, classes)          {OP_##op, rule, .fast = (classes)}
+#define MIXED_RULE(op, rule, classes, others) {OP_##op, rule, .exact = (classes), .fast = (others)}
+#define CANONICAL_RULE(op, rule, classes)     {OP_##op, rule, .exact = (classes), .is_canonical = true}
+#define IRREGULAR_RULE(op, rule)              {OP_##op, rule, .takes_irregular = true}
 /* clang-format on */
 
 #define CLASS_BITS (CLASS_PRED | CLASS_INTEGER)

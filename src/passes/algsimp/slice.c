@@ -207,6 +207,20 @@ static Instr *run_between_reshapes(Site *s)
                          s->in->shape->dims);
 }
 
+/* An axis of which one element is taken needs no stride. */
+static Instr *needless_stride(Site *s)
+{
+    SliceDim *dims = copy_of_slice(s);
+    bool changed = false;
+    for (int i = 0; i < s->in->shape->rank; i++) {
+        if (dim(s->in, i) == 1 && dims[i].stride > 1) {
+            dims[i] = elements_from(dims[i].start, 1, 1);
+            changed = true;
+        }
+    }
+    return changed ? build_slice(s->b, s->x, (Slice){dims, s->in->shape->rank}) : NULL;
+}
+
 const Rule slice_rules[] = {
     RULE(SLICE, whole_slice),
     RULE(SLICE, slice_twice),
@@ -215,6 +229,7 @@ const Rule slice_rules[] = {
     RULE(SLICE, slice_of_reverse),
     RULE(SLICE, slice_of_concatenation),
     RULE(SLICE, slice_of_pad),
+    CANONICAL_RULE(SLICE, needless_stride, CLASS_ANY),
     RULE(RESHAPE, slice_between_reshapes),
     RULE(RESHAPE, run_between_reshapes),
     {0},

@@ -127,7 +127,7 @@ const Rule structure_rules[] = {
     RULE(MAP, inline_map),
     RULE(SORT, sort_nothing),
     RULE(CONDITIONAL, branch_on_converted_pred),
-    RULE(CUSTOM_CALL, padding_undone),
+    IRREGULAR_RULE(CUSTOM_CALL, padding_undone),
     FAST_RULE(ALL_GATHER, exchange_constant, CLASS_ANY),
     FAST_RULE(ALL_TO_ALL, exchange_constant, CLASS_ANY),
     FAST_RULE(ALL_REDUCE, reduce_constant, CLASS_ORDERED),

@@ -139,7 +139,7 @@ static int64_t running_axis(const Instr *in)
     return axis;
 }
 
-/* The running sums of broadcast(c) are iota * c + c, or backwards (n - iota) * c. */
+/* The running sums of broadcast(c) are (iota + 1) * c, or backwards (n - iota) * c. */
 static Instr *running_sum_of_uniform(Site *s)
 {
     int64_t axis = uniform_value(s->x) && is_value(s->y, 0) ? running_axis(s->in) : -1;
@@ -147,19 +147,44 @@ static Instr *running_sum_of_uniform(Site *s)
         (has_class(s->in, CLASS_FLOAT) && s->in->shape->type != TYPE_BF16 &&
          type_bits(s->in->shape->type) < 32))
         return NULL;
-    const Shape *shape = s->in->shape;
-    Instr *position = build_iota(s->b, shape, axis);
-    if (window_of(s->in).at[axis].pad_low)
-        return build_binary(s->b, OP_ADD, build_binary(s->b, OP_MULTIPLY, position, s->x), s->x);
-    Instr *size = build_splat_int(s->b, shape, dim(s->in, axis));
-    return build_binary(s->b, OP_MULTIPLY, build_binary(s->b, OP_SUBTRACT, size, position), s->x);
+    int64_t length = dim(s->in, axis);
+    const Shape *counts =
+        shape_with_type(s->in->shape->plain, length > INT32_MAX ? TYPE_S64 : TYPE_S32);
+    Instr *position = build_iota(s->b, counts, axis);
+    Instr *terms =
+        window_of(s->in).at[axis].pad_low
+            ? build_binary(s->b, OP_ADD, position, build_splat_int(s->b, counts, 1))
+            : build_binary(s->b, OP_SUBTRACT, build_splat_int(s->b, counts, length), position);
+    return build_binary(s->b, OP_MULTIPLY, build_convert(s->b, terms, s->in->shape->type), s->x);
+}
+
+/* Where a window covers whole axes, as the last of a running sum does, it is a reduction. */
+static Instr *slice_of_window(Site *s)
+{
+    if (!is_sole(s->x, OP_REDUCE_WINDOW) || !has_neutral_padding(s->x) || is_empty(s->in))
+        return NULL;
+    IntVec axes = {0};
+    for (int i = 0; i < s->in->shape->rank; i++) {
+        WindowDim w = window_of(s->x).at[i];
+        if (w.size == 1 && w.stride == 1 && is_dense(&w) && dim(s->in, i) == dim(s->x, i))
+            continue;
+        int64_t first = attr(s->in, ATTR_SLICE).slice.at[i].start * w.stride - w.pad_low;
+        if (dim(s->in, i) != 1 || w.base_dilation != 1 || w.window_dilation != 1 || first > 0 ||
+            first + w.size < dim(lhs(s->x), i))
+            return NULL;
+        VEC_PUSH(s->b->arena, &axes, i);
+    }
+    Instr *whole = build_reduce(s->b, lhs(s->x), rhs(s->x), ints_of(axes),
+                                attr_computation(s->x, ATTR_TO_APPLY));
+    return build_reshape(s->b, whole, s->in->shape->dims);
 }
 
 const Rule window_rules[] = {
     RULE(REDUCE_WINDOW, window_over_nothing),
     RULE(REDUCE_WINDOW, window_of_one),
     RULE(REDUCE_WINDOW, window_over_pad),
-    RULE(REDUCE_WINDOW, window_over_splat),
     MIXED_RULE(REDUCE_WINDOW, running_sum_of_uniform, CLASS_INTEGER, CLASS_FLOAT),
+    RULE(REDUCE_WINDOW, window_over_splat),
+    RULE(SLICE, slice_of_window),
     {0},
 };

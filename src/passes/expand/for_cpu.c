@@ -7,7 +7,7 @@ static const PipelineStep steps[] = {
     STEP(sharding_remover),
     STEP(async_to_sync),
     STEP(defuser),
-    STEP(call_inliner),
+    STEP(call_inliner, .settings = {{"late", true}}),
     STEP(dce),
     STEP(mixed_precision_removal),
     STEP(dynamic_padder),

@@ -11,28 +11,31 @@ typedef struct {
     bool wanted, chosen;
 } Callee;
 
-static bool may_inline(const Instr *in)
+/* Only call-inliner itself can be told that it is late. */
+static bool may_inline(const PassContext *cx, const Instr *in)
 {
     if (in->op != OP_CALL || attr_present(in, ATTR_BACKEND_CONFIG))
         return false;
     const Computation *c = in->parent;
-    Str wish = pairs_get(attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs, "inlineable");
-    return !str_is(wish, "false") && str_equal(c->thread, instr_callee(in, 0)->thread) &&
+    Str wish = instr_mark(in, "inlineable");
+    bool is_late = cx->pass->on_module == pass_call_inliner && pass_option(cx, "late");
+    return !str_is(wish, "false") && (is_late || !str_is(wish, "xla_late")) &&
+           str_equal(c->thread, instr_callee(in, 0)->thread) &&
            !(c->caller && c->caller->op == OP_ASYNC_START);
 }
 
-static bool is_chosen(const Instr *in, const Callee *callees)
+static bool is_chosen(const PassContext *cx, const Instr *in, const Callee *callees)
 {
-    return may_inline(in) && callees[instr_callee(in, 0)->id].chosen;
+    return may_inline(cx, in) && callees[instr_callee(in, 0)->id].chosen;
 }
 
 /* Returns whether any computation is wanted. */
-static bool count_sites(const Module *m, Callee *callees, bool only_new)
+static bool count_sites(const PassContext *cx, Callee *callees, bool only_new)
 {
     bool any = false;
-    FOR_EACH_COMPUTATION(c, m) {
+    FOR_EACH_COMPUTATION(c, cx->module) {
         FOR_EACH_INSTR(in, c) {
-            if (!may_inline(in))
+            if (!may_inline(cx, in))
                 continue;
             Callee *callee = &callees[instr_callee(in, 0)->id];
             callee->sites++;
@@ -43,13 +46,13 @@ static bool count_sites(const Module *m, Callee *callees, bool only_new)
     return any;
 }
 
-static void choose(const Module *m, Callee *callees, int64_t room)
+static void choose(const PassContext *cx, Callee *callees, int64_t room)
 {
-    FOR_EACH_COMPUTATION(c, m) {
+    FOR_EACH_COMPUTATION(c, cx->module) {
         Callee *callee = &callees[c->id];
         callee->cost = c->instr_count - c->parameters.count;
         FOR_EACH_INSTR(in, c)
-            if (attr_present(in, ATTR_CALLS) || is_chosen(in, callees))
+            if (attr_present(in, ATTR_CALLS) || is_chosen(cx, in, callees))
                 callee->cost += callees[instr_callee(in, 0)->id].cost;
         int64_t growth = callee->cost > 1 ? max64(callee->sites - 1, 0) * callee->cost : 0;
         callee->chosen = callee->wanted && (growth == 0 || growth <= room);
@@ -63,7 +66,7 @@ static bool inline_into(PassContext *cx, Computation *c, const Callee *callees)
 {
     bool changed = false;
     for (Instr *in = c->first; in;) {
-        if (!is_chosen(in, callees)) {
+        if (!is_chosen(cx, in, callees)) {
             in = in->next;
             continue;
         }
@@ -79,9 +82,9 @@ bool inline_calls(PassContext *cx, bool only_new, int64_t max_instructions)
 {
     Module *m = cx->module;
     Callee *callees = NEW_ARRAY(cx->scratch, Callee, m->id_limit);
-    if (!count_sites(m, callees, only_new))
+    if (!count_sites(cx, callees, only_new))
         return false;
-    choose(m, callees, max_instructions - module_instr_count(m));
+    choose(cx, callees, max_instructions - module_instr_count(m));
 
     VEC(Computation *) pending = {0};
     Map seen = {.arena = cx->scratch};

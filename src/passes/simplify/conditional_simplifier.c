@@ -139,17 +139,19 @@ static bool remove_unread_results(PassContext *cx, Instr *in)
 
 static bool simplify_conditional(PassContext *cx, Instr *in, bool owns_callees)
 {
-    if (pass_has_effect(cx, in) || (!in->use_count && !instr_is_root(in)))
+    unsigned traits = pass_traits(cx, in);
+    if (traits & TRAIT_TRANSFER || (!in->use_count && !instr_is_root(in)))
         return false;
+    bool may_go = !(traits & TRAIT_EFFECT) && !instr_mark(in, "_scheduling_group_id").at;
     int branch = known_branch(in);
-    if (branch >= 0)
+    if (may_go && branch >= 0)
         return take_branch(cx, in, branch);
     bool changed = false;
     if (owns_callees && tuple_is_only_read(in)) {
         changed |= tuple_merge_equal_results(cx, in);
         changed |= remove_unread_results(cx, in);
     }
-    if (select_between(cx, in))
+    if (may_go && select_between(cx, in))
         return true;
     for (int i = 0; owns_callees && i < branches_of(in).count; i++)
         changed |= remove_unread_arguments(cx, in, i);

@@ -3,6 +3,15 @@
 #include "ir/constant.h"
 #include "passes/simplify/fold.h"
 
+/* Its operands are smaller than its value, and algsimp computes on those. */
+static bool works_on_broadcasts(const Instr *in)
+{
+    bool all = op_has(in->op, TRAIT_ELEMENTWISE);
+    for (int i = 0; all && i < in->operand_count; i++)
+        all = in->operands[i]->op == OP_BROADCAST;
+    return all || (in->op == OP_PAD && in->operands[0]->op == OP_BROADCAST);
+}
+
 static bool fold_instrs(PassContext *cx, Computation *c, int64_t *budget)
 {
     int64_t limit = pass_option(cx, "max-elements");
@@ -11,8 +20,8 @@ static bool fold_instrs(PassContext *cx, Computation *c, int64_t *budget)
         if (constant_literal(in))
             *budget += WORK_PER_STORED_ELEMENT * in->shape->element_count;
     FOR_EACH_INSTR(in, c) {
-        const Literal *value =
-            in->use_count || instr_is_root(in) ? fold_if_worthwhile(cx, in, limit, budget) : NULL;
+        bool is_wanted = (in->use_count || instr_is_root(in)) && !works_on_broadcasts(in);
+        const Literal *value = is_wanted ? fold_if_worthwhile(cx, in, limit, budget) : NULL;
         if (!value)
             continue;
         Builder b = builder_before(in, cx->scratch);

@@ -119,21 +119,6 @@ static const Shape *widened_shape(PassContext *cx, const Shape *tuple, Instrs mo
     return shape_tuple(cx->module->shapes, (ShapeList){shapes.at, shapes.count});
 }
 
-/* Gives users that take the loop's whole result a tuple of just its present elements. */
-static void shield_users(PassContext *cx, Instr *in, Ints all)
-{
-    if (tuple_is_only_read(in))
-        return;
-    Builder b = builder_before(in, cx->scratch);
-    b.before = in->next;
-    Instr *result = build_subtuple(&b, in, all);
-    FOR_EACH_USE(use, in)
-        if (use->user->op != OP_GET_TUPLE_ELEMENT)
-            instr_set_operand(use->user, use_operand_index(use), result);
-    if (instr_is_root(in))
-        computation_set_root(in->parent, result);
-}
-
 static void carry(PassContext *cx, const WhileLoop *loop, Instrs carried, Motion *motions)
 {
     Ints all = ints_range(cx->scratch, 0, loop->size);
@@ -141,7 +126,8 @@ static void carry(PassContext *cx, const WhileLoop *loop, Instrs carried, Motion
     Instr *old_initial = loop->in->operands[0], *initial = build_subtuple(&b, old_initial, all);
     b.before = initial;
     copy_outside(&b, loop, initial, motions);
-    shield_users(cx, loop->in, all);
+    if (!tuple_is_only_read(loop->in))
+        tuple_spell_out(cx, loop->in);
 
     Instr *states[] = {loop->in, loop->tested, loop->current};
     for (int i = 0; i < COUNT_OF(states); i++) {
@@ -182,7 +168,7 @@ static bool hoist(PassContext *cx, Instr *in, bool owns_callees)
     WhileLoop loop;
     int64_t trips = loop_trip_count(in);
     if (!owns_callees || trips == 0 || trips == 1 || !loop_view(in, &loop) ||
-        has_sharded_state(&loop))
+        has_sharded_state(&loop) || instr_mark(in, "_xla_disable_loop_instr_hoisting").at)
         return false;
     /* What leaves a loop is looked at again in the loop around it, and so on. */
     int64_t *work_left = cx->state;

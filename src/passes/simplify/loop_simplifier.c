@@ -25,6 +25,11 @@ static bool keeps_everything(const WhileLoop *loop)
     return true;
 }
 
+static bool is_known_before(const WhileLoop *loop, int64_t index)
+{
+    return loop_keeps(loop, index) && !loop->in->shape->elements.at[index]->has_token;
+}
+
 /* What reads an unchanged element after the loop can read it before. */
 static bool forward_kept_elements(PassContext *cx, const WhileLoop *loop)
 {
@@ -33,8 +38,7 @@ static bool forward_kept_elements(PassContext *cx, const WhileLoop *loop)
     FOR_EACH(read, reads) {
         int64_t index = attr_int(*read, ATTR_INDEX);
         Instr *initial = loop_initial(loop, index);
-        if (initial && !initial->shape->has_token && loop_keeps(loop, index) &&
-            pass_can_replace(*read, initial)) {
+        if (initial && is_known_before(loop, index) && pass_can_replace(*read, initial)) {
             pass_replace(cx, *read, initial);
             changed = true;
         }
@@ -53,14 +57,15 @@ static bool same_history(const void *a, const void *b)
     return x->initial == y->initial && x->next == y->next;
 }
 
-/* Elements that start alike and change alike are equal: reads of one become reads of the first. */
-static bool merge_equal_elements(PassContext *cx, const WhileLoop *loop)
+/* Elements that start alike and change alike are equal. Gives, for each, the first that it equals.
+ */
+static Ints first_equals(PassContext *cx, const WhileLoop *loop)
 {
     Map seen = {.arena = cx->scratch};
     History *histories = NEW_ARRAY(cx->scratch, History, loop->size);
-    int *first = NEW_ARRAY(cx->scratch, int, loop->size);
+    int64_t *first = NEW_ARRAY(cx->scratch, int64_t, loop->size);
     if (loop->in->operands[0]->op != OP_TUPLE || attr_present(loop->in, ATTR_SHARDING))
-        return false;
+        return ints_range(cx->scratch, 0, loop->size);
     for (int i = 0; i < loop->size; i++) {
         History *h = &histories[i];
         *h = (History){loop_initial(loop, i), loop_keeps(loop, i) ? NULL : loop->next->operands[i],
@@ -72,15 +77,20 @@ static bool merge_equal_elements(PassContext *cx, const WhileLoop *loop)
         ShapeList shapes = loop->in->shape->elements;
         first[i] = shapes.at[earlier] == shapes.at[i] ? earlier : i;
     }
+    return (Ints){first, loop->size};
+}
+
+static bool merge_equal_elements(const WhileLoop *loop, Ints first)
+{
     bool changed = false;
     Instr *tuples[] = {loop->in, loop->tested, loop->current};
     for (int k = 0; k < COUNT_OF(tuples); k++) {
         FOR_EACH_USE(use, tuples[k]) {
             int64_t index =
                 use->user->op == OP_GET_TUPLE_ELEMENT ? attr_int(use->user, ATTR_INDEX) : 0;
-            if (first[index] == index)
+            if (first.at[index] == index)
                 continue;
-            attr_set_int(use->user, ATTR_INDEX, first[index]);
+            attr_set_int(use->user, ATTR_INDEX, first.at[index]);
             changed = use->user->parent->edited = true;
         }
     }
@@ -89,13 +99,18 @@ static bool merge_equal_elements(PassContext *cx, const WhileLoop *loop)
 
 /* Which elements matter: those read after the loop or by its condition, and those from which the
  * body computes one that matters, or anything else that has to stay. */
-static Ints needed_elements(PassContext *cx, const WhileLoop *loop)
+static Ints needed_elements(PassContext *cx, const WhileLoop *loop, Ints first)
 {
     bool *is_needed = NEW_ARRAY(cx->scratch, bool, loop->size);
     bool *is_live = NEW_ARRAY(cx->scratch, bool, loop->body->id_limit);
     InstrVec pending = {0};
+    bool is_taken_whole = !tuple_is_only_read(loop->in);
+    for (int i = 0; is_taken_whole && i < loop->size; i++)
+        is_needed[first.at[i]] |= !is_known_before(loop, i);
     tuple_mark_reads(loop->in, is_needed);
-    tuple_mark_reads(loop->tested, is_needed);
+    FOR_EACH_USE(use, loop->tested)
+        is_needed[attr_int(use->user, ATTR_INDEX)] |=
+            use->user->use_count || !pass_is_removable(cx, use->user);
     for (int i = 0; i < loop->size; i++)
         if (is_needed[i])
             VEC_PUSH(cx->scratch, &pending, loop->next->operands[i]);
@@ -124,11 +139,33 @@ static bool has_numbered_elements(const Instr *in)
     return config.count && memmem(config.at, config.count, "tuple_ind", strlen("tuple_ind"));
 }
 
-static bool remove_needless_elements(PassContext *cx, const WhileLoop *loop)
+/* Puts the whole result together again, from the `kept` elements and the initial state. */
+static void rebuild_result(PassContext *cx, const WhileLoop *loop, Ints kept, Ints first)
 {
-    Ints kept = needed_elements(cx, loop);
+    Instr *whole = tuple_spell_out(cx, loop->in);
+    Builder b = builder_before(whole, cx->scratch);
+    bool *stays = NEW_ARRAY(cx->scratch, bool, loop->size);
+    FOR_EACH(index, kept)
+        stays[*index] = true;
+    for (int i = 0; i < loop->size; i++) {
+        Instr *read = whole->operands[i];
+        if (stays[i])
+            continue;
+        instr_set_operand(whole, i,
+                          is_known_before(loop, i)
+                              ? build_get_tuple_element(&b, loop->in->operands[0], i)
+                              : build_get_tuple_element(&b, loop->in, first.at[i]));
+        instr_remove(read);
+    }
+}
+
+static bool remove_needless_elements(PassContext *cx, const WhileLoop *loop, Ints first)
+{
+    Ints kept = needed_elements(cx, loop, first);
     if (kept.count == loop->size)
         return false;
+    if (!tuple_is_only_read(loop->in))
+        rebuild_result(cx, loop, kept, first);
     Builder b = builder_before(loop->in, cx->scratch);
     Instr *initial = loop->in->operands[0];
     instr_set_operand(loop->in, 0, build_subtuple(&b, initial, kept));
@@ -136,40 +173,40 @@ static bool remove_needless_elements(PassContext *cx, const WhileLoop *loop)
     tuple_narrow(cx, loop->next, kept);
     FOR_EACH_INSTR_REVERSE(in, loop->body)
         pass_remove_if_dead(cx, in);
+    FOR_EACH_INSTR_REVERSE(in, loop->condition)
+        pass_remove_if_dead(cx, in);
     tuple_narrow(cx, loop->current, kept);
     tuple_narrow(cx, loop->tested, kept);
     tuple_narrow(cx, loop->in, kept);
     return true;
 }
 
-static bool asks_to_stay(const Instr *in)
-{
-    Pairs marks = attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs;
-    return str_is(pairs_get(marks, "skip-simplify-while-loops_trip-count-one"), "true");
-}
-
 static bool simplify_loop(PassContext *cx, Instr *in, bool owns_callees)
 {
     const Computation *body = attr_computation(in, ATTR_BODY);
-    if (pass_has_effect(cx, in) || (!in->use_count && !instr_is_root(in)))
+    unsigned traits = pass_traits(cx, in);
+    if (traits & TRAIT_TRANSFER || (!in->use_count && !instr_is_root(in)))
         return false;
+    bool may_go = !(traits & TRAIT_EFFECT);
     int64_t trips = loop_trip_count(in);
-    if (trips == 0 || body->root->op == OP_PARAMETER)
+    if (may_go && (trips == 0 || body->root->op == OP_PARAMETER))
         return skip_loop(cx, in);
-    if (trips == 1 && !asks_to_stay(in))
+    if (may_go && trips == 1 &&
+        !str_is(instr_mark(in, "skip-simplify-while-loops_trip-count-one"), "true"))
         return run_once(cx, in);
 
     WhileLoop loop;
     if (!owns_callees || !loop_view(in, &loop))
         return false;
-    if (keeps_everything(&loop))
+    if (may_go && keeps_everything(&loop))
         return skip_loop(cx, in);
     bool changed = loop_sink_constants(cx, &loop);
     changed |= forward_kept_elements(cx, &loop);
-    if (in->removed || !tuple_is_only_read(in) || has_numbered_elements(in))
+    if (in->removed || has_numbered_elements(in))
         return changed;
-    changed |= merge_equal_elements(cx, &loop);
-    return remove_needless_elements(cx, &loop) || changed;
+    Ints first = first_equals(cx, &loop);
+    changed |= merge_equal_elements(&loop, first);
+    return remove_needless_elements(cx, &loop, first) || changed;
 }
 
 bool pass_loop_simplifier(PassContext *cx, Module *m UNUSED)

@@ -38,21 +38,36 @@ static bool is_broadcast_scalar(const Instr *in)
     return in->op == OP_BROADCAST && in->operands[0]->shape->rank == 0 && is_plain(in);
 }
 
+/* Undoing a transpose costs a broadcast nothing, if its own axes stay in order. Gives their places
+ * then; `at` is NULL otherwise. */
+static Ints axes_before(Arena *arena, const Instr *model, const Instr *in)
+{
+    if (model->op != OP_TRANSPOSE || in->op != OP_BROADCAST || !is_plain(in))
+        return NO_INTS;
+    Ints axes =
+        ints_select(arena, attr_ints(model, ATTR_DIMENSIONS), attr_ints(in, ATTR_DIMENSIONS));
+    return ints_are_sorted(axes) ? axes : NO_INTS;
+}
+
 /* The rearrangement that all operands share, but for those that cost nothing to rearrange. */
-static const Instr *shared_rearrangement(const Instr *in)
+static const Instr *shared_rearrangement(Arena *arena, const Instr *in)
 {
     const Instr *model = NULL;
     for (int i = 0; i < in->operand_count; i++) {
         const Instr *operand = in->operands[i];
-        if (is_broadcast_scalar(operand) || operand->op == OP_CONSTANT)
+        if (operand->op == OP_BROADCAST || operand->op == OP_CONSTANT)
             continue;
         if (!is_movable(operand, in) || (model && !rearranges_alike(model, operand)))
             return NULL;
         model = operand;
     }
-    for (int i = 0; i < in->operand_count; i++)
-        if (in->operands[i]->shape->rank != in->shape->rank)
+    for (int i = 0; model && i < in->operand_count; i++) {
+        const Instr *operand = in->operands[i];
+        if (operand->shape->rank != in->shape->rank ||
+            (operand->op == OP_BROADCAST && !is_broadcast_scalar(operand) &&
+             !axes_before(arena, model, operand).at))
             return NULL;
+    }
     return model;
 }
 
@@ -61,6 +76,9 @@ static Instr *build_undone(Builder *b, const Instr *model, Instr *operand)
     const Shape *source = model->operands[0]->shape;
     if (is_broadcast_scalar(operand))
         return build_broadcast_scalar(b, operand->operands[0], source);
+    if (operand->op == OP_BROADCAST)
+        return build_broadcast(b, operand->operands[0], source->dims,
+                               axes_before(b->arena, model, operand));
     if (operand->op != OP_CONSTANT)
         return operand->operands[0];
     return model->op == OP_RESHAPE
@@ -81,7 +99,7 @@ static bool leads_to_another(const Instr *in, const Instr *moving)
         for (int i = 0; i < in->operand_count; i++) {
             const Instr *operand = in->operands[i];
             if (operand != moving && !is_broadcast_scalar(operand) && operand->op != OP_CONSTANT)
-                return step == 0;
+                return step == 0 && operand->op != OP_BROADCAST;
         }
         moving = in;
         if (!(in = instr_only_user(in)))
@@ -92,7 +110,7 @@ static bool leads_to_another(const Instr *in, const Instr *moving)
 
 static bool move_past(PassContext *cx, Instr *in)
 {
-    const Instr *model = shared_rearrangement(in);
+    const Instr *model = shared_rearrangement(cx->scratch, in);
     if (!model || in->shape->has_dynamic || instr_has_control_edges(in) ||
         (pass_option(cx, "only-to-merge") && !leads_to_another(in, model)))
         return false;

@@ -110,6 +110,20 @@ Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept)
     return part;
 }
 
+Instr *tuple_spell_out(PassContext *cx, Instr *tuple)
+{
+    Builder b = builder_before(tuple, cx->scratch);
+    b.before = tuple->next;
+    Instr *whole =
+        build_subtuple(&b, tuple, ints_range(cx->scratch, 0, tuple->shape->elements.count));
+    FOR_EACH_USE(use, tuple)
+        if (use->user->op != OP_GET_TUPLE_ELEMENT)
+            instr_set_operand(use->user, use_operand_index(use), whole);
+    if (instr_is_root(tuple))
+        computation_set_root(tuple->parent, whole);
+    return whole;
+}
+
 static bool yields_alike(const Instr *in, int64_t i, int64_t k)
 {
     for (int n = 0, count = instr_callee_count(in); n < count; n++) {

@@ -26,6 +26,10 @@ Instr *build_element(Builder *b, Instr *tuple, int64_t index);
 /* Builds a `tuple` of the `kept` elements of a value. */
 Instr *build_subtuple(Builder *b, Instr *tuple, Ints kept);
 
+/* Gives the users that take a tuple whole, and the root, a `tuple` of its elements in its place,
+ * and returns that. Afterwards the tuple is only read. */
+Instr *tuple_spell_out(PassContext *cx, Instr *tuple);
+
 /* Where each computation of a fusion or a conditional yields one value twice, makes reads of the
  * second read the first. Returns whether there were any. */
 bool tuple_merge_equal_results(PassContext *cx, Instr *in);
