@@ -43,7 +43,8 @@ typedef struct {
     int weight;
 } Step;
 
-extern const Step elementwise_steps[], movement_steps[], reduction_steps[], control_steps[];
+extern const Step elementwise_steps[], movement_steps[], reduction_steps[], control_steps[],
+    idiom_steps[];
 
 /* Takes up to `most` steps. */
 void gen_steps(Generator *g, int most);

@@ -195,8 +195,9 @@ Instr *gen_indices(Generator *g, Type type, Ints dims, int64_t size)
 
 static const Step *choose_step(Generator *g)
 {
-    const Step *tables[] = {elementwise_steps, movement_steps, reduction_steps, control_steps};
-    int64_t family = ONE_OF(g, 0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3);
+    const Step *tables[] = {elementwise_steps, movement_steps, reduction_steps, control_steps,
+                            idiom_steps};
+    int64_t family = ONE_OF(g, 0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 4);
     const Step *table = tables[family == 3 && gen_below(g, 4) < 2 * (int64_t)g->depth ? 0 : family];
     int64_t total = 0;
     for (const Step *step = table; step->make; step++)
