@@ -34,9 +34,10 @@ typedef struct {
 static Number load(Type type, const char *data, int64_t i)
 {
     Type real = type_real_part(type);
-    return type == real
-               ? element_real(type, data, i)
-               : CMPLX(element_real(real, data, 2 * i), element_real(real, data, 2 * i + 1));
+    Number value = element_real(type, data, i);
+    if (type != real)
+        __imag__ value = element_real(real, data, 2 * i + 1);
+    return value;
 }
 
 static void store(Type type, char *data, int64_t i, Number value)
