@@ -130,7 +130,10 @@ $(BUILD)/obj/%.a:
 	@$(AR) rcsT $@ $(filter %.o,$^)
 
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/tools/%.o $(BUILD)/obj/cli.a $(BUILD)/obj/internal.a
-	$(LINK) $^ $(LIBS) -o $@
+	$(LINK) -rdynamic $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -o $@
+
+# A pass that --load brings in finds the functions of hlo.h in the tool.
+$(BUILD)/hlo-opt $(BUILD)/hlo-run: $(call objects,$(filter src/api/%,$(PARTS)))
 
 $(BUILD)/hlo-mpi.so: $(MPI_SOURCE) $(addprefix src/device/,transport.h exchange.h device.h)
 	@mkdir -p $(@D)

@@ -32,8 +32,8 @@ typedef struct hlo_program hlo_program;
 
 const char *hlo_version(void);
 
-/* Modules. A new one is empty, for builders to fill. hlo_module_load takes HLO text, or an
- * HloModuleProto if the path ends in .pb. */
+/* Modules. A new one is empty, for builders to fill. hlo_module_load takes any form that
+ * the tools read, and tells which by the content. */
 hlo_module *hlo_module_new(const char *name);
 hlo_module *hlo_module_parse(const char *text, char **error);
 hlo_module *hlo_module_load(const char *path, char **error);
@@ -124,6 +124,49 @@ hlo_instruction *hlo_build_send(hlo_builder *builder, hlo_instruction *data, int
 hlo_instruction *hlo_build_recv(hlo_builder *builder, const char *shape, int64_t channel);
 hlo_instruction *hlo_build_outfeed(hlo_builder *builder, hlo_instruction *data);
 hlo_instruction *hlo_build_infeed(hlo_builder *builder, const char *shape);
+
+/* Editing. A walk may go on from an instruction that was removed, and does not see what was added
+ * behind it. Order and names are restored when the module is next used as a whole; edits that leave
+ * it invalid are found when it is next verified. */
+
+/* Those that have it as an operand, each once and in order. The caller frees the list, which ends
+ * with NULL. */
+hlo_instruction **hlo_instruction_users(const hlo_instruction *instruction);
+
+/* A builder that adds to an existing computation, before an instruction whose metadata it copies.
+ * Finishing it with a NULL `root` keeps the root. After an error, what it made stays, unused. */
+hlo_builder *hlo_builder_before(hlo_instruction *instruction);
+
+/* Moves the uses of an instruction to another of the same shape, and removes it with what only it
+ * needed. A new replacement takes over its layout, sharding and control edges. If the replacement
+ * was built on it, as copy(x) is on x, those uses stay, and so does the instruction. */
+bool hlo_instruction_replace(hlo_instruction *instruction, hlo_instruction *replacement,
+                             char **error);
+
+/* It must have no users, and be neither a parameter nor the root. */
+bool hlo_instruction_remove(hlo_instruction *instruction, char **error);
+
+bool hlo_instruction_set_operand(hlo_instruction *instruction, size_t index,
+                                 hlo_instruction *operand, char **error);
+
+/* `value` is as hlo_instruction_attribute gives it, or NULL to take the attribute away. */
+bool hlo_instruction_set_attribute(hlo_instruction *instruction, const char *name,
+                                   const char *value, char **error);
+
+/* Passes of one's own. `run` edits a valid module; or returns false, and may set *error to a
+ * message from malloc. What it leaves is verified. */
+typedef struct {
+    const char *name; /* Letters, digits, - and _. */
+    const char *summary;
+    bool (*run)(hlo_module *module, void *data, char **error);
+    void *data;
+} hlo_pass;
+
+/* Lets hlo_module_run_passes name the pass, which is copied. Its name must be new. */
+bool hlo_module_register_pass(hlo_module *module, const hlo_pass *pass, char **error);
+
+/* A library for `hlo-opt --load` defines this list, which ends with a NULL name. */
+extern const hlo_pass hlo_passes[];
 
 /* Running, on one device. A program is made from a module as it is then, which it verifies, and
  * which must outlive it. `backend` is "cpu" or "interpreter". */

@@ -9,12 +9,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { FIRST_FLAG = 256, HELP_COLUMN = 30 };
 
 static const char *program = "hlo";
 static Arena arena;
+static Args given;              /* The names of the flags on the command line. */
+static const char *origin = ""; /* Of the flag being read, for messages. */
 
 _Noreturn void out_of_memory(void)
 {
@@ -26,7 +29,7 @@ _Noreturn void cli_usage_error(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    fprintf(stderr, "%s: error: ", program);
+    fprintf(stderr, "%s: error: %s", program, origin);
     vfprintf(stderr, format, args);
     fprintf(stderr, "\nTry '%s --help'.\n", program);
     va_end(args);
@@ -114,8 +117,18 @@ static _Noreturn void show_version(void)
     print_and_exit(&out);
 }
 
+static const char *without_synonym(const Flag *flag, const char *value)
+{
+    char *rest = str_copy(&arena, str_of(flag->synonyms));
+    for (char *pair; (pair = strsep(&rest, "|"));)
+        if (strcasecmp(strsep(&pair, "="), value) == 0)
+            return pair;
+    return value;
+}
+
 static int64_t read_choice(const Flag *flag, const char *choices, const char *value)
 {
+    value = flag->synonyms ? without_synonym(flag, value) : value;
     int64_t position = 0;
     for (const char *at = choices; *at; position++) {
         Str choice = {at, (int64_t)strcspn(at, "|")};
@@ -141,8 +154,12 @@ static int64_t read_number(const Flag *flag, const char *value)
 
 static void set_flag(const Flag *flag, const char *value)
 {
+    if (!*origin)
+        VEC_PUSH(&arena, &given, flag->name);
     if (flag->on)
-        *flag->on = !value || read_choice(flag, "false|true|0|1", value) % 2;
+        *flag->on = !value || read_choice(&(Flag){flag->name, .synonyms = "false=false|true=true"},
+                                          "false|true|0|1", value) %
+                                  2;
     else if (flag->text)
         *flag->text = value ? value : "";
     else if (flag->list)
@@ -177,6 +194,51 @@ static struct option *getopt_table(const Tool *tool)
     return table.at;
 }
 
+/* Cuts off the next word, in which quotes keep blanks together. NULL at the end. */
+static char *take_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, " \t\r\n"), *from = word, *to = word, quote = '\0';
+    for (; *from && (quote || !strchr(" \t\r\n", *from)); from++) {
+        if (quote ? *from == quote : strchr("'\"", *from) && from > word && from[-1] == '=')
+            quote = quote ? '\0' : *from;
+        else
+            *to++ = *from;
+    }
+    *rest = from + (*from != '\0');
+    *to = '\0';
+    return from > word ? word : NULL;
+}
+
+/* The variable holds flags, or else the name of a file of them. It is shared with XLA, so a flag
+ * that we lack is no mistake. */
+static void read_xla_flags(const Tool *tool, const char *text)
+{
+    Buf file = {0};
+    Diags ignored = {0};
+    text += strspn(text, " \t\r\n");
+    if (*text && *text != '-' && file_read(text, INT32_MAX, &file, &ignored))
+        text = buf_view(&file).at;
+    origin = "in XLA_FLAGS, ";
+    for (char *rest = str_copy(&arena, str_of(text)), *value; (value = take_word(&rest));) {
+        const char *name = strsep(&value, "=");
+        for (const Flag *flag = tool->flags; flag->name; flag++)
+            if (str_starts_with(str_of(name), "--xla_") && strcmp(name + 2, flag->name) == 0 &&
+                (value ? *value : flag->on != NULL))
+                set_flag(flag, value);
+    }
+    origin = "";
+    buf_free(&file);
+    diags_free(&ignored);
+}
+
+bool cli_was_given(const char *name)
+{
+    FOR_EACH(flag, given)
+        if (strcmp(*flag, name) == 0)
+            return true;
+    return false;
+}
+
 /* An abbreviation that works today would break when a flag is added, so none is accepted. */
 static bool spelled_in_full(const char *argument, const Flag *flag)
 {
@@ -189,6 +251,9 @@ Args cli_parse(Tool *tool, int argc, char **argv)
     program = tool->name;
     interrupt_catch();
     signal(SIGCHLD, SIG_DFL); /* If it is ignored, the exit statuses of children are lost. */
+    const char *xla_flags = tool->ignores_xla_flags ? getenv("XLA_FLAGS") : NULL;
+    if (xla_flags)
+        read_xla_flags(tool, xla_flags);
     const struct option *table = getopt_table(tool);
     Args operands = {0};
     int at = optind;

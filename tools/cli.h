@@ -17,6 +17,7 @@ typedef struct {
     Args *list;           /* May be repeated. */
     int64_t *number;      /* At least `least`; or, for a|b|c, the position of the choice. */
     int64_t least;
+    const char *synonyms; /* Of choices: "txt=hlo|text=hlo", in any case. */
 } Flag;
 
 typedef struct {
@@ -25,13 +26,16 @@ typedef struct {
     const char *description; /* --help prints this, the flags, and then the examples. */
     const char *examples;
     const Flag *flags;
-    bool ignores_xla_flags; /* Other --xla_* flags get a warning, not an error. */
+    bool ignores_xla_flags; /* Other --xla_* flags get a warning, and XLA_FLAGS is read first. */
     int dashes_at;          /* Set by cli_parse: how many operands came before `--`, or -1. */
 } Tool;
 
 /* Sets the flags' targets and returns the other arguments. It exits for --help, --version and wrong
  * usage. The lists live until cli_finish. */
 Args cli_parse(Tool *tool, int argc, char **argv);
+
+/* Whether a flag was on the command line. */
+bool cli_was_given(const char *name);
 
 /* Reports wrong usage, and exits with EXIT_USAGE. */
 _Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1);

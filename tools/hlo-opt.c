@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli.h"
 #include "cpu/cpu.h"
+#include "pass_flags.h"
 #include "proto/load.h"
 #include "stages.h"
 #include "text/reader.h"
@@ -12,10 +13,10 @@
 enum { VERIFY_TRUE, VERIFY_FALSE, VERIFY_LAYOUT, VERIFY_EACH };
 
 static struct {
-    const char *output, *passes, *pipeline, *platform, *stage, *dump_to, *dump_pass_re;
+    const char *output, *stage;
     LoadOptions load;
-    int64_t verify, style, vector_choice;
-    bool optimize, fast_math, time_passes, split, large_constants, emit_proto;
+    int64_t platform, verify, style, vector_choice;
+    bool time_passes, split, large_constants, emit_proto;
     bool list_passes, help_passes, print_pipeline, list_stages;
     StageOptions stage_options;
 } opt = {.large_constants = true};
@@ -28,12 +29,11 @@ static const Flag flags[] = {
     {"verify", "true|false|layout|each",
      "check the input and the result (the default); nothing;\nlayouts too; or after every pass",
      .number = &opt.verify},
-    {"passes", "NAME,...", "run these passes", .text = &opt.passes},
-    {"pipeline", "FILE.yaml", "run the passes of a pipeline file", .text = &opt.pipeline},
-    {"O", .help = "run the default, target-independent pipeline", .on = &opt.optimize},
-    {"fast-math", .help = "allow rewrites such as log(exp(x)) = x", .on = &opt.fast_math},
-    {"platform", "cpu", "also run that backend's passes", .text = &opt.platform},
-    {"stage", "NAME", "what to print; by default hlo, or as -o FILE.pb or FILE.pbtxt says", .text = &opt.stage},
+    PASS_FLAGS,
+    {"platform", "transforms|cpu", "with cpu, also run that backend's passes",
+     .number = &opt.platform, .synonyms = "cpu=cpu|host=cpu|interpreter=transforms"},
+    {"stage", "NAME", "what to print; by default hlo, or as -o FILE.pb or FILE.pbtxt says",
+     .text = &opt.stage},
     {"style", "default|short|canonical|2018", "XLA's default, short or canonical text, or 2018's",
      .number = &opt.style},
     {"focus", "NAME", "with dot and html: draw around this instruction or computation",
@@ -46,10 +46,6 @@ static const Flag flags[] = {
      .number = &opt.vector_choice},
     {"xla_dump_large_constants", .help = "with =false, print big constants as {...}",
      .on = &opt.large_constants},
-    {"xla_dump_to", "DIR", "save the module there before and after the passes",
-     .text = &opt.dump_to},
-    {"xla_dump_hlo_pass_re", "REGEX", "and after each pass that matches",
-     .text = &opt.dump_pass_re},
     {"time-passes", .help = "report each pass's time on standard error", .on = &opt.time_passes},
     {"emit-proto", .help = "the same as --stage=pbtxt", .on = &opt.emit_proto},
     {"list-passes", .help = "print the passes' names", .on = &opt.list_passes},
@@ -64,7 +60,7 @@ static Tool tool = {
     .synopsis = "[OPTION...] [FILE]",
     .description =
         "Reads an HLO module from FILE or standard input, verifies it, runs passes on it\n"
-        "and prints it. Other --xla_* options are ignored with a warning.",
+        "and prints it. It also takes its --xla_* options from XLA_FLAGS; others are ignored.",
     .examples = "  hlo-opt model.hlo\n"
                 "  hlo-opt --passes=algsimp,cse,dce model.hlo -o small.hlo\n"
                 "  hlo-opt -O model.hlo | hlo-run --random\n"
@@ -74,6 +70,7 @@ static Tool tool = {
 };
 
 typedef struct {
+    OwnPasses own;
     const Pipeline *pipeline;
     const Stage *stage;
     Writer writer;
@@ -83,12 +80,12 @@ typedef struct {
 } Job;
 
 /* Answers the options that only ask for a list. */
-static bool print_listing(Buf *out)
+static bool print_listing(Buf *out, OwnPasses own)
 {
     if (opt.list_passes)
-        passes_print_names(out);
+        passes_print_names(out, own);
     if (opt.help_passes)
-        passes_print_help(out);
+        passes_print_help(out, own);
     if (opt.print_pipeline)
         pipeline_print_default(out);
     if (opt.list_stages)
@@ -100,11 +97,8 @@ static void check_usage(Args files)
 {
     if (files.count > 1)
         cli_usage_error("expected one file, but '%s' is a second", files.at[1]);
-    if (opt.optimize + !!opt.passes + !!opt.pipeline > 1)
-        cli_usage_error("give only one of -O, --passes and --pipeline");
-    if (opt.platform && strcmp(opt.platform, "cpu") != 0)
-        cli_usage_error("the only platform is cpu, not '%s'", opt.platform);
-    if (opt.dump_pass_re && !opt.dump_to)
+    pass_flags_name_passes();
+    if (cli_was_given("xla_dump_hlo_pass_re") && !pass_flags.dump_to)
         cli_usage_error("--xla_dump_hlo_pass_re needs a folder: add --xla_dump_to=DIR");
     if (opt.emit_proto && opt.stage && strcmp(opt.stage, "pbtxt") != 0)
         cli_usage_error("--emit-proto is --stage=pbtxt, so it cannot have --stage=%s", opt.stage);
@@ -113,32 +107,33 @@ static void check_usage(Args files)
 static const Stage *choose_stage(void)
 {
     const char *extension = opt.output ? strrchr(opt.output, '.') : NULL;
-    bool names_proto = extension && (strcmp(extension, ".pb") == 0 || strcmp(extension, ".pbtxt") == 0);
-    const char *name = opt.stage ? opt.stage : opt.emit_proto ? "pbtxt" : names_proto ? extension + 1 : "hlo";
+    bool names_proto =
+        extension && (strcmp(extension, ".pb") == 0 || strcmp(extension, ".pbtxt") == 0);
+    const char *name = opt.stage        ? opt.stage
+                       : opt.emit_proto ? "pbtxt"
+                       : names_proto    ? extension + 1
+                                        : "hlo";
     const Stage *stage = stage_named(name);
     if (!stage)
         cli_usage_error("unknown stage '%s'; --list-stages prints them", name);
     return stage;
 }
 
-/* NULL if there are no passes to run, or after an error. */
-static Pipeline *choose_pipeline(Diags *diags)
+static Pipeline *choose_pipeline(Job *job)
 {
-    if (opt.pipeline)
-        return pipeline_from_file(opt.pipeline, diags);
-    if (!opt.passes)
-        return opt.optimize ? pipeline_default(diags) : NULL;
-    Pipeline *pipeline = pipeline_from_names(opt.passes, diags);
-    if (!pipeline)
-        cli_usage_error("%s", diags->list.at[0].message);
+    Pipeline *pipeline = pass_flags_pipeline(job->own, &job->diags);
+    if (!pipeline && pass_flags.names)
+        cli_usage_error("%s", job->diags.list.at[0].message);
     return pipeline;
 }
 
 /* Everything but the printer and `upgrade` trusts the verifier, so it runs for them regardless. */
 static bool verify_input(Job *job, const Module *m, VerifyLevel level)
 {
-    bool only_upgrades = !job->pipeline || (opt.passes && strcmp(opt.passes, "upgrade") == 0);
-    bool is_trusted = !only_upgrades || job->stage->needs_valid;
+    bool only_upgrades =
+        !job->pipeline || (pass_flags.names && strcmp(pass_flags.names, "upgrade") == 0);
+    bool draws = pass_flags.dump_to && (pass_flags.as_dot || pass_flags.as_html);
+    bool is_trusted = !only_upgrades || job->stage->needs_valid || draws;
     if ((opt.verify == VERIFY_FALSE && !is_trusted) || module_verify(m, level, &job->diags))
         return true;
     if (opt.verify == VERIFY_FALSE)
@@ -150,17 +145,21 @@ static bool verify_input(Job *job, const Module *m, VerifyLevel level)
 static bool transform(Job *job, Module *m)
 {
     VerifyLevel level = opt.verify == VERIFY_LAYOUT ? VERIFY_LAYOUTS : VERIFY_SHAPES;
-    PipelineOptions options = {.fast_math = opt.fast_math,
-                               .verify_each = opt.verify == VERIFY_EACH,
-                               .verify_level = level,
-                               .dump_to = opt.dump_to,
-                               .dump_pass_re = opt.dump_pass_re,
-                               .module_number = job->modules,
-                               .timing = opt.time_passes ? &job->timing : NULL};
+    PipelineOptions options = pass_flags_options();
+    options.verify_each = opt.verify == VERIFY_EACH;
+    options.verify_level = level;
+    options.module_number = job->modules;
+    options.timing = opt.time_passes ? &job->timing : NULL;
     bool lowers = opt.platform || job->stage->needs_backend;
+    if (job->stage->needs_backend && options.disabled) {
+        diag_warning(
+            &job->diags, NOWHERE,
+            "--xla_disable_hlo_passes is ignored, since this stage needs the backend's passes");
+        options.disabled = NULL;
+    }
     if (!verify_input(job, m, level))
         return false;
-    if (!job->pipeline && !lowers)
+    if (!job->pipeline && !lowers && !pass_flags_always_dump())
         return true;
     return pipelines_run(job->pipeline, lowers ? &cpu_pipeline : NULL, m, options, &job->diags) &&
            (opt.verify == VERIFY_FALSE || module_verify(m, level, &job->diags));
@@ -204,7 +203,7 @@ static bool process_file(Job *job, const char *path)
 
 static bool run(Job *job, const char *path)
 {
-    Pipeline *pipeline = choose_pipeline(&job->diags);
+    Pipeline *pipeline = choose_pipeline(job);
     job->pipeline = pipeline;
     job->stage = choose_stage();
     opt.stage_options.standalone.vector_bytes = 16 << opt.vector_choice;
@@ -223,7 +222,9 @@ int main(int argc, char **argv)
     Args files = cli_parse(&tool, argc, argv);
     check_usage(files);
     Job job = {.writer.path = opt.output};
-    bool ok = print_listing(&job.out) || run(&job, files.count ? files.at[0] : NULL);
+    job.own = pass_flags_load(&job.diags);
+    bool ok = !job.diags.errors &&
+              (print_listing(&job.out, job.own) || run(&job, files.count ? files.at[0] : NULL));
     if (ok) {
         writer_put(&job.writer, buf_view(&job.out));
         ok = writer_close(&job.writer, &job.diags);

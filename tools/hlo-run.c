@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "cli.h"
+#include "pass_flags.h"
 #include "proto/load.h"
 #include "run/cluster.h"
 #include "run/compare.h"
@@ -10,13 +11,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* After the Backends, in the order of --reference_platform's choices. */
+enum { REFERENCE_NONE = BACKEND_INTERPRETER + 1, REFERENCE_DEFAULT };
+#define PLATFORM_SYNONYMS "cpu=cpu|host=cpu|interpreter=interpreter"
+
 static struct {
-    const char *input_dir, *output_dir, *random, *trap, *passes, *pipeline, *rtol, *atol;
+    const char *input_dir, *output_dir, *random, *trap, *rtol, *atol;
     Args inputs, infeed, receives;
     LoadOptions load;
-    int64_t backend, seed, benchmark, threads, devices, transport, timeout;
-    bool profile, compare, optimize, fast_math;
-} opt = {.backend = -1};
+    int64_t backend, platform, reference, seed, benchmark, threads, devices, transport, timeout;
+    bool profile, compare, fake_data;
+} opt = {.backend = -1, .platform = -1, .reference = REFERENCE_DEFAULT};
 
 static const Flag flags[] = {
     {"backend", "cpu|interpreter", "compile the module (the default), or interpret it",
@@ -33,16 +38,13 @@ static const Flag flags[] = {
     {"profile", .help = "report each kernel's time on standard error", .on = &opt.profile},
     {"threads", "N", "by default, the CPUs that the process may use", .number = &opt.threads,
      .least = 1},
-    {"passes", "NAME,...", "run these passes first", .text = &opt.passes},
-    {"pipeline", "FILE.yaml", "run the passes of a pipeline file first", .text = &opt.pipeline},
-    {"O", .help = "run the default pipeline first", .on = &opt.optimize},
-    {"fast-math", .help = "let those passes assume finite values", .on = &opt.fast_math},
+    PASS_FLAGS,
     {"compare",
      .help = "run before and after those passes, or else on both\n"
              "backends; name the first pass that changes the result",
      .on = &opt.compare},
-    {"rtol", "X", "with --compare: the relative tolerance", .text = &opt.rtol},
-    {"atol", "X", "with --compare: the absolute tolerance", .text = &opt.atol},
+    {"rtol", "X", "the relative tolerance of a comparison", .text = &opt.rtol},
+    {"atol", "X", "its absolute tolerance", .text = &opt.atol},
     {"trap-nan", "[inf]", "stop where a NaN, or also an infinity, is first made",
      .text = &opt.trap},
     {"devices", "N", "by default, the module's replicas times its partitions",
@@ -54,6 +56,18 @@ static const Flag flags[] = {
     {"infeed", "X.npy|LITERAL", "the next array for infeed", .list = &opt.infeed},
     {"host-recv", "CHANNEL=X.npy", "the next array that the host sends on a channel",
      .list = &opt.receives},
+    {"force_fake_data", .help = "make up inputs, even for a snapshot", .on = &opt.fake_data},
+    {"platform", "cpu|interpreter",
+     "as XLA's run_hlo_module: run each FILE by itself there,\non made-up inputs, and compare with "
+     "the reference",
+     .number = &opt.platform, .synonyms = PLATFORM_SYNONYMS},
+    {"reference_platform", "cpu|interpreter|none|default",
+     "by default a snapshot's result, or else the interpreter", .number = &opt.reference,
+     .synonyms = PLATFORM_SYNONYMS "|=none"},
+    {"input_format", FORMAT_CHOICES, "the same as --format", .number = &opt.load.format,
+     .synonyms = FORMAT_SYNONYMS},
+    {"rel_error_bound", "X", "the same as --rtol", .text = &opt.rtol},
+    {"abs_error_bound", "X", "the same as --atol", .text = &opt.atol},
     {0},
 };
 
@@ -61,7 +75,8 @@ static Tool tool = {
     .name = "hlo-run",
     .synopsis = "[OPTION...] [FILE...]",
     .description = "Runs an HLO module from FILE or standard input, and prints its result.\n"
-                   "Several files are one module for each device.",
+                   "Several files are one module for each device. A snapshot brings its own\n"
+                   "inputs, and a result to compare with.",
     .examples = "  hlo-run add.hlo --input='f32[2] {1, 2}' --input=y.npy\n"
                 "  hlo-run model.hlo --input-dir=inputs --output-dir=results\n"
                 "  hlo-run model.hlo --random --benchmark=100 --profile\n"
@@ -75,13 +90,29 @@ enum { MOST_THREADS = 1024, MOST_RUNS = 10000000 };
 
 typedef struct {
     double started;
-    InputSources inputs;
-    Buf times, profile; /* Written by device 0. */
+    const Pipeline *pipeline;
+    CompareOptions comparison;
+    Recording recording;
+    Buf times, report; /* These three are written by device 0. The report is for standard error. */
+    bool agrees;
 } Job;
 
-static bool has_passes(void)
+static bool needs_one_run(void)
 {
-    return opt.optimize || opt.passes || opt.pipeline;
+    return opt.benchmark || opt.profile || opt.output_dir || opt.trap || opt.transport;
+}
+
+/* run_hlo_module's flags, in terms of ours. */
+static void resolve_platforms(void)
+{
+    if (opt.platform >= 0 && (opt.backend >= 0 || opt.compare))
+        cli_usage_error("--platform stands for --backend and --compare, so it cannot have those");
+    if (opt.platform < 0 && cli_was_given("reference_platform"))
+        cli_usage_error("--reference_platform needs --platform");
+    if (opt.platform >= 0)
+        opt.backend = opt.platform;
+    if (!opt.random && (opt.platform >= 0 || opt.fake_data))
+        opt.random = "";
 }
 
 static void check_usage(void)
@@ -90,14 +121,9 @@ static void check_usage(void)
         cli_usage_error("give only one of --input and --input-dir");
     if ((opt.input_dir && !*opt.input_dir) || (opt.output_dir && !*opt.output_dir))
         cli_usage_error("the name of a folder cannot be empty; the current one is '.'");
-    if (opt.optimize + !!opt.passes + !!opt.pipeline > 1)
-        cli_usage_error("give only one of -O, --passes and --pipeline");
-    if (opt.fast_math && !has_passes())
+    if (!pass_flags_name_passes() && pass_flags.fast_math)
         cli_usage_error("--fast-math needs -O, --passes or --pipeline");
-    if ((opt.rtol || opt.atol) && !opt.compare)
-        cli_usage_error("--rtol and --atol need --compare");
-    if (opt.compare &&
-        (opt.benchmark || opt.profile || opt.output_dir || opt.trap || opt.transport))
+    if ((opt.compare || opt.reference < REFERENCE_NONE) && needs_one_run())
         cli_usage_error("--compare cannot be combined with --benchmark, --profile, --output-dir, "
                         "--trap-nan or --transport=mpi");
     if (opt.trap && *opt.trap && strcmp(opt.trap, "inf") != 0)
@@ -113,6 +139,8 @@ static void check_usage(void)
 static void check_files(Args files)
 {
     bool reads_stdin = files.count == 0;
+    if (opt.platform >= 0 && files.count > 1 && (opt.output_dir || opt.transport))
+        cli_usage_error("with --platform, --output-dir and --transport=mpi are for one file");
     FOR_EACH(file, files) {
         reads_stdin |= strcmp(*file, "-") == 0;
         if (str_ends_with(str_of(*file), ".npy"))
@@ -165,7 +193,7 @@ static ClusterOptions cluster_options(void)
                  .receives = {opt.receives.at, opt.receives.count},
                  .input_dir = opt.input_dir,
                  .output_dir = opt.output_dir,
-                 .discard = opt.benchmark || opt.compare},
+                 .discard = opt.benchmark},
     };
 }
 
@@ -201,7 +229,7 @@ static bool run_device(Worker *w, void *context)
     Tensor **inputs = NEW_ARRAY(&arena, Tensor *, input_count);
     Tensor **outputs = NEW_ARRAY(&arena, Tensor *, output_count);
     double *times = NEW_ARRAY(&arena, double, runs);
-    bool ok = inputs_load(w, job->inputs, inputs);
+    bool ok = inputs_load(w, job->comparison.inputs, inputs);
     for (int64_t i = 0; ok && i < runs; i++) {
         double start = seconds_now();
         ok = worker_run(w, inputs, outputs);
@@ -211,76 +239,108 @@ static bool run_device(Worker *w, void *context)
     if (ok && w->number == 0 && opt.benchmark)
         print_times(&job->times, compile, times, runs);
     if (ok && w->number == 0 && opt.profile)
-        program_print_profile(&job->profile, w->program);
+        program_print_profile(&job->report, w->program);
+    if (ok && w->number == 0 && job->recording.result)
+        job->agrees = outputs_compare(&job->report, outputs, output_count, job->recording.result,
+                                      job->comparison);
     tensors_release(inputs, input_count);
     tensors_release(outputs, output_count);
     arena_free(&arena);
     return ok;
 }
 
-static Pipeline *choose_pipeline(Diags *diags)
-{
-    return opt.pipeline   ? pipeline_from_file(opt.pipeline, diags)
-           : opt.passes   ? pipeline_from_names(opt.passes, diags)
-           : opt.optimize ? pipeline_default(diags)
-                          : NULL;
-}
-
 /* With --compare, the passes are left for later. */
-static bool load_modules(Args files, const Pipeline *pipeline, Module **modules, Diags *diags)
+static bool load_modules(Job *job, Args files, Module **modules, Diags *diags)
 {
-    PipelineOptions options = {.fast_math = opt.fast_math, .has_peers = files.count > 1};
-    for (int64_t i = 0; i < max64(files.count, 1); i++) {
+    PipelineOptions options = pass_flags_options();
+    options.has_peers = files.count > 1;
+    const Pipeline *pipeline = opt.compare ? NULL : job->pipeline;
+    bool has_inputs = opt.inputs.count || opt.input_dir || opt.fake_data;
+    opt.load.recording = has_inputs || files.count > 1 ? NULL : &job->recording;
+    for (int64_t i = 0; i < max64(files.count, 1); i++, options.module_number++) {
         Module *m = modules[i] = module_load(files.count ? files.at[i] : NULL, opt.load, diags);
         if (!m || !module_verify(m, VERIFY_SHAPES, diags))
             return false;
-        if (pipeline && !opt.compare && !pipeline_run(pipeline, m, options, diags))
+        if ((pipeline || pass_flags_always_dump()) &&
+            !pipelines_run(pipeline, NULL, m, options, diags))
             return false;
     }
+    job->comparison.inputs.recorded = job->recording.arguments;
     return true;
+}
+
+/* Whether the module runs twice. Otherwise it is compared with the recorded result, if any. */
+static bool choose_comparison(Job *job)
+{
+    if (opt.reference != REFERENCE_DEFAULT)
+        job->recording.result = NULL;
+    if (opt.platform < 0 && !opt.compare && !job->recording.result && (opt.rtol || opt.atol))
+        cli_usage_error("--rtol and --atol need --compare, or a snapshot with a result");
+    if (opt.platform < 0 || opt.reference == REFERENCE_NONE)
+        return opt.compare;
+    if (opt.reference == REFERENCE_DEFAULT)
+        return opt.platform != BACKEND_INTERPRETER && !job->recording.result && !needs_one_run();
+    return opt.reference != opt.platform;
+}
+
+/* Runs one module, or one on each device, and reports. */
+static bool run_files(Job job, Cluster *cluster, Args files, Diags *diags)
+{
+    Arena arena = {0};
+    Buf out = {0};
+    Module **loaded = NEW_ARRAY(&arena, Module *, files.count + 1);
+    Modules modules = {(const Module **)loaded, max64(files.count, 1)};
+    bool ok = !diags->errors && load_modules(&job, files, loaded, diags);
+    if (ok && choose_comparison(&job)) {
+        job.comparison.cluster.host.discard = true;
+        ok = modules_compare(&out, cluster, modules, job.comparison, &job.agrees, diags);
+    } else if (ok) {
+        ok = cluster_run(cluster, modules, job.comparison.cluster, run_device, &job, &out, diags);
+    } else if (cluster) {
+        cluster_give_up(cluster, diags);
+    }
+    buf_str(&out, buf_view(&job.times));
+    ok = ok && file_write(NULL, buf_view(&out), diags);
+    cli_report(diags);
+    fputs(buf_view(&job.report).at, stderr);
+    for (int64_t i = 0; i < modules.count; i++)
+        module_free(loaded[i]);
+    buf_free(&out);
+    buf_free(&job.times);
+    buf_free(&job.report);
+    arena_free(&arena);
+    return ok && job.agrees;
 }
 
 int main(int argc, char **argv)
 {
     Args files = cli_parse(&tool, argc, argv);
+    resolve_platforms();
     check_usage();
     check_files(files);
     Job job = {.started = seconds_now(),
-               .inputs = {.given = {opt.inputs.at, opt.inputs.count},
-                          .folder = opt.input_dir,
-                          .random = opt.random,
-                          .seed = input_seed()}};
-    CompareOptions comparison = {.fast_math = opt.fast_math,
-                                 .cluster = cluster_options(),
-                                 .inputs = job.inputs,
-                                 .rtol = tolerance("--rtol", opt.rtol),
-                                 .atol = tolerance("--atol", opt.atol)};
+               .comparison = {.fast_math = pass_flags.fast_math,
+                              .disabled = pass_flags.disabled,
+                              .cluster = cluster_options(),
+                              .inputs = {.given = {opt.inputs.at, opt.inputs.count},
+                                         .folder = opt.input_dir,
+                                         .random = opt.random,
+                                         .seed = input_seed()},
+                              .rtol = tolerance("--rtol", opt.rtol),
+                              .atol = tolerance("--atol", opt.atol)},
+               .agrees = true};
     Diags diags = {0};
-    Arena arena = {0};
-    Buf out = {0};
-    Module **loaded = NEW_ARRAY(&arena, Module *, files.count + 1);
-    Modules modules = {(const Module **)loaded, max64(files.count, 1)};
     Cluster *cluster = cluster_open(opt.transport, &diags);
-    Pipeline *pipeline = choose_pipeline(&diags);
-    comparison.pipeline = pipeline;
-    bool ok = !diags.errors && load_modules(files, pipeline, loaded, &diags), agree = true;
-    if (ok && opt.compare)
-        ok = modules_compare(&out, cluster, modules, comparison, &agree, &diags);
-    else if (ok)
-        ok = cluster_run(cluster, modules, comparison.cluster, run_device, &job, &out, &diags);
-    else if (cluster)
-        cluster_give_up(cluster, &diags);
-    buf_str(&out, buf_view(&job.times));
-    ok = ok && file_write(NULL, buf_view(&out), &diags);
-    cli_report(&diags);
-    fputs(buf_view(&job.profile).at, stderr);
+    Pipeline *pipeline = pass_flags_pipeline(pass_flags_load(&diags), &diags);
+    job.pipeline = pipeline;
+    job.comparison.pipeline = opt.compare ? pipeline : NULL;
+    bool one_by_one = opt.platform >= 0 && files.count > 1 && !diags.errors;
+    bool ok = one_by_one || run_files(job, cluster, files, &diags);
+    for (int64_t i = 0; one_by_one && i < files.count; i++) {
+        fprintf(stderr, "%s:\n", files.at[i]);
+        ok &= run_files(job, cluster, (Args){files.at + i, 1, 1}, &diags);
+    }
     cluster_close(cluster);
     pipeline_free(pipeline);
-    for (int64_t i = 0; i < modules.count; i++)
-        module_free(loaded[i]);
-    buf_free(&out);
-    buf_free(&job.times);
-    buf_free(&job.profile);
-    arena_free(&arena);
-    return cli_finish(&diags, ok && agree);
+    return cli_finish(&diags, ok);
 }

@@ -2,15 +2,21 @@
 #include "infer/builder.h"
 #include "api/handles.h"
 #include "base/suggest.h"
+#include "ir/tiling.h"
 #include "text/reader.h"
 
 #include <stdlib.h>
 
 struct hlo_builder {
-    hlo_module *module;
+    hlo_module *module; /* NULL if it adds to an existing computation. */
     Builder core;
     Arena arena;
 };
+
+static Module *module_of(const hlo_builder *b)
+{
+    return b->core.computation->module;
+}
 
 const char *api_name(Arena *arena, const char *wish)
 {
@@ -28,7 +34,15 @@ hlo_builder *hlo_builder_new(hlo_module *module, const char *name)
     b->module = module;
     b->core = builder_at_end(computation_new(module->ir, api_name(&b->arena, name)), &b->arena);
     module->builders++;
-    module->built_on = true;
+    return b;
+}
+
+hlo_builder *hlo_builder_before(hlo_instruction *instruction)
+{
+    hlo_builder *b = api_alloc(sizeof *b);
+    b->core = builder_before(instr_behind(instruction), &b->arena);
+    if (b->core.before->removed)
+        builder_fail(&b->core, "'%.200s' has been removed", b->core.before->name);
     return b;
 }
 
@@ -36,10 +50,12 @@ hlo_computation *hlo_builder_finish(hlo_builder *builder, hlo_instruction *root,
 {
     Diags diags = {0};
     Computation *c = builder->core.computation;
-    bool ok = builder_finish(&builder->core, instr_behind(root), &diags);
-    if (!ok)
+    bool keeps_root = !builder->module && !root && !builder->core.error;
+    bool ok = keeps_root || builder_finish(&builder->core, instr_behind(root), &diags);
+    if (builder->module && !ok)
         computation_remove(c);
-    builder->module->builders--;
+    if (builder->module)
+        builder->module->builders--;
     arena_free(&builder->arena);
     free(builder);
     return api_return(ok, &diags, error) ? computation_handle(c) : NULL;
@@ -47,7 +63,7 @@ hlo_computation *hlo_builder_finish(hlo_builder *builder, hlo_instruction *root,
 
 hlo_computation *hlo_builder_finish_entry(hlo_builder *builder, hlo_instruction *root, char **error)
 {
-    Module *m = builder->module->ir;
+    Module *m = module_of(builder);
     Computation *c = computation_behind(hlo_builder_finish(builder, root, error));
     if (c) {
         m->entry = c;
@@ -70,7 +86,7 @@ static const Shape *read_shape(hlo_builder *b, const char *text)
     if (!text || b->core.error)
         return NULL;
     Diags diags = {0};
-    const Shape *shape = shape_parse(b->module->ir, "shape", str_of(text), &diags);
+    const Shape *shape = shape_parse(module_of(b), "shape", str_of(text), &diags);
     adopt_error(b, str_of(text), &diags);
     return shape;
 }
@@ -120,7 +136,7 @@ static Str take_until(Str *rest, char separator)
 static Computation *read_callee(hlo_builder *b, Str name)
 {
     name = trimmed(name, "%", "");
-    for (Computation *c = b->module->ir->last; c; c = c->previous)
+    for (Computation *c = module_of(b)->last; c; c = c->previous)
         if (c->root && str_is(name, c->name))
             return c;
     builder_fail(&b->core, "no finished computation is named '%.*s'", STR_ARGS(name));
@@ -135,11 +151,11 @@ static AttrValue read_value(hlo_builder *b, AttrId id, Str text)
     } else if (attr_table[id].kind == KIND_COMPUTATIONS) {
         VEC(Computation *) callees = {0};
         for (Str rest = trimmed(text, "{ ", "} "); rest.count;)
-            VEC_PUSH(&b->arena, &callees, read_callee(b, take_until(&rest, ',')));
+            VEC_PUSH(&module_of(b)->arena, &callees, read_callee(b, take_until(&rest, ',')));
         value.computations = (Computations){callees.at, callees.count};
     } else {
         Diags diags = {0};
-        attr_parse(b->module->ir, id, text, &value, &diags);
+        attr_parse(module_of(b), id, text, &value, &diags);
         adopt_error(b, text, &diags);
     }
     return value;
@@ -149,7 +165,7 @@ static AttrId read_attr_name(hlo_builder *b, Opcode op, Str name)
 {
     Suggestion suggestion = {.word = name};
     for (AttrId id = ATTR_NONE + 1; id < ATTR_COUNT; id++) {
-        if (!op_attr_slot(op, id))
+        if (!op_attr_slot(op, id) || id == ATTR_UNKNOWN)
             continue;
         if (str_equal(attr_table[id].name, name))
             return id;
@@ -172,6 +188,35 @@ static Attrs read_attrs(hlo_builder *b, Opcode op, const char *text)
             attrs = attrs_with(&b->arena, attrs, (Attr){id, .value = read_value(b, id, value)});
     }
     return attrs;
+}
+
+static void set_attribute(hlo_builder *b, Instr *in, const char *name, const char *text)
+{
+    AttrId id = read_attr_name(b, in->op, str_of(name));
+    if (id == ATTR_NUMBER || (id && !text && op_attr_slot(in->op, id)->mode == MODE_NEEDED))
+        builder_fail(&b->core, "%s cannot do without its %s", op_name(in->op), name);
+    AttrValue value = text && !b->core.error ? read_value(b, id, str_of(text)) : (AttrValue){0};
+    if (b->core.error)
+        return;
+    if (text && id == ATTR_SHARDING && shape_is_tuple(in->shape))
+        value.sharding =
+            sharding_for_leaves(&module_of(b)->arena, value.sharding, in->shape->leaf_count);
+    if (text && attr_present(in, id) && attr_equal(id, value, attr(in, id)))
+        return; /* No change, so that a repeated pass comes to rest. */
+    const Attr *before = in->attrs.at;
+    if (text)
+        attr_set(in, id, value);
+    else
+        attr_clear(in, id);
+    in->parent->edited |= in->attrs.at != before;
+}
+
+bool hlo_instruction_set_attribute(hlo_instruction *instruction, const char *name,
+                                   const char *value, char **error)
+{
+    hlo_builder *b = hlo_builder_before(instruction);
+    set_attribute(b, instr_behind(instruction), name, value);
+    return hlo_builder_finish(b, NULL, error);
 }
 
 static Instrs instrs_behind(hlo_builder *b, hlo_instruction *const *handles, size_t count)
@@ -201,7 +246,7 @@ hlo_instruction *hlo_build_parameter(hlo_builder *builder, const char *shape)
 hlo_instruction *hlo_build_constant(hlo_builder *builder, const char *literal)
 {
     Diags diags = {0};
-    const Literal *value = literal_parse(builder->module->ir, "literal", str_of(literal), &diags);
+    const Literal *value = literal_parse(module_of(builder), "literal", str_of(literal), &diags);
     adopt_error(builder, str_of(literal), &diags);
     return instr_handle(build_constant(&builder->core, value));
 }
@@ -214,7 +259,7 @@ hlo_instruction *hlo_build_array(hlo_builder *builder, const char *shape, const 
         return instr_handle(builder_fail(&builder->core,
                                          "constant: %.200s is not a static array of %zu bytes",
                                          shape ? shape : "NULL", size));
-    Literal *literal = literal_new(&builder->module->ir->arena, s);
+    Literal *literal = literal_new(&module_of(builder)->arena, s);
     if (size)
         memcpy(literal->data, elements, size);
     return instr_handle(build_constant(&builder->core, literal));

@@ -2,14 +2,15 @@
  * pointer. */
 #pragma once
 
-#include "hlo.h"
+#include "api/own_pass.h"
 #include "ir/module.h"
 
 struct hlo_module {
     Module *ir;
-    int builders;  /* Those not yet finished, whose computations have no roots. */
-    bool built_on; /* Since it was last made normal. */
-    bool spoiled;  /* A pass failed half way. */
+    int builders; /* Those not yet finished, whose computations have no roots. */
+    bool changed; /* Since this handle was made. */
+    bool spoiled; /* A pass failed half way. */
+    PassList passes;
 };
 
 static inline Instr *instr_behind(const hlo_instruction *handle)
@@ -44,6 +45,9 @@ const char *api_name(Arena *arena, const char *wish);
 /* Ends a call: frees `diags`, after putting its messages in *error if the call failed. Returns
  * `ok`. */
 bool api_return(bool ok, Diags *diags, char **error);
+
+/* Makes the module normal, unless a builder is open, and returns it. */
+Module *api_settled(hlo_module *module);
 
 /* Makes the module normal and verifies it; false after adding an error. */
 bool api_verify(hlo_module *module, Diags *diags);

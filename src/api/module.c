@@ -73,21 +73,24 @@ void hlo_module_free(hlo_module *module)
     free(module);
 }
 
-static Module *settled(hlo_module *module)
+Module *api_settled(hlo_module *module)
 {
-    if (module->built_on && module->builders == 0) {
+    Computation *c = module->builders ? NULL : module->ir->first;
+    while (c && !c->edited)
+        c = c->next;
+    if (c) {
         module_normalize(module->ir);
-        module->built_on = false;
+        module->changed = true;
     }
     return module->ir;
 }
 
 static bool is_complete(hlo_module *module, Diags *diags)
 {
-    const char *lack = module->spoiled           ? "was left unusable by a pass that failed"
-                       : module->builders        ? "has a builder that is not finished"
-                       : !settled(module)->entry ? "has no entry computation"
-                                                 : NULL;
+    const char *lack = module->spoiled               ? "was left unusable by a pass that failed"
+                       : module->builders            ? "has a builder that is not finished"
+                       : !api_settled(module)->entry ? "has no entry computation"
+                                                     : NULL;
     return !lack || diag_error(diags, NOWHERE, "module '%.200s' %s", module->ir->name, lack);
 }
 
@@ -112,6 +115,13 @@ bool hlo_module_verify(hlo_module *module, char **error)
     return api_return(api_verify(module, &diags), &diags, error);
 }
 
+static bool note_change(void *module, UNUSED const char *pass, UNUSED const Module *m,
+                        UNUSED Diags *diags)
+{
+    ((hlo_module *)module)->changed = true;
+    return true;
+}
+
 /* Frees the pipeline. */
 static bool run_pipeline(hlo_module *module, Pipeline *pipeline, unsigned flags, Diags *diags)
 {
@@ -119,7 +129,8 @@ static bool run_pipeline(hlo_module *module, Pipeline *pipeline, unsigned flags,
     if (ok && flags & ~HLO_FAST_MATH)
         ok = diag_error(diags, NOWHERE, "this version knows no flag but HLO_FAST_MATH");
     if (ok) {
-        ok = pipeline_run(pipeline, module->ir, (PipelineOptions){.fast_math = flags}, diags);
+        PipelineOptions options = {.fast_math = flags, .after_pass = note_change, .user = module};
+        ok = pipeline_run(pipeline, module->ir, options, diags);
         module->spoiled = !ok;
     }
     pipeline_free(pipeline);
@@ -129,7 +140,7 @@ static bool run_pipeline(hlo_module *module, Pipeline *pipeline, unsigned flags,
 bool hlo_module_run_passes(hlo_module *module, const char *passes, unsigned flags, char **error)
 {
     Diags diags = {0};
-    Pipeline *pipeline = pipeline_from_names(passes, &diags);
+    Pipeline *pipeline = pipeline_from_names_with(passes, own_passes(module->passes), &diags);
     return api_return(run_pipeline(module, pipeline, flags, &diags), &diags, error);
 }
 
@@ -147,12 +158,12 @@ const char *hlo_module_name(const hlo_module *module)
 
 hlo_computation *hlo_module_entry(hlo_module *module)
 {
-    return computation_handle(settled(module)->entry);
+    return computation_handle(api_settled(module)->entry);
 }
 
 hlo_computation *hlo_module_first_computation(hlo_module *module)
 {
-    return computation_handle(settled(module)->first);
+    return computation_handle(api_settled(module)->first);
 }
 
 hlo_computation *hlo_computation_next(const hlo_computation *computation)

@@ -133,13 +133,24 @@ static void print_file_name_part(Buf *path, const char *name)
     buf_char(path, '.');
 }
 
+bool dump_as_text(const char *stem, const Module *m, Diags *diags)
+{
+    Buf path = {0}, text = {0};
+    buf_printf(&path, "%s.txt", stem);
+    module_print(&text, m, (PrintOptions){0});
+    bool ok = file_write(buf_view(&path).at, buf_view(&text), diags);
+    buf_free(&path);
+    buf_free(&text);
+    return ok;
+}
+
 /* Writes module_0000.NAME.STAGE.txt, or with a group, module_0000.NAME.0003.GROUP.after_STAGE.txt
  */
 static bool dump(Manager *manager, const char *group, const char *stage)
 {
     if (!manager->options.dump_to)
         return true;
-    Buf path = {0}, text = {0};
+    Buf path = {0};
     buf_printf(&path, "%s/module_%04d.", manager->options.dump_to, manager->options.module_number);
     print_file_name_part(&path, manager->module->name);
     if (group) {
@@ -147,11 +158,10 @@ static bool dump(Manager *manager, const char *group, const char *stage)
         print_file_name_part(&path, group);
         buf_text(&path, "after_");
     }
-    buf_printf(&path, "%s.txt", stage);
-    module_print(&text, manager->module, (PrintOptions){0});
-    bool ok = file_write(buf_view(&path).at, buf_view(&text), manager->diags);
+    buf_text(&path, stage);
+    WriteDump *write = manager->options.write_dump ? manager->options.write_dump : dump_as_text;
+    bool ok = write(buf_view(&path).at, manager->module, manager->diags);
     buf_free(&path);
-    buf_free(&text);
     return ok;
 }
 
@@ -206,8 +216,25 @@ static bool run_pass(Manager *manager, const PipelineStep *step, const char *gro
 
 static bool run_group(Manager *manager, const PipelineStep *group);
 
+/* As in XLA, a name that is no pass's is not an error: it may be one of another backend. */
+static bool is_disabled(const char *names, const PipelineStep *step)
+{
+    Diags ignored = {0};
+    bool found = false;
+    while (names && !found && *(names += strspn(names, ", "))) {
+        Str name = {names, (int64_t)strcspn(names, ", ")};
+        found = str_is(name, step->pass ? step->pass->name : step->group) ||
+                (step->pass && step->pass == pass_named(name, (OwnPasses){0}, NOWHERE, &ignored));
+        names += name.count;
+    }
+    diags_free(&ignored);
+    return found;
+}
+
 static bool run_step(Manager *manager, const PipelineStep *step, const char *group)
 {
+    if (is_disabled(manager->options.disabled, step))
+        return true;
     if (step->pass)
         return run_pass(manager, step, group) &&
                (!step->pass->then || run_group(manager, step->pass->then));

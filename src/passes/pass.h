@@ -28,13 +28,14 @@ typedef struct {
     int64_t value;
 } PassSetting;
 
-typedef struct {
+typedef struct Pass {
     const char *name, *summary;
     bool (*on_computation)(PassContext *cx, Computation *c);
     bool (*on_module)(PassContext *cx, Module *m);
     bool enters_fusions; /* Otherwise a PASS skips what a fusion or an async-start wraps. */
     PassOption options[MAX_PASS_OPTIONS];
     const PipelineStep *then; /* A group that runs after it, as part of it; or NULL. */
+    const void *data;         /* For a function that serves several passes. */
 } Pass;
 
 struct PassContext {

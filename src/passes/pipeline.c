@@ -12,6 +12,7 @@ enum { MOST_STEPS = 10000, MOST_GROUP_DEPTH = 16 };
 typedef struct {
     Arena *arena;
     Diags *diags;
+    OwnPasses own;
     int step_count, depth;
 } Reader;
 
@@ -42,7 +43,7 @@ static bool read_pass(Reader *reader, const Yaml *node, PipelineStep *step)
     const Yaml *name = yaml_get(node, "pass"), *options = yaml_get(node, "options");
     if (!yaml_check_keys(node, "pass options", "a pass", reader->diags) ||
         !yaml_expect(name, YAML_SCALAR, "'pass'", reader->diags) ||
-        !(step->pass = pass_named(str_of(name->text), name->place, reader->diags)))
+        !(step->pass = pass_named(str_of(name->text), reader->own, name->place, reader->diags)))
         return false;
     if (!options)
         return true;
@@ -92,7 +93,8 @@ static bool read_step(Reader *reader, const Yaml *node, PipelineStep *step)
                           "a pipeline may have %d steps, in groups nested %d deep", MOST_STEPS,
                           MOST_GROUP_DEPTH);
     if (node->kind == YAML_SCALAR)
-        return (step->pass = pass_named(str_of(node->text), node->place, reader->diags));
+        return (step->pass =
+                    pass_named(str_of(node->text), reader->own, node->place, reader->diags));
     if (node->kind != YAML_MAP)
         return diag_error(reader->diags, node->place,
                           "a step is a pass's name, or a map with 'pass', 'passes' or 'pipeline'");
@@ -148,10 +150,10 @@ void pipeline_free(Pipeline *pipeline)
     free(pipeline);
 }
 
-static Pipeline *consume_source(Source *source, Diags *diags)
+static Pipeline *consume_source(Source *source, OwnPasses own, Diags *diags)
 {
     Pipeline *pipeline = pipeline_new();
-    Reader reader = {.arena = &pipeline->arena, .diags = diags};
+    Reader reader = {.arena = &pipeline->arena, .diags = diags, .own = own};
     bool ok = read_document(&reader, source, &pipeline->top);
     source_free(source);
     if (ok)
@@ -160,16 +162,18 @@ static Pipeline *consume_source(Source *source, Diags *diags)
     return NULL;
 }
 
-Pipeline *pipeline_from_file(const char *path, Diags *diags)
+Pipeline *pipeline_from_file(const char *path, OwnPasses own, Diags *diags)
 {
     Source source;
-    return source_read(&source, path, diags) ? consume_source(&source, diags) : NULL;
+    return source_read(&source, path, diags) ? consume_source(&source, own, diags) : NULL;
 }
 
 Pipeline *pipeline_from_text(const char *path, Str yaml, Diags *diags)
 {
     Source source;
-    return source_from_text(&source, path, yaml, diags) ? consume_source(&source, diags) : NULL;
+    return source_from_text(&source, path, yaml, diags)
+               ? consume_source(&source, (OwnPasses){0}, diags)
+               : NULL;
 }
 
 Pipeline *pipeline_default(UNUSED Diags *diags)
@@ -181,12 +185,17 @@ Pipeline *pipeline_default(UNUSED Diags *diags)
 
 Pipeline *pipeline_from_names(const char *names, Diags *diags)
 {
+    return pipeline_from_names_with(names, (OwnPasses){0}, diags);
+}
+
+Pipeline *pipeline_from_names_with(const char *names, OwnPasses own, Diags *diags)
+{
     static const char separators[] = ", ";
     Pipeline *pipeline = pipeline_new();
     VEC(PipelineStep) steps = {0};
     while (*(names += strspn(names, separators))) {
         Str name = {names, (int64_t)strcspn(names, separators)};
-        const Pass *pass = pass_named(name, NOWHERE, diags);
+        const Pass *pass = pass_named(name, own, NOWHERE, diags);
         if (!pass) {
             pipeline_free(pipeline);
             return NULL;

@@ -12,10 +12,14 @@
 
 typedef struct Pipeline Pipeline;
 
+/* A user's own passes, beside the built-in ones. They outlive a pipeline that names them. */
+typedef SLICE(struct Pass) OwnPasses;
+
 /* Each returns a pipeline that the caller owns, or NULL after adding an error. A pipeline may be
  * run any number of times, from any thread. */
 Pipeline *pipeline_from_names(const char *names, Diags *diags); /* "algsimp,dce" */
-Pipeline *pipeline_from_file(const char *path, Diags *diags);
+Pipeline *pipeline_from_names_with(const char *names, OwnPasses own, Diags *diags);
+Pipeline *pipeline_from_file(const char *path, OwnPasses own, Diags *diags);
 Pipeline *pipeline_from_text(const char *path, Str yaml, Diags *diags);
 Pipeline *pipeline_default(Diags *diags); /* -O */
 void pipeline_free(Pipeline *pipeline);   /* Accepts NULL. */
@@ -27,6 +31,10 @@ void pipeline_print_default(Buf *out);
  * and makes pipeline_run return false. */
 typedef bool AfterPass(void *user, const char *pass, const Module *m, Diags *diags);
 
+/* Writes one dump, as files whose paths are `stem` and an extension. */
+typedef bool WriteDump(const char *stem, const Module *m, Diags *diags);
+WriteDump dump_as_text;
+
 /* `(PipelineOptions){0}` just runs the passes. */
 typedef struct {
     bool fast_math;
@@ -36,8 +44,10 @@ typedef struct {
     /* A folder for the module as it was before and after the pipeline, and after each pass that
      * matches dump_pass_re, an extended regular expression, and changed something. */
     const char *dump_to, *dump_pass_re;
-    int module_number; /* Tells apart the dumps of several modules. */
-    Buf *timing;       /* Gets a table of each pass's runs, time and effect on the size. */
+    WriteDump *write_dump; /* NULL is dump_as_text. */
+    const char *disabled;  /* Passes and groups to skip, as "cse,dce"; may be NULL. */
+    int module_number;     /* Tells apart the dumps of several modules. */
+    Buf *timing;           /* Gets a table of each pass's runs, time and effect on the size. */
     AfterPass *after_pass;
     void *user;
 } PipelineOptions;
@@ -52,5 +62,5 @@ bool pipelines_run(const Pipeline *first, const Pipeline *second, Module *m,
 
 /* The names of all passes in order: on one line between commas, as upstream lists them, or else
  * each with its summary and options. */
-void passes_print_names(Buf *out);
-void passes_print_help(Buf *out);
+void passes_print_names(Buf *out, OwnPasses own);
+void passes_print_help(Buf *out, OwnPasses own);

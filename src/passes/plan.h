@@ -49,4 +49,4 @@ extern const PipelineStep default_steps; /* Those of -O. */
 extern const PipelineStep expand_for_cpu_steps;
 
 /* The pass of that name, or NULL after adding an error with a suggestion. */
-const Pass *pass_named(Str name, Place place, Diags *diags);
+const Pass *pass_named(Str name, OwnPasses own, Place place, Diags *diags);

@@ -12,12 +12,17 @@ const Pass pass_table[] = {
 #undef MODULE_PASS
 };
 
-const Pass *pass_named(Str name, Place place, Diags *diags)
+const Pass *pass_named(Str name, OwnPasses own, Place place, Diags *diags)
 {
     Suggestion nearest = {.word = name};
     for (int i = 0; i < PASS_ROW_COUNT; i++)
         if (str_is(name, pass_table[i].name))
             return &pass_table[i];
+    FOR_EACH(pass, own) {
+        if (str_is(name, pass->name))
+            return pass;
+        suggest_consider(&nearest, pass->name);
+    }
     for (int i = 0; i < PASS_ROW_COUNT; i++)
         suggest_consider(&nearest, pass_table[i].name);
     diag_error(diags, place, "unknown pass '%.*s'%s", STR_ARGS(name), suggest_text(&nearest));
@@ -40,29 +45,36 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const Pass *)a)->name, ((const Pass *)b)->name);
 }
 
-static void sort_by_name(Pass *sorted)
+typedef VEC(Pass) PassVec;
+
+static PassVec sorted_by_name(Arena *arena, OwnPasses own)
 {
-    memcpy(sorted, pass_table, sizeof pass_table);
-    qsort(sorted, PASS_ROW_COUNT, sizeof *sorted, compare_names);
+    PassVec all = {0};
+    for (int i = 0; i < PASS_ROW_COUNT + own.count; i++)
+        VEC_PUSH(arena, &all, i < PASS_ROW_COUNT ? pass_table[i] : own.at[i - PASS_ROW_COUNT]);
+    qsort(all.at, all.count, sizeof *all.at, compare_names);
+    return all;
 }
 
-void passes_print_names(Buf *out)
+void passes_print_names(Buf *out, OwnPasses own)
 {
-    Pass sorted[PASS_ROW_COUNT];
-    sort_by_name(sorted);
-    for (int i = 0; i < PASS_ROW_COUNT; i++)
-        buf_printf(out, "%s%c", sorted[i].name, i + 1 < PASS_ROW_COUNT ? ',' : '\n');
+    Arena arena = {0};
+    PassVec all = sorted_by_name(&arena, own);
+    FOR_EACH(pass, all)
+        buf_printf(out, "%s%c", pass->name, pass == &VEC_LAST(&all) ? '\n' : ',');
+    arena_free(&arena);
 }
 
-void passes_print_help(Buf *out)
+void passes_print_help(Buf *out, OwnPasses own)
 {
-    Pass sorted[PASS_ROW_COUNT];
-    sort_by_name(sorted);
-    for (int i = 0; i < PASS_ROW_COUNT; i++) {
-        const PassOption *options = sorted[i].options;
-        buf_printf(out, "%s\n    %s\n", sorted[i].name, sorted[i].summary);
+    Arena arena = {0};
+    PassVec all = sorted_by_name(&arena, own);
+    FOR_EACH(pass, all) {
+        const PassOption *options = pass->options;
+        buf_printf(out, "%s\n    %s\n", pass->name, pass->summary);
         for (int k = 0; k < MAX_PASS_OPTIONS && options[k].name; k++)
             buf_printf(out, "    option %s (%lld): %s\n", options[k].name,
                        (long long)options[k].fallback, options[k].help);
     }
+    arena_free(&arena);
 }

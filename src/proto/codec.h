@@ -6,10 +6,12 @@
 
 enum { PROTO_SIZE_LIMIT = INT32_MAX }; /* Protocol Buffers' own. */
 
+typedef SLICE(Literal) Literals;
+
 /* What a snapshot holds besides its module, in whose arena this lives. */
 typedef struct {
-    SLICE(Literal) arguments; /* For each device, a tuple of all its arguments. */
-    const Literal *result;    /* May be NULL. */
+    Literals arguments;    /* For each device, a tuple of all its arguments. */
+    const Literal *result; /* May be NULL. */
 } Recording;
 
 /* Reads an HloModuleProto, with the guarantees of module_parse_text. It is bare, or inside an

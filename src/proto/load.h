@@ -10,10 +10,15 @@ typedef enum { FORMAT_AUTO, FORMAT_TEXT, FORMAT_PROTO, FORMAT_PROTO_TEXT } Forma
 #define FORMAT_CHOICES "auto|hlo|pb|pbtxt"
 #define FORMAT_HELP "HLO text, or a proto in binary or as text;\nby default, as the content shows"
 
+#define FORMAT_SYNONYMS                                                                            \
+    "txt=hlo|text=hlo|textproto=pbtxt|proto_text=pbtxt|unoptimized_snapshot_proto_text=pbtxt|"     \
+    "proto_binary=pb|snapshot_proto_binary=pb|unoptimized_snapshot_proto_binary=pb"
+
 /* The rows of a tool's table of flags that fill a LoadOptions. */
 // clang-format off
 #define LOAD_FLAGS(options)                                                                        \
-    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &(options).format},                          \
+    {"format", FORMAT_CHOICES, FORMAT_HELP, .number = &(options).format,                           \
+     .synonyms = FORMAT_SYNONYMS},                                                                 \
     {"allow-unknown-attributes", .help = "keep them as text, with a warning",                      \
      .on = &(options).text.allow_unknown_attributes}
 // clang-format on

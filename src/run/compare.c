@@ -197,6 +197,7 @@ static bool check_after_pass(void *user, const char *pass, UNUSED const Module *
 static bool try_passes(Comparison *c, Modules modules, bool after_each, Diags *diags)
 {
     PipelineOptions options = {.fast_math = c->options.fast_math,
+                               .disabled = c->options.pipeline ? c->options.disabled : NULL,
                                .has_peers = modules.count > 1,
                                .verify_each = true,
                                .after_pass = after_each ? check_after_pass : NULL,
@@ -269,4 +270,30 @@ bool modules_compare(Buf *out, Cluster *cluster, Modules modules, CompareOptions
     results_clear(&c.got);
     arena_free(&c.arena);
     return ok;
+}
+
+static void add_recorded(Results *results, const Literal *l)
+{
+    for (int64_t i = 0; shape_is_tuple(l->shape) && i < l->shape->elements.count; i++)
+        add_recorded(results, &l->elements[i]);
+    Tensor *array = shape_is_array(l->shape) ? tensor_borrow_literal(l) : NULL;
+    if (array)
+        VEC_PUSH(&results->arena, &results->outputs,
+                 (Output){.number = results->outputs.count, .array = array});
+}
+
+bool outputs_compare(Buf *out, Tensor *const *outputs, int64_t count, const Literal *recorded,
+                     CompareOptions options)
+{
+    Comparison c = {.options = options, .want_label = "recorded", .got_label = "computed"};
+    add_recorded(&c.want, recorded);
+    for (int64_t i = 0; i < count; i++)
+        VEC_PUSH(&c.arena, &c.got.outputs, (Output){.number = i, .array = outputs[i]});
+    if (count != c.want.outputs.count)
+        buf_printf(out, "the results differ: %lld arrays recorded, %lld computed\n",
+                   (long long)c.want.outputs.count, (long long)count);
+    bool agree = count == c.want.outputs.count && print_report(out, &c);
+    results_clear(&c.want);
+    arena_free(&c.arena);
+    return agree;
 }

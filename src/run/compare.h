@@ -9,6 +9,7 @@ typedef struct {
     /* With a pipeline, both sides run on the backend that `cluster` names. */
     const Pipeline *pipeline;
     bool fast_math;
+    const char *disabled; /* As in PipelineOptions. */
     ClusterOptions cluster;
     InputSources inputs;
     double rtol, atol; /* Negative for the default of each output's type. */
@@ -18,3 +19,8 @@ typedef struct {
  * cannot be run. The modules are as for cluster_run, whose devices must be threads. */
 bool modules_compare(Buf *out, Cluster *cluster, Modules modules, CompareOptions options,
                      bool *agree, Diags *diags);
+
+/* The same report on outputs and the result that a snapshot recorded. Returns whether they agree.
+ * Of the options, only the tolerances count. */
+bool outputs_compare(Buf *out, Tensor *const *outputs, int64_t count, const Literal *recorded,
+                     CompareOptions options);

@@ -63,11 +63,11 @@ static bool add_file(Loader *l, const char *path)
     return add_input(l, array, arena_printf(arena, "'%s'", path));
 }
 
-static bool add_literal(Loader *l, const Literal *literal)
+static bool add_literal(Loader *l, const Literal *literal, const char *origin)
 {
     if (shape_is_tuple(literal->shape)) {
         for (int64_t i = 0; i < literal->shape->elements.count; i++)
-            if (!add_literal(l, &literal->elements[i]))
+            if (!add_literal(l, &literal->elements[i], origin))
                 return false;
         return true;
     }
@@ -81,7 +81,7 @@ static bool add_literal(Loader *l, const Literal *literal)
     if (!array)
         return lacks_memory(l);
     memcpy(array->data, literal->data, tensor_bytes(array));
-    return add_input(l, array, "the literal given");
+    return add_input(l, array, origin);
 }
 
 static bool starts_with_shape(const char *text)
@@ -118,7 +118,7 @@ static bool add_given(Loader *l, const char *given)
     if (!text)
         return skips_input(l) || add_file(l, given);
     const Literal *literal = literal_parse(l->scratch, "--input", str_of(text), l->diags);
-    return literal && add_literal(l, literal);
+    return literal && add_literal(l, literal, "the literal given");
 }
 
 static const char *numbered_file(Arena *arena, const char *folder, const char *stem, int64_t number)
@@ -149,6 +149,14 @@ static bool add_folder(Loader *l, InputSources sources)
     }
 }
 
+static bool add_recorded(Loader *l, const Worker *w, Literals recorded)
+{
+    if (recorded.count > 1 && recorded.count != w->count)
+        return diag_error(l->diags, NOWHERE, "the snapshot has arguments for %lld devices, not %d",
+                          (long long)recorded.count, w->count);
+    return add_literal(l, &recorded.at[w->number % recorded.count], "the snapshot's argument");
+}
+
 static bool wrong_count(Loader *l)
 {
     Arena *arena = &l->scratch->arena;
@@ -175,6 +183,8 @@ static bool load(Loader *l, const Worker *w, InputSources sources)
     FOR_EACH(text, sources.given)
         if (!add_given(l, *text))
             return false;
+    if (sources.recorded.count && !add_recorded(l, w, sources.recorded))
+        return false;
     l->count = max64(l->count, 0);
     if (!sources.folder && l->count > l->wanted.count &&
         w->first_input + l->count <= w->input_total)

@@ -2,6 +2,7 @@
  * use these at once. Each returns false after adding an error. */
 #pragma once
 
+#include "proto/codec.h"
 #include "run/cluster.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
      * several inputs; or a literal without its shape. */
     Texts given;
     const char *folder; /* Or else: holds arg0.npy, arg1.npy, ... */
+    Literals recorded;  /* Or else: a tuple of arguments for each device, or one for all. */
     bool random;        /* Fills in those that are missing. */
     uint64_t seed;
 } InputSources;

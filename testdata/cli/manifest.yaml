@@ -41,3 +41,26 @@
     wait $! || [ $? = 143 ]
     flock -w 20 "$tmp/lock" rmdir "$tmp/t"
 - include: boundaries.hlo
+
+- name: XLA_FLAGS gives what we have, and the command line wins
+  run: |
+    export XLA_FLAGS="--xla_gpu_level=3 --xla_dump_to='$tmp/a b' --xla_disable_hlo_passes=absent,dce --passes=no"
+    hlo-opt small.hlo > "$tmp/unchanged"; test ! -e "$tmp/a b"
+    hlo-opt --passes=dce small.hlo 2>&1 | cmp - "$tmp/unchanged"
+    cmp "$tmp/a b"/*after_optimizations.txt "$tmp/unchanged"
+    hlo-opt --passes=dce --xla_disable_hlo_passes= small.hlo | cmp - small.out
+    not cmp -s small.out "$tmp/unchanged"
+    echo "$XLA_FLAGS" > "$tmp/flags"
+    XLA_FLAGS=$tmp/flags hlo-opt --passes=dce small.hlo | cmp - "$tmp/unchanged"
+- {run: XLA_FLAGS=--xla_dump_large_constants=maybe hlo-opt small.hlo, status: 2, error: "in XLA_FLAGS, --xla_dump_large_constants takes"}
+- name: a pass of the backend is disabled
+  run: hlo-opt --platform=Host --format=txt --xla_disable_hlo_passes=fusion boundaries.hlo | not grep 'fusion('
+- name: pictures as dumps
+  needs: dot
+  run: hlo-opt --xla_dump_to="$tmp" --xla_dump_hlo_as_html small.hlo; grep -q '<svg' "$tmp"/*before_optimizations.html
+- name: run_hlo_module's flags
+  run: |
+    hlo-run --platform=cpu --reference_platform=Interpreter small.hlo small.hlo | grep -c 'results agree' | grep -x 2
+    hlo-run --platform=Interpreter --reference_platform= --input_format=hlo small.hlo |
+      cmp - <(hlo-run --backend=interpreter --random small.hlo)
+- {run: [hlo-run, --platform=CUDA, small.hlo], status: 2, error: "--platform takes cpu|interpreter"}

@@ -26,3 +26,17 @@
     if nm "$build/libhlo.a" | grep __asan_ > /dev/null; then flags=-fsanitize=address,undefined; fi
     ${CC:-cc} $flags -I../../src local.c -ldl -o "$tmp/local"
     HLO_KERNELS=compiled "$tmp/local" "$build/libhlo.so"
+
+- name: documented pass
+  run: |
+    awk '/^## A pass of your own/ { near = 1 } on && /^```/ { exit } on; near && /^```c/ { on = 1 }' ../../docs/library.md > "$tmp/subtract.c"
+    ${CC:-cc} -std=c99 -Wall -Wextra -Wpedantic -Werror -shared -fPIC -I../../src "$tmp/subtract.c" -o "$tmp/subtract.so"
+    cd "$tmp"
+    echo 'HloModule m, is_scheduled=true ENTRY e { x = f32[2,2] parameter(0) y = f32[2,2]{0,1} subtract(x, x), metadata={op_name="y"} }' > m.hlo
+    echo 'passes: [{repeat: fixed-point, passes: [subtract-expander, dce]}]' > p.yaml
+    hlo-opt --load=subtract.so --pipeline=p.yaml m.hlo 2>&1
+    hlo-opt --load=subtract.so --help-passes | grep -A1 subtract-expander
+    hlo-run --load=subtract.so --passes=subtract-expander --backend=interpreter --random --compare m.hlo
+    not hlo-opt --load=subtract.so --load=subtract.so m.hlo 2>&1
+  stdout: pass.out
+- {run: [hlo-opt, --load=absent.so, --list-passes], error: "cannot load passes: ./absent.so"}

@@ -35,3 +35,56 @@
     cp attributes.hlo "$tmp/text.pbtxt"; cp attributes.hlo "$tmp/text.pb"; cp attributes.pb "$tmp/proto.hlo"
     { echo; cat attributes.hlo; } >"$tmp/line-feed.pb"
     for file in "$tmp"/*; do hlo-opt <"$file" | diff - <(hlo-opt "$file"); hlo-diff "$file" attributes.hlo; done
+
+- name: today's attributes, in both forms
+  run: |
+    sed 's/^  best = .*/&, metadata={metadata_payload="p"}/' ../text/today.hlo | hlo-opt > "$tmp/today.hlo"
+    for stage in pb pbtxt; do hlo-opt --stage=$stage "$tmp/today.hlo" | hlo-opt 2>&1 | diff - "$tmp/today.hlo"; done
+- {name: an unknown attribute is dropped, run: [hlo-opt, --allow-unknown-attributes, --stage=pb, ../text/unknown.hlo], status: 0, error: no place for an unknown attribute}
+- name: replica groups are also where older readers look
+  run: |
+    echo 'HloModule m, replica_count=4 ENTRY e { x = f32[1] parameter(0)
+      y = f32[2] all-gather(x), dimensions={0}, replica_groups=[2,2]<=[2,2]T(1,0) }' | hlo-opt --emit-proto |
+      sed '/iota_collective_device_list {/,/}/d' | hlo-opt | grep -F 'replica_groups={{0,2},{1,3}}'
+
+# Protos as text.
+- {run: [hlo-opt, --emit-proto, snapshot.pb], stdout: scale.pbtxt}
+- name: text round trip
+  run: hlo-opt attributes.hlo -o "$tmp/a.pbtxt"; grep -q '^hlo_module {' "$tmp/a.pbtxt"; hlo-opt "$tmp/a.pbtxt" | diff - <(hlo-opt attributes.hlo)
+- name: bare, with CRLF and a byte order mark
+  run: (printf '\357\273\277'; sed '1d; $d; s/$/\r/' scale.pbtxt) | hlo-opt --emit-proto
+  stdout: scale.pbtxt
+- name: an unknown field is skipped
+  run: "sed 's/^  name:.*/& nane { a: [1e+3, \"}\"] b < c: -d > }/' scale.pbtxt | hlo-opt --emit-proto"
+  status: 0
+  error: "no place for 'nane', which is dropped; did you mean 'name'?"
+  stdout: scale.pbtxt
+- {run: sed s/F32/F33/ scale.pbtxt | hlo-opt, error: "<stdin>:10:23: error: element_type has no value 'F33'"}
+- {run: head -n 20 scale.pbtxt | hlo-opt, error: but the text ends}
+- {run: "echo 'colour: 1' | hlo-opt", error: expected the text of a proto}
+- {name: deep text, run: "{ echo 'name: \"m\"'; printf 'a {%.0s' {1..2000}; } | hlo-opt", error: deeper than the limit}
+
+# Snapshots. jaxlib 0.10.2 dumped unoptimized.pb, which has its arguments after the message.
+- {input: [snapshot.pb, snapshot.pbtxt], run: [hlo-run, --backend=interpreter], status: 0, stdout: snapshot.out, error: the results agree}
+- name: another result
+  run: sed 's/9, 25/9, 26/' snapshot.pbtxt | hlo-run --backend=interpreter
+  error: "at [1,1]: 26 recorded, 25 computed"
+- {name: within a tolerance, run: "sed 's/9, 25/9, 26/' snapshot.pbtxt | hlo-run --backend=interpreter --atol=1"}
+- name: other inputs
+  run: |
+    hlo-run --backend=interpreter --force_fake_data snapshot.pb 2>&1 | cmp - <(hlo-run --backend=interpreter --random scale.pbtxt)
+    hlo-run --backend=interpreter --input='{{0, 0}, {0, 2}}' snapshot.pb 2>&1 | grep -Fx 'f32[2,2] { { 0, 0 }, { 0, 4 } }'
+- {input: unoptimized.pb, run: [hlo-run, --backend=interpreter], stdout: unoptimized.out}
+- {run: head -c -3 unoptimized.pb | hlo-run, error: the file is cut short}
+- name: arguments for each device
+  run: |
+    { sed '$d' scale.pbtxt; echo 'device_assignment { replica_count: 2 } }'
+      printf 'partitions { arguments { shape { element_type: F32 dimensions: [2, 2] } f32s: [%s, 0, 0, 0] } }' 2 3
+    } | hlo-run --backend=interpreter | grep -F 'device 1: f32[2,2] { { 9,'
+
+- name: dumps in other forms
+  run: |
+    hlo-opt --passes=dce --xla_dump_to="$tmp" --xla_dump_hlo_as_proto --xla_dump_hlo_as_dot scale.pbtxt
+    hlo-diff "$tmp/module_0000.scale.after_optimizations.hlo.pb" scale.pbtxt
+    grep -q digraph "$tmp/module_0000.scale.before_optimizations.dot"
+    not compgen -G "$tmp/*.txt"
