@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "cli.h"
 #include "inspect/dump.h"
+#include "inspect/summary.h"
 #include "proto/load.h"
 
 #include <stdlib.h>
@@ -19,7 +20,7 @@ typedef struct {
     Blindness blind;
     DumpOptions dump;
     LoadOptions load;
-    bool quiet;
+    bool quiet, summary, markdown;
 } Options;
 
 static void parse(Options *o, int argc, char **argv)
@@ -30,6 +31,9 @@ static void parse(Options *o, int argc, char **argv)
          "attributes to disregard, such as channel_id, sharding\n"
          "or backend_config; or layout",
          .list = &ignored},
+        {"summary", .help = "give the causes, by source line, and the change in cost",
+         .on = &o->summary},
+        {"markdown", .help = "the same, as a comment for a pull request", .on = &o->markdown},
         {"quiet", .help = "only set the exit status", .on = &o->quiet},
         LOAD_FLAGS(o->load),
         {"module", "TEXT", "in a folder: only files whose names have this",
@@ -47,6 +51,7 @@ static void parse(Options *o, int argc, char **argv)
         "order and metadata. For a folder of XLA's dumps, lists the passes that changed\n"
         "something. Exit status: 0 the same, 1 different, 2 trouble.",
         "  hlo-diff before.hlo after.hlo\n"
+        "  hlo-diff --markdown main.hlo branch.hlo > comment.md\n"
         "  hlo-diff --module=train_step --follow=all-gather /tmp/dump\n"
         "  git config diff.hlo.command hlo-diff  # With '*.hlo diff=hlo' in .gitattributes\n",
         .flags = flags};
@@ -57,6 +62,8 @@ static void parse(Options *o, int argc, char **argv)
             cli_usage_error("%s", diags.list.at->message);
     if (o->files.count != 1 && (o->dump.module || o->dump.follow || o->dump.details))
         cli_usage_error("--module, --follow and --details are for a folder");
+    if (o->files.count == 1 && path_is_folder(o->files.at[0]) && (o->summary || o->markdown))
+        cli_usage_error("--summary and --markdown are for two modules");
     o->dump.blind = &o->blind;
     o->dump.colour = cli_wants_colour(STDOUT_FILENO);
 }
@@ -74,7 +81,12 @@ static int diff_files(Buf *out, const Options *o, const char *const files[SIDES]
         const char *paths[SIDES];
         for (int side = BEFORE; side < SIDES; side++)
             paths[side] = strcmp(labels[side], "-") ? labels[side] : "<stdin>";
-        diff_print(out, &diff, paths, INT64_MAX, o->dump.colour);
+        if (o->markdown)
+            summary_print_markdown(out, &diff, &o->blind, paths);
+        else if (o->summary)
+            summary_print(out, &diff, &o->blind);
+        else
+            diff_print(out, &diff, paths, INT64_MAX, o->dump.colour);
         status = diff.changes.count ? EXIT_DIFFERENT : EXIT_SAME;
         arena_free(&arena);
     }

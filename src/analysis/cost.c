@@ -154,8 +154,7 @@ static double loop_trips(const Instr *loop)
     return trips < 0 ? 1 : (double)trips;
 }
 
-/* How often one run of an instruction runs the computations of one attribute. */
-static double call_count(const Instr *in, AttrId id)
+double instr_call_count(const Instr *in, AttrId id)
 {
     switch (in->op) {
     case OP_WHILE:
@@ -274,7 +273,7 @@ Cost instr_cost(const Costs *costs, const Instr *in)
             continue;
         Cost inner = dearest(costs, called);
         inner.bytes = op_has(in->op, TRAIT_CONTROL_FLOW) ? inner.bytes : 0;
-        cost_add(&cost, inner, call_count(in, a->id));
+        cost_add(&cost, inner, instr_call_count(in, a->id));
     }
     return cost;
 }
@@ -287,7 +286,7 @@ static void count_runs(Arena *arena, Costs *costs, Instr *in)
         VEC_PUSH(arena, &costs->unknown_loops, in);
     FOR_EACH(a, in->attrs) {
         Computations called = attr_callees(a);
-        double times = called.count ? call_count(in, a->id) : 0;
+        double times = called.count ? instr_call_count(in, a->id) : 0;
         FOR_EACH(callee, called)
             costs->runs[(*callee)->id] += times ? costs->runs[in->parent->id] * times : 0;
     }

@@ -26,5 +26,8 @@ Costs costs_analyze(Arena *arena, const Module *m);
 /* One run of an instruction, with all that it calls. Of branches, the dearest counts. */
 Cost instr_cost(const Costs *costs, const Instr *in);
 
+/* How often one run of an instruction runs the computations of one attribute. */
+double instr_call_count(const Instr *in, AttrId id);
+
 /* Adds `times` times `more`. */
 void cost_add(Cost *sum, Cost more, double times);

@@ -21,8 +21,11 @@ typedef struct {
 
 /* The most memory in use at once, by Computation.id; a fused computation has none. It counts what
  * control flow calls, and an update in place only once. The entry's peak includes its parameters,
- * which are held throughout, and its result; those of others are their callers'. Constants are
- * left out. */
+ * which are held throughout, and its result, but for what is stored in a donated parameter; those
+ * of others are their callers'. Constants are left out. */
 const Peak *liveness_peaks(Arena *arena, const Dataflow *flow);
+
+/* The values that make up the entry's peak. */
+ValueVec liveness_at_peak(Arena *arena, const Dataflow *flow, const Peak *peaks);
 
 void liveness_print(Buf *out, const Module *m);

@@ -8,7 +8,7 @@
 
 static const char case_keys[] = "name input run passes pipeline stdin timeout needs skip-on "
                                 "status error stdout stderr check golden ignore budgets "
-                                "arguments results atol rtol";
+                                "baseline arguments results atol rtol";
 
 typedef struct {
     Suite *suite;
@@ -150,6 +150,17 @@ static bool check_companion(Reader *r, const Yaml *node, const char *key, const 
            diag_error(r->diags, value->place, "%s has no effect without %s", key, needed);
 }
 
+static bool read_budget(Reader *r, const Yaml *rule, Case *test)
+{
+    Budget budget;
+    if (!budget_parse(&budget, rule->text, rule->place, r->diags))
+        return false;
+    Budgets *list = budget.basis == BASIS_NONE ? &test->budgets : &test->relative_budgets;
+    VEC_PUSH(r->arena, list, budget);
+    return budget.basis == BASIS_NONE || test->baseline_path || test->golden_path ||
+           diag_error(r->diags, rule->place, "a relative budget needs a baseline or a golden");
+}
+
 static bool read_module_checks(Reader *r, const Yaml *node, Case *test)
 {
     YamlList ignored = {0}, budgets = {0};
@@ -157,6 +168,7 @@ static bool read_module_checks(Reader *r, const Yaml *node, Case *test)
     bool ok = yaml_get_text(node, "golden", &test->golden_path, r->diags) &&
               yaml_get_scalars(r->arena, node, "ignore", &ignored, r->diags) &&
               yaml_get_scalars(r->arena, node, "budgets", &budgets, r->diags) &&
+              yaml_get_text(node, "baseline", &test->baseline_path, r->diags) &&
               read_words(r, node, "arguments", &test->arguments) &&
               read_words(r, node, "results", &test->results) &&
               yaml_get_real(node, "atol", 0, &test->atol, r->diags) &&
@@ -167,10 +179,11 @@ static bool read_module_checks(Reader *r, const Yaml *node, Case *test)
               check_companion(r, node, "rtol", "results");
     FOR_EACH(names, ignored)
         ok = ok && blindness_add(&test->blind, (*names)->text, (*names)->place, r->diags);
-    FOR_EACH(rule, budgets) {
-        VEC_PUSH(r->arena, &test->budgets, {0});
-        ok = ok && budget_parse(&VEC_LAST(&test->budgets), (*rule)->text, (*rule)->place, r->diags);
-    }
+    FOR_EACH(rule, budgets)
+        ok = ok && read_budget(r, *rule, test);
+    if (ok && test->baseline_path && !test->relative_budgets.count)
+        return diag_error(r->diags, yaml_get(node, "baseline")->place,
+                          "baseline has no effect without a budget such as 'flops < +5%%'");
     return ok;
 }
 
@@ -200,7 +213,7 @@ static void bind_input(Reader *r, Case *test, const char *input)
     test->stem = stem_of(r->arena, input);
     test->input = input[0] == '-' && input[1] ? arena_printf(r->arena, "./%s", input) : input;
     const char **paths[] = {&test->stdin_path, &test->stdout_path, &test->stderr_path,
-                            &test->check_path, &test->golden_path};
+                            &test->check_path, &test->golden_path, &test->baseline_path};
     for (int i = 0; i < COUNT_OF(paths); i++)
         *paths[i] = expand(r, test, *paths[i]);
     bool placed = !test->command.count;

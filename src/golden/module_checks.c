@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "golden/trial.h"
-#include "inspect/diff.h"
+#include "inspect/summary.h"
 #include "run/data.h"
 #include "run/npy.h"
 #include "text/printer.h"
@@ -20,6 +20,7 @@ static bool same_structure(Trial *t, const Source *golden, UNUSED Str actual, Bu
     bool same = old;
     if (old) {
         Diff diff = modules_diff(t->arena, old, t->module, &t->test->blind);
+        summary_print(explanation, &diff, &t->test->blind);
         diff_print(explanation, &diff, (const char *[]){golden->path, output_name}, CHANGES_SHOWN,
                    false);
         same = !diff.changes.count;
@@ -31,13 +32,33 @@ static bool same_structure(Trial *t, const Source *golden, UNUSED Str actual, Bu
     return same;
 }
 
-static void check_budgets(Trial *t)
+static bool keeps_to_baseline(Trial *t, const Source *golden, UNUSED Str actual, Buf *explanation)
 {
-    if (!module_verify(t->module, VERIFY_SHAPES, &t->diags) ||
-        !budgets_check(t->test->budgets, module_stats(t->arena, t->module), &t->diags))
+    Diags diags = {0};
+    Module *old = module_parse_text(golden->path, (Str){golden->text, golden->size}, &diags);
+    const Stats *baseline =
+        old && module_verify(old, VERIFY_SHAPES, &diags) ? module_stats(t->arena, old) : NULL;
+    bool ok = baseline && budgets_check(t->test->relative_budgets, t->stats, baseline, &diags);
+    stats_free(baseline);
+    diags_print(explanation, &diags, "hlo-test", false);
+    module_free(old);
+    diags_free(&diags);
+    return ok;
+}
+
+static void check_budgets(Trial *t, Str text)
+{
+    const Case *test = t->test;
+    bool valid = module_verify(t->module, VERIFY_SHAPES, &t->diags);
+    t->stats = valid ? module_stats(t->arena, t->module) : NULL;
+    if (!valid || !budgets_check(test->budgets, t->stats, NULL, &t->diags))
         trial_fail_for_diags(t);
     diags_print(&t->outcome->details, &t->diags, "hlo-test", false); /* Warnings. */
     diags_free(&t->diags);
+    if (valid && test->relative_budgets.count)
+        trial_compare(t, test->baseline_path ? test->baseline_path : test->golden_path, "the cost",
+                      text, keeps_to_baseline);
+    stats_free(t->stats);
 }
 
 static void print_index(Buf *out, const Tensor *array, int64_t position)
@@ -180,7 +201,8 @@ static void check_results(Trial *t)
 void trial_check_module(Trial *t)
 {
     const Case *test = t->test;
-    if (!test->golden_path && !test->budgets.count && !test->results.count)
+    bool has_budgets = test->budgets.count || test->relative_budgets.count;
+    if (!test->golden_path && !has_budgets && !test->results.count)
         return;
     Str text = buf_view(&t->process.out);
     t->module = module_parse_text(output_name, text, &t->diags);
@@ -191,8 +213,8 @@ void trial_check_module(Trial *t)
     diags_free(&t->diags);
     if (test->golden_path)
         trial_compare(t, test->golden_path, "the module", text, same_structure);
-    if (test->budgets.count)
-        check_budgets(t);
+    if (has_budgets)
+        check_budgets(t, text);
     if (test->results.count)
         check_results(t);
     module_free(t->module);

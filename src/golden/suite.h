@@ -40,7 +40,8 @@ typedef struct {
     /* And of the module that it prints. */
     const char *golden_path;
     Blindness blind;
-    Budgets budgets;
+    Budgets budgets, relative_budgets;
+    const char *baseline_path;  /* For the relative ones; if it is NULL, the golden serves. */
     WordVec arguments, results; /* For hlo-run; literals or .npy files. */
     double atol, rtol;          /* Negative if not given. */
 } Case;

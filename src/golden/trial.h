@@ -24,6 +24,7 @@ typedef struct {
     const char *scratch; /* $tmp */
     Process process;     /* The case's command. */
     Module *module;      /* What it printed, while that is checked. */
+    const Stats *stats;  /* Likewise its figures. */
     Tensor *result;      /* Likewise one array that this computed. */
 } Trial;
 

@@ -1,16 +1,12 @@
 #include "inspect/budget.h"
 
-#include "base/suggest.h"
+#include "inspect/causes.h"
 #include "inspect/describe.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 
-static const char *const figure_names[] = {
-    "instructions",    "collectives", "unknown-loops",    "flops",
-    "transcendentals", "bytes",       "collective-bytes", "peak-memory",
-};
+enum { MOST_BLAMED = 3 };
 
 /* Longer spellings first. */
 static const struct {
@@ -26,41 +22,22 @@ static const char *skip_blanks(const char *at)
 
 static bool read_figure(Budget *b, Str name, Diags *diags)
 {
-    Suggestion near = {.word = name};
-    for (b->figure = 0; b->figure < FIGURE_OPCODE; b->figure++) {
-        if (str_is(name, figure_names[b->figure]))
-            return true;
-        suggest_consider(&near, figure_names[b->figure]);
-    }
-    if (str_ends_with(name, "-bytes")) {
-        b->figure = FIGURE_OPCODE_BYTES;
-        name.count -= (int64_t)strlen("-bytes");
-    }
-    b->op = op_named(name);
-    if (b->op != OP_COUNT && (b->figure == FIGURE_OPCODE || op_has(b->op, TRAIT_COLLECTIVE)))
-        return true;
-    for (Opcode op = 0; op < OP_COUNT; op++)
-        suggest_consider(&near, op_name(op));
-    return diag_error(diags, b->place, "budget '%s': '%.*s' is neither a figure nor an opcode%s",
+    Suggestion near;
+    return figure_named(&b->figure, name, &near) ||
+           diag_error(diags, b->place, "budget '%s': '%.*s' is neither a figure nor an opcode%s",
                       b->text, STR_ARGS(near.word), suggest_text(&near));
 }
 
-/* 12, 1.5e9, 4 G, 4 GB, 2 GiB */
+/* 2 GiB, +1 MiB, -5% */
 static bool read_limit(Budget *b, const char *at)
 {
-    static const char prefixes[] = "KMGTPE";
-    if (!isdigit((unsigned char)*at) && *at != '.')
+    int sign = (*at == '+') - (*at == '-');
+    at = quantity_parse(sign ? skip_blanks(at + 1) : at, &b->limit);
+    if (!at)
         return false;
-    char *end;
-    b->limit = strtod(at, &end);
-    at = skip_blanks(end);
-    const char *prefix = *at ? strchr(prefixes, *at == 'k' ? 'K' : *at) : NULL;
-    if (prefix) {
-        bool binary = *++at == 'i';
-        at += binary;
-        b->limit *= pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
-    }
-    return !*skip_blanks(at + (*at == 'B'));
+    b->basis = !sign ? BASIS_NONE : *at == '%' ? BASIS_PERCENT : BASIS_CHANGE;
+    b->limit *= sign ? sign : 1;
+    return !*skip_blanks(at + (b->basis == BASIS_PERCENT));
 }
 
 bool budget_parse(Budget *budget, const char *text, Place place, Diags *diags)
@@ -82,85 +59,158 @@ bool budget_parse(Budget *budget, const char *text, Place place, Diags *diags)
             return read_figure(budget, name, diags);
     }
     return diag_error(diags, place,
-                      "budget '%s': write it as 'no all-gather' or 'peak-memory < 2 GiB'", text);
+                      "budget '%s': write it as 'no all-gather', 'peak-memory < 2 GiB' or "
+                      "'flops < +5%%'",
+                      text);
 }
 
-static bool covers(const Budget *b, Opcode op)
+/* One budget, held against a module. */
+typedef struct {
+    const Budget *budget;
+    const Stats *stats, *baseline;
+    double value, old;
+    Arena arena;
+    Diags *diags;
+} Audit;
+
+/* Positive if the figure is over the limit, and negative if under. */
+static int standing(const Audit *a)
 {
-    if (b->figure == FIGURE_COLLECTIVES)
-        return op_has(op, TRAIT_COLLECTIVE) && !op_has(op, TRAIT_FINISHES);
-    return b->figure >= FIGURE_OPCODE && (op == b->op || opcode_without_start(op) == b->op);
+    const Budget *b = a->budget;
+    double change = a->value == a->old ? 0 : a->value - a->old;
+    double found = b->basis == BASIS_NONE                ? a->value
+                   : b->basis == BASIS_CHANGE || !change ? change
+                                                         : 100 * change / a->old;
+    return (found > b->limit) - (found < b->limit);
 }
 
-/* `*example` gets an instruction that adds to the figure, or NULL. */
-static double measure(const Budget *b, const Stats *s, const Instr **example)
+static bool holds(Direction direction, int standing)
 {
-    double figures[FIGURE_OPCODE_BYTES + 1] = {
-        [FIGURE_INSTRUCTIONS] = (double)s->instructions,
-        [FIGURE_UNKNOWN_LOOPS] = (double)s->costs.unknown_loops.count,
-        [FIGURE_FLOPS] = s->total.flops,
-        [FIGURE_TRANSCENDENTALS] = s->total.transcendentals,
-        [FIGURE_BYTES] = s->total.bytes,
-        [FIGURE_COLLECTIVE_BYTES] = s->total.collective_bytes,
-        [FIGURE_PEAK_MEMORY] = (double)s->peak.bytes,
-    };
-    double value = figures[b->figure];
-    *example = b->figure == FIGURE_PEAK_MEMORY              ? s->peak.at
-               : b->figure == FIGURE_UNKNOWN_LOOPS && value ? s->costs.unknown_loops.at[0]
-                                                            : NULL;
-    for (Opcode op = 0; op < OP_COUNT; op++) {
-        const OpcodeStats *opcode = &s->opcodes[op];
-        if (!opcode->count || !covers(b, op))
-            continue;
-        value += b->figure == FIGURE_OPCODE_BYTES ? opcode->bytes : (double)opcode->count;
-        *example = *example ? *example : opcode->first;
+    return standing < 0   ? direction == COMPARE_LT || direction == COMPARE_LE
+           : standing > 0 ? direction == COMPARE_GT || direction == COMPARE_GE
+                          : direction != COMPARE_LT && direction != COMPARE_GT;
+}
+
+static void note_share(Audit *a, const char *lead, const Share *share)
+{
+    Buf text = {0};
+    share_print(&text, share);
+    if (a->budget->figure.kind >= FIGURE_FLOPS)
+        buf_printf(&text, ", %s", figure_text(&a->arena, a->budget->figure, share->amount));
+    diag_note(a->diags, NOWHERE, "%s %s", lead, buf_finish(&text, &a->arena));
+}
+
+static void note_shares(Audit *a, const char *lead, Shares shares)
+{
+    for (int64_t i = 0; i < min64(shares.count, MOST_BLAMED); i++)
+        note_share(a, lead, &shares.at[i]);
+    if (shares.count > MOST_BLAMED)
+        diag_note(a->diags, NOWHERE, "and %lld more", (long long)(shares.count - MOST_BLAMED));
+}
+
+/* The parameters that could hold a result, and are not given up. */
+static Shares undonated(Audit *a)
+{
+    Map donated = {.arena = &a->arena}, wanted = {.arena = &a->arena};
+    const Stats *s = a->stats;
+    FOR_EACH(donation, s->donations) {
+        map_put(&donated, donation->parameter, a);
+        if (donation->result)
+            map_put(&donated, donation->result, a);
     }
-    return value;
+    ValueVec results =
+        value_leaves(&a->arena, dataflow_value(s->flow, s->flow->module->entry->root));
+    FOR_EACH(v, results)
+        if (!map_get(&donated, *v))
+            map_put(&wanted, (*v)->shape->plain, a);
+    Shares shares = {0};
+    FOR_EACH(v, s->live)
+        if ((*v)->instr->op == OP_PARAMETER && !map_get(&donated, *v) &&
+            map_get(&wanted, (*v)->shape->plain))
+            VEC_PUSH(&a->arena, &shares, {(*v)->instr, *v, (double)(*v)->bytes});
+    return shares;
 }
 
-static bool holds(const Budget *b, double value)
+/* Of many instructions, the first that the user can find. */
+static void note_example(Audit *a, Shares shares)
 {
-    return value < b->limit   ? b->direction == COMPARE_LT || b->direction == COMPARE_LE
-           : value > b->limit ? b->direction == COMPARE_GT || b->direction == COMPARE_GE
-                              : b->direction != COMPARE_LT && b->direction != COMPARE_GT;
+    Figure figure = a->budget->figure;
+    const Share *example = shares.at;
+    for (int64_t i = 0; figure.type != TYPE_COUNT && i < shares.count; i++)
+        if (!instr_user_line(example->instr).line && !parameter_user_name(example->instr).count)
+            example = &shares.at[i];
+    note_share(a, "such as", example);
+    const Instr *source =
+        figure.type == TYPE_COUNT ? NULL : type_source(&a->arena, example->instr, figure.type);
+    if (source && source != example->instr)
+        note_share(a, arena_printf(&a->arena, "its %s comes from", type_name(figure.type)),
+                   &(Share){.instr = source});
 }
 
-static void report(const Budget *b, double value, const Instr *example, Diags *diags)
+static void blame(Audit *a, bool too_high)
 {
-    Arena arena = {0};
-    bool in_bytes = b->figure >= FIGURE_BYTES && b->figure != FIGURE_OPCODE;
-    const char *found = (in_bytes ? describe_bytes : describe_count)(&arena, value);
-    if (value >= 1000 && value < 1e18)
-        found = arena_printf(&arena, "%.0f (%s)", value, found);
-    diag_error(diags, b->place, "budget '%s' is broken: found %s", b->text, found);
-    if (example) {
+    Figure figure = a->budget->figure;
+    bool is_donation = figure.kind == FIGURE_DONATED_BYTES;
+    const Stats *baseline = a->budget->basis == BASIS_NONE ? NULL : a->baseline;
+    Shares shares = too_high      ? figure_shares(&a->arena, figure, a->stats, baseline)
+                    : baseline    ? figure_shares(&a->arena, figure, baseline, a->stats)
+                    : is_donation ? undonated(a)
+                                  : (Shares){0};
+    if (figure.kind == FIGURE_PEAK_MEMORY && a->stats->peak.at) {
         Buf text = {0};
-        describe_instr(&text, example);
-        describe_origin(&text, example);
-        diag_note(diags, NOWHERE, "%s %s", b->figure == FIGURE_PEAK_MEMORY ? "at" : "such as",
-                  buf_finish(&text, &arena));
+        share_print(&text, &(Share){.instr = a->stats->peak.at});
+        diag_note(a->diags, NOWHERE, "at %s", buf_finish(&text, &a->arena));
     }
-    arena_free(&arena);
+    if (is_donation && !too_high)
+        note_shares(a, baseline ? "no longer donated:" : "not donated:", shares);
+    else if (baseline && figure.type == TYPE_COUNT)
+        note_shares(a, too_high ? "new or larger:" : "gone or smaller:", shares);
+    else if (figure.kind >= FIGURE_FLOPS)
+        note_shares(a, "largest:", shares);
+    else if (shares.count && (figure.kind || figure.op != OP_COUNT || figure.type != TYPE_COUNT))
+        note_example(a, shares);
 }
 
-static bool grows_with_trips(Figure figure)
+static const char *exact_text(Audit *a, double value)
 {
-    return (figure >= FIGURE_FLOPS && figure <= FIGURE_COLLECTIVE_BYTES) ||
-           figure == FIGURE_OPCODE_BYTES;
+    const char *text = figure_text(&a->arena, a->budget->figure, value);
+    return value >= 1000 && value < 1e18 ? arena_printf(&a->arena, "%.0f (%s)", value, text) : text;
 }
 
-bool budgets_check(Budgets budgets, const Stats *stats, Diags *diags)
+static void report(Audit *a)
+{
+    const Budget *b = a->budget;
+    const char *found = exact_text(a, a->value);
+    if (b->basis != BASIS_NONE)
+        found =
+            arena_printf(&a->arena, "%s, where the baseline has %s%s", found, exact_text(a, a->old),
+                         a->old > 0 ? arena_printf(&a->arena, ": %s",
+                                                   describe_change(&a->arena, a->old, a->value))
+                                    : "");
+    diag_error(a->diags, b->place, "budget '%s' is broken: found %s", b->text, found);
+    blame(a, standing(a) ? standing(a) > 0 : b->direction == COMPARE_LT);
+}
+
+bool budgets_check(Budgets budgets, const Stats *stats, const Stats *baseline, Diags *diags)
 {
     bool ok = true;
     const Budget *doubtful = NULL;
     FOR_EACH(b, budgets) {
-        const Instr *example;
-        double value = measure(b, stats, &example);
-        ok &= holds(b, value);
-        if (!holds(b, value))
-            report(b, value, example, diags);
-        else if (!doubtful && grows_with_trips(b->figure))
+        Audit a = {b,
+                   stats,
+                   baseline,
+                   figure_measure(b->figure, stats),
+                   b->basis == BASIS_NONE ? 0 : figure_measure(b->figure, baseline),
+                   .diags = diags};
+        bool grows_with_trips =
+            b->figure.kind >= FIGURE_FLOPS && b->figure.kind <= FIGURE_COLLECTIVE_BYTES;
+        if (!holds(b->direction, standing(&a))) {
+            report(&a);
+            ok = false;
+        } else if (!doubtful && grows_with_trips) {
             doubtful = b;
+        }
+        arena_free(&a.arena);
     }
     if (doubtful && stats->costs.unknown_loops.count)
         diag_warning(diags, doubtful->place,

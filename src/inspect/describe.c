@@ -1,9 +1,13 @@
 #include "inspect/describe.h"
 
 #include "base/suggest.h"
+#include "ir/trail.h"
 #include "text/printer.h"
 
+#include <ctype.h>
 #include <float.h>
+#include <math.h>
+#include <stdlib.h>
 
 enum { LONGEST_PART = 60 };
 
@@ -104,12 +108,26 @@ void describe_user_line(Buf *out, const Instr *in, bool full)
 
 void describe_origin(Buf *out, const Instr *in)
 {
-    UserLine where = instr_user_line(in);
-    if (!where.line || !where.file.count)
+    Str name = parameter_user_name(in);
+    if (!name.count && !instr_user_line(in).line)
         return;
     buf_text(out, "  [");
-    describe_user_line(out, in, false);
+    if (name.count)
+        buf_str(out, name);
+    else
+        describe_user_line(out, in, false);
     buf_char(out, ']');
+}
+
+void describe_value(Buf *out, const Value *v)
+{
+    Str name = parameter_user_name(v->instr);
+    buf_str(out, name.count ? name : str_of(v->instr->name));
+    if (v->index.count) {
+        buf_char(out, '{');
+        ints_print(out, v->index);
+        buf_char(out, '}');
+    }
 }
 
 static const char *describe_scaled(Arena *arena, double value, double step,
@@ -134,4 +152,36 @@ const char *describe_bytes(Arena *arena, double bytes)
 {
     return describe_scaled(arena, bytes, 1024,
                            (const char *[]){" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"});
+}
+
+const char *describe_seconds(Arena *arena, double seconds)
+{
+    if (seconds >= 1000)
+        return arena_printf(arena, "%.3g s", seconds);
+    return describe_scaled(arena, fmin(seconds, 999) * 1e9, 1000,
+                           (const char *[]){" ns", " us", " ms", " s", "", "", ""});
+}
+
+const char *describe_change(Arena *arena, double old, double new)
+{
+    double percent = 100 * (new - old) / old;
+    return old ? arena_printf(arena, fabs(percent) < 10 ? "%+.2g%%" : "%+.0f%%", percent) : "new";
+}
+
+const char *quantity_parse(const char *text, double *value)
+{
+    static const char prefixes[] = "KMGTPE";
+    if (!isdigit((unsigned char)*text) && *text != '.')
+        return NULL;
+    char *at;
+    *value = strtod(text, &at);
+    at += strspn(at, " \t\n");
+    const char *prefix = *at ? strchr(prefixes, *at == 'k' ? 'K' : *at) : NULL;
+    if (prefix) {
+        bool binary = *++at == 'i';
+        at += binary;
+        *value *= pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+    }
+    at += *at == 'B';
+    return at + strspn(at, " \t\n");
 }

@@ -49,7 +49,7 @@ static bool is_uncalled(const Computation *c)
 
 static void add_change(Differ *d, ChangeKind kind, const Instr *in, Span span, Buf *text)
 {
-    VEC_PUSH(d->arena, &d->diff.changes, {kind, in, span, buf_finish(text, d->arena)});
+    VEC_PUSH(d->arena, &d->diff.changes, {kind, in, span, .text = buf_finish(text, d->arena)});
 }
 
 static void add_edits(Differ *d, const Instr *in, Span span, const char *name, Edits *edits)
@@ -104,11 +104,15 @@ static void compare_instrs(Differ *d, const Matching *matching, const Instr *old
     Edits edits = {.prints = d->prints};
     edits_add_instr(&edits, matching, old, new);
     compare_callees(d, &edits, old, new);
-    if (edits.text.count && strcmp(old->name, new->name) != 0)
-        add_edits(d, new, new->span, arena_printf(d->arena, "%s (was %s)", new->name, old->name),
-                  &edits);
-    else
-        add_edits(d, new, new->span, new->name, &edits);
+    if (!edits.text.count)
+        return;
+    bool renamed = strcmp(old->name, new->name) != 0;
+    add_edits(d, new, new->span,
+              renamed ? arena_printf(d->arena, "%s (was %s)", new->name, old->name) : new->name,
+              &edits);
+    edits_add_attrs(&edits, old->attrs, new->attrs);
+    VEC_LAST(&d->diff.changes).was = old;
+    VEC_LAST(&d->diff.changes).attrs = buf_finish(&edits.text, d->arena);
 }
 
 static void add_lone_instr(Differ *d, ChangeKind kind, const Instr *in)

@@ -11,6 +11,9 @@ typedef struct {
     const Instr *instr; /* NULL for a change to a module or a whole computation. */
     Span span;
     const char *text; /* "add.1: opcode add -> multiply" */
+    /* Of an edited instruction, else NULL: its old self, and the part of `text` on attributes. */
+    const Instr *was;
+    const char *attrs;
 } Change;
 
 typedef struct {

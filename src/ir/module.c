@@ -156,20 +156,3 @@ void computation_renumber_parameters(Computation *c)
     }
     c->parameters.count = count;
 }
-
-UserLine instr_user_line(const Instr *in)
-{
-    const Metadata *metadata = attr(in, ATTR_METADATA).metadata;
-    const StackFrames *tables = &in->parent->module->stack_frames;
-    if (!metadata)
-        return (UserLine){0};
-    if (metadata->stack_frame_id < 1 || metadata->stack_frame_id > tables->frames.count)
-        return (UserLine){metadata->source_file, metadata->source_line};
-    int64_t id = tables->frames.at[metadata->stack_frame_id - 1].location;
-    if (id < 1 || id > tables->locations.count)
-        return (UserLine){0};
-    FileLocation location = tables->locations.at[id - 1];
-    if (location.file_name < 1 || location.file_name > tables->file_names.count)
-        return (UserLine){0};
-    return (UserLine){tables->file_names.at[location.file_name - 1], location.line};
-}

@@ -1,4 +1,5 @@
 /* Copying a computation into its caller. */
+#include "ir/trail.h"
 #include "passes/pass.h"
 
 Instr *build_copy_of(Builder *b, const Instr *in, Instrs operands)
@@ -64,6 +65,8 @@ Instr *pass_inline_call(PassContext *cx, Instr *call)
     Instr *last_before = call->previous;
     Computation *callee = instr_callee(call, 0);
     Instr *result = build_inlined(&b, callee, instr_operands(call));
+    for (Instr *copy = call->previous; copy != last_before; copy = copy->previous)
+        instr_join_metadata(copy, call);
     if (callee->root->op == OP_PARAMETER && !pass_can_replace(call, result))
         result = instr_new(call->parent, call, call->shape->has_token ? OP_OPT_BARRIER : OP_COPY,
                            call->shape, INSTRS(result));

@@ -1,5 +1,7 @@
 - {name: names and order do not count, run: "test -z \"$(hlo-diff base.hlo same.hlo)\"; hlo-diff same.hlo base.hlo"}
 - {name: one edit is one line, run: . ./edits.sh, stdout: edits.out}
+- {name: a summary leads with the cause, run: . ./summary.sh, stdout: summary.out}
+- {run: [hlo-diff, --summary, --markdown, base.hlo, same.hlo], stdout: /dev/null}
 - {name: a folder of dumps, run: . ./dump.sh, stdout: dump.out}
 - name: our own dumps
   run: |
