@@ -37,8 +37,10 @@ LIBS := -lyaml -lm -ldl
 ifneq ($(SANITIZE),)
 # Optimizing these unrolled kernels with the sanitizers' checks in them takes minutes.
 $(BUILD)/obj/src/runtime/variant_%.o: override CFLAGS += -O0
+$(BUILD)/obj/src/kernel/eval/primitives_%.o: override CFLAGS += -O0
 endif
 %/collective_fold.o: FILE_FLAGS := -ftree-vectorize
+$(BUILD)/obj/src/kernel/eval/primitives_%.o: override CFLAGS += -ftree-vectorize
 %/transport_mpi.o %/transport_mpi.tidy: FILE_FLAGS = \
     $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 

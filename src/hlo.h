@@ -28,6 +28,7 @@ typedef struct hlo_module hlo_module;
 typedef struct hlo_computation hlo_computation;
 typedef struct hlo_instruction hlo_instruction;
 typedef struct hlo_builder hlo_builder;
+typedef struct hlo_context hlo_context;
 typedef struct hlo_program hlo_program;
 
 const char *hlo_version(void);
@@ -173,6 +174,14 @@ extern const hlo_pass hlo_passes[];
 hlo_program *hlo_program_new(hlo_module *module, const char *backend, char **error);
 void hlo_program_free(hlo_program *program); /* Accepts NULL. */
 
+/* Such a program has threads and working memory of its own. Those made in one context, which must
+ * outlive them, share its. Separate threads may run them at once; one run at a time gets the
+ * context's `threads`, counting its caller's, where 0 is every CPU that the process may use. */
+hlo_context *hlo_context_new(size_t threads);
+void hlo_context_free(hlo_context *context); /* Accepts NULL. */
+hlo_program *hlo_program_new_in(hlo_context *context, hlo_module *module, const char *backend,
+                                char **error);
+
 /* The inputs are the arrays within the entry's parameters, and the outputs those within its result:
  * depth first, without tokens. A shape has no layout, and a size is in bytes. For an index that is
  * out of range they are NULL and 0. */
@@ -184,7 +193,9 @@ size_t hlo_program_input_size(const hlo_program *program, size_t index);
 size_t hlo_program_output_size(const hlo_program *program, size_t index);
 
 /* Reads each input and fills each output, which the caller provides. Arrays are dense and row-major
- * whatever their layouts; a pred, or an element narrower than a byte, takes the low bits of one. */
+ * whatever their layouts; a pred, or an element narrower than a byte, takes the low bits of one.
+ * An input that the module donates to an output is updated in place if one buffer is given for
+ * both. */
 bool hlo_program_run(hlo_program *program, const void *const *inputs, void *const *outputs,
                      char **error);
 

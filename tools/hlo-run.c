@@ -209,8 +209,20 @@ static void print_times(Buf *out, double compile, double *runs, int64_t count)
                compile * 1e3, runs[0] * 1e3, (runs[(count - 1) / 2] + runs[count / 2]) / 2 * 1e3);
 }
 
-static bool deliver(Worker *w, Arena *arena, Tensor *const *outputs)
+static void donate_inputs(const Program *p, Tensor *const *inputs, Tensor **outputs)
 {
+    for (int64_t i = 0; i < program_outputs(p).count; i++) {
+        int64_t donor = program_donor(p, i);
+        if (donor >= 0 && inputs[donor]->references == 1 && !inputs[donor]->borrowed)
+            outputs[i] = tensor_retain(inputs[donor]);
+    }
+}
+
+static bool deliver(Worker *w, Job *job, Arena *arena, Tensor *const *outputs)
+{
+    if (w->number == 0 && job->recording.result)
+        job->agrees = outputs_compare(&job->report, outputs, program_outputs(w->program).count,
+                                      job->recording.result, job->comparison);
     if (!w->has_result)
         return true;
     if (opt.output_dir)
@@ -230,19 +242,19 @@ static bool run_device(Worker *w, void *context)
     Tensor **outputs = NEW_ARRAY(&arena, Tensor *, output_count);
     double *times = NEW_ARRAY(&arena, double, runs);
     bool ok = inputs_load(w, job->comparison.inputs, inputs);
+    if (ok)
+        donate_inputs(w->program, inputs, outputs);
+    /* Later runs start from what the first left in the donated inputs, so its result counts. */
     for (int64_t i = 0; ok && i < runs; i++) {
         double start = seconds_now();
         ok = worker_run(w, inputs, outputs);
         times[i] = seconds_now() - start;
+        ok = ok && (i > 0 || deliver(w, job, &arena, outputs));
     }
-    ok = ok && deliver(w, &arena, outputs);
     if (ok && w->number == 0 && opt.benchmark)
         print_times(&job->times, compile, times, runs);
     if (ok && w->number == 0 && opt.profile)
         program_print_profile(&job->report, w->program);
-    if (ok && w->number == 0 && job->recording.result)
-        job->agrees = outputs_compare(&job->report, outputs, output_count, job->recording.result,
-                                      job->comparison);
     tensors_release(inputs, input_count);
     tensors_release(outputs, output_count);
     arena_free(&arena);

@@ -8,30 +8,47 @@ typedef __int128 Wide; /* Holds any integer element, and their sums. */
 
 enum { NO_SLOT = -2, WHOLE_STATE = -1 };
 
-static const Instr *through_copies(const Instr *in)
+/* What an instruction merely passes on, in or out of a fusion or as a copy; else NULL. */
+static const Instr *passed_on(const Instr *in)
 {
-    while (in->op == OP_COPY && in->shape->type == in->operands[0]->shape->type)
-        in = in->operands[0];
+    const Instr *caller = in->parent->caller;
+    if (in->op == OP_COPY && in->shape->type == in->operands[0]->shape->type)
+        return in->operands[0];
+    if (in->op == OP_FUSION)
+        return attr_computation(in, ATTR_CALLS)->root;
+    if (in->op == OP_PARAMETER && caller && caller->op == OP_FUSION)
+        return caller->operands[attr_int(in, ATTR_NUMBER)];
+    const Instr *tuple = in->op == OP_GET_TUPLE_ELEMENT && in->operands[0]->op == OP_FUSION
+                             ? passed_on(in->operands[0])
+                             : NULL;
+    return tuple && tuple->op == OP_TUPLE ? tuple->operands[attr_int(in, ATTR_INDEX)] : NULL;
+}
+
+static const Instr *source_of(const Instr *in)
+{
+    while (passed_on(in))
+        in = passed_on(in);
     return in;
 }
 
 /* Which element of the loop's state an instruction of its condition or body reads. */
 static int64_t slot_read(const Instr *in)
 {
-    in = through_copies(in);
+    in = source_of(in);
     if (in->op == OP_PARAMETER)
         return WHOLE_STATE;
-    bool reads_state = in->op == OP_GET_TUPLE_ELEMENT && in->operands[0]->op == OP_PARAMETER;
+    bool reads_state =
+        in->op == OP_GET_TUPLE_ELEMENT && source_of(in->operands[0])->op == OP_PARAMETER;
     return reads_state ? attr_int(in, ATTR_INDEX) : NO_SLOT;
 }
 
 /* What a state holds in a slot, or NULL if it is not spelled out. */
 static const Instr *slot_value(const Instr *state, int64_t slot)
 {
-    state = through_copies(state);
+    state = source_of(state);
     if (slot == WHOLE_STATE)
         return state;
-    return slot >= 0 && state->op == OP_TUPLE ? through_copies(state->operands[slot]) : NULL;
+    return slot >= 0 && state->op == OP_TUPLE ? source_of(state->operands[slot]) : NULL;
 }
 
 /* A constant, or a slot that starts as one and is passed on unchanged. */
@@ -39,7 +56,7 @@ static bool fixed_value(const Instr *loop, const Instr *in, Wide *value)
 {
     int64_t slot = slot_read(in);
     if (slot == NO_SLOT)
-        return constant_integer(through_copies(in), value);
+        return constant_integer(source_of(in), value);
     const Instr *next = slot_value(attr_computation(loop, ATTR_BODY)->root, slot);
     return next && slot_read(next) == slot &&
            constant_integer(slot_value(loop->operands[0], slot), value);
@@ -97,7 +114,7 @@ static int64_t count_trips(const Instr *loop, const Instr *test, int counter)
 
 int64_t loop_trip_count(const Instr *loop)
 {
-    const Instr *test = through_copies(attr_computation(loop, ATTR_CONDITION)->root);
+    const Instr *test = source_of(attr_computation(loop, ATTR_CONDITION)->root);
     Wide always;
     if (constant_integer(test, &always))
         return always ? -1 : 0;

@@ -1,5 +1,6 @@
 /* hlo.h: running. */
 #include "api/handles.h"
+#include "custom/registry.h"
 #include "run/solo.h"
 
 #include <stdlib.h>
@@ -11,11 +12,34 @@ typedef struct {
     Tensor **tensors;
 } Arrays;
 
+struct hlo_context {
+    Context *core;
+    CustomCalls *custom_calls;
+};
+
 struct hlo_program {
     Solo *solo;
     Arena arena;
     Arrays inputs, outputs;
 };
+
+hlo_context *hlo_context_new(size_t threads)
+{
+    enum { MOST_THREADS = 1024 };
+    hlo_context *context = api_alloc(sizeof *context);
+    context->core = context_new(threads < MOST_THREADS ? (int)threads : MOST_THREADS, 1);
+    context->custom_calls = custom_calls_new();
+    return context;
+}
+
+void hlo_context_free(hlo_context *context)
+{
+    if (!context)
+        return;
+    context_free(context->core);
+    custom_calls_free(context->custom_calls);
+    free(context);
+}
 
 /* A caller's plain memory has no place for the present size of a dynamic dimension. */
 static bool describe(Arena *arena, ShapeList shapes, Arrays *arrays, Diags *diags)
@@ -33,7 +57,8 @@ static bool describe(Arena *arena, ShapeList shapes, Arrays *arrays, Diags *diag
     return true;
 }
 
-static bool prepare(hlo_program *p, hlo_module *module, const char *backend, Diags *diags)
+static bool prepare(hlo_program *p, const hlo_context *context, hlo_module *module,
+                    const char *backend, Diags *diags)
 {
     bool interprets = strcmp(backend, "interpreter") == 0;
     if (!interprets && strcmp(backend, "cpu") != 0)
@@ -41,7 +66,9 @@ static bool prepare(hlo_program *p, hlo_module *module, const char *backend, Dia
                           "the backend is \"cpu\" or \"interpreter\", not \"%.200s\"", backend);
     if (!api_verify(module, diags))
         return false;
-    RunOptions options = {.backend = interprets ? BACKEND_INTERPRETER : BACKEND_CPU};
+    RunOptions options = {.backend = interprets ? BACKEND_INTERPRETER : BACKEND_CPU,
+                          .context = context ? context->core : NULL,
+                          .custom_calls = context ? context->custom_calls : NULL};
     p->solo = solo_new(module->ir, options, diags);
     const Program *core = p->solo ? solo_program(p->solo) : NULL;
     return core && describe(&p->arena, program_inputs(core), &p->inputs, diags) &&
@@ -50,9 +77,15 @@ static bool prepare(hlo_program *p, hlo_module *module, const char *backend, Dia
 
 hlo_program *hlo_program_new(hlo_module *module, const char *backend, char **error)
 {
+    return hlo_program_new_in(NULL, module, backend, error);
+}
+
+hlo_program *hlo_program_new_in(hlo_context *context, hlo_module *module, const char *backend,
+                                char **error)
+{
     Diags diags = {0};
     hlo_program *program = api_alloc(sizeof *program);
-    if (api_return(prepare(program, module, backend, &diags), &diags, error))
+    if (api_return(prepare(program, context, module, backend, &diags), &diags, error))
         return program;
     hlo_program_free(program);
     return NULL;
@@ -108,6 +141,32 @@ size_t hlo_program_output_size(const hlo_program *program, size_t index)
     return array_size(&program->outputs, index);
 }
 
+/* Whether an input's memory is no other input's too. */
+static bool stands_alone(const Arrays *inputs, int64_t input)
+{
+    const Tensor *x = inputs->tensors[input];
+    for (int64_t i = 0; i < inputs->shapes.count; i++) {
+        const Tensor *y = inputs->tensors[i];
+        if (i != input && (uintptr_t)x->data < (uintptr_t)y->data + tensor_bytes(y) &&
+            (uintptr_t)y->data < (uintptr_t)x->data + tensor_bytes(x))
+            return false;
+    }
+    return true;
+}
+
+/* Any other output is computed aside and then copied, so it may overlap the inputs as it likes. */
+static void donate_inputs(hlo_program *program, void *const *outputs)
+{
+    Arrays *in = &program->inputs, *out = &program->outputs;
+    for (int64_t i = 0; i < out->shapes.count; i++) {
+        int64_t donor = program_donor(solo_program(program->solo), i);
+        if (donor >= 0 && in->tensors[donor]->data == outputs[i] && stands_alone(in, donor)) {
+            tensor_release(out->tensors[i]);
+            out->tensors[i] = tensor_retain(in->tensors[donor]);
+        }
+    }
+}
+
 bool hlo_program_run(hlo_program *program, const void *const *inputs, void *const *outputs,
                      char **error)
 {
@@ -118,10 +177,14 @@ bool hlo_program_run(hlo_program *program, const void *const *inputs, void *cons
         if (!in->tensors[i])
             out_of_memory();
     }
+    donate_inputs(program, outputs);
     bool ok = solo_run(program->solo, in->tensors, out->tensors, &diags);
-    for (int64_t i = 0; ok && i < out->shapes.count; i++)
-        if (out->tensors[i]->count)
+    for (int64_t i = 0; i < out->shapes.count; i++) {
+        if (out->tensors[i] && out->tensors[i]->borrowed)
+            tensors_release(&out->tensors[i], 1);
+        else if (ok && out->tensors[i]->count)
             memcpy(outputs[i], out->tensors[i]->data, tensor_bytes(out->tensors[i]));
+    }
     tensors_release(in->tensors, in->shapes.count);
     return api_return(ok, &diags, error);
 }

@@ -257,14 +257,25 @@ static Compiled *load(Arena *arena, const char *library)
     return loaded;
 }
 
+static const char *compiler_command(void)
+{
+    const char *named = getenv("CC");
+    return named && named[strspn(named, " \t")] ? named : "cc";
+}
+
+const char *missing_compiler(Arena *arena)
+{
+    Words words = {0};
+    words_add(arena, &words, compiler_command());
+    return program_exists(words.at[0]) ? NULL : words.at[0];
+}
+
 static Compiled *build_and_load(Build *b, const char *entry, Str key)
 {
-    const char *program = command(b, NULL, (Words){0}, NULL)[0];
-    if (!program_exists(program)) {
-        diag_error(b->diags, NOWHERE,
-                   "cannot find the C compiler '%s', which the cpu backend needs", program);
-        diag_note(b->diags, NOWHERE,
-                  "install gcc or clang, name one in CC, or use --backend=interpreter");
+    const char *missing = missing_compiler(&b->arena);
+    if (missing) {
+        diag_error(b->diags, NOWHERE, "cannot find the C compiler '%s'", missing);
+        diag_note(b->diags, NOWHERE, "install gcc or clang, or name one in CC");
         return NULL;
     }
     b->folder = scratch_folder_new(&b->arena, b->diags);
@@ -285,10 +296,7 @@ static Compiled *build_and_load(Build *b, const char *entry, Str key)
 
 Compiled *compile_units(const CompileJob *job, Diags *diags)
 {
-    const char *named = getenv("CC");
-    Build b = {.job = job,
-               .diags = diags,
-               .compiler = named && named[strspn(named, " \t")] ? named : "cc"};
+    Build b = {.job = job, .diags = diags, .compiler = compiler_command()};
     Buf key = {0};
     key_make(&b, &key);
     const char *entry = cache_entry(&b.arena, buf_view(&key), diags);

@@ -19,6 +19,9 @@ typedef struct {
 
 typedef struct Compiled Compiled;
 
+/* The program that would be run, if there is none of that name; else NULL. */
+const char *missing_compiler(Arena *arena);
+
 /* Returns code that the caller owns, or NULL after adding an error. */
 Compiled *compile_units(const CompileJob *job, Diags *diags);
 

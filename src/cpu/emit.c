@@ -1,29 +1,31 @@
 #include "cpu/emit.h"
 
-#include "analysis/access.h"
-#include "analysis/dataflow.h"
-#include "analysis/in_place.h"
-#include "cpu/library.h"
 #include "cpu/pack.h"
 #include "cpu/print.h"
-#include "custom/custom_call.h"
-#include "device/describe.h"
+#include "cpu/tune.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
 enum {
     INLINE_CYCLES = 2000,
-    MAX_FUNCTION_BYTES = 8000,
-    LARGE_COPY = 256 << 10,
+    MAX_FUNCTION_BYTES = 8000, /* A compiler's time grows faster than a function's length. */
+    MAX_TIGHT_STEPS = 100,
+    MAX_TIGHT_DEPTH = 4,
+    MAX_LOCALS = 32,
+    MAX_LOCAL_BYTES = 64,
 };
 
-#define TEXT(e, ...) arena_printf((e)->arena, __VA_ARGS__)
+void emitter_free(Emitter *e)
+{
+    buf_free(&e->program);
+    buf_free(&e->statements);
+}
 
 void emit_line(Emitter *e, const char *format, ...)
 {
     e->indent -= format[0] == '}';
-    buf_repeat(&e->statements, ' ', 4 * e->indent);
+    buf_repeat(&e->statements, ' ', 4 * (e->indent + 1));
     va_list args;
     va_start(args, format);
     buf_vprintf(&e->statements, format, args);
@@ -32,340 +34,286 @@ void emit_line(Emitter *e, const char *format, ...)
     buf_char(&e->statements, '\n');
 }
 
-const char *emit_address(Emitter *e, Location location)
+/* A name may hold anything, and must stay a comment. */
+static const char *comment_of(Emitter *e, const char *name)
 {
-    switch (location.kind) {
-    case LOCATION_PARAMETER:
-        return TEXT(e, "in[%" PRId64 "]", location.at);
-    case LOCATION_RESULT:
-        return TEXT(e, "out[%" PRId64 "]", location.at);
-    case LOCATION_CONSTANT:
-        e->constants[location.at] = location.literal;
-        return TEXT(e, e->self_contained ? "(void *)constant_%" PRId64 : "constants[%" PRId64 "]",
-                    location.at);
-    case LOCATION_WORKSPACE:
-        return TEXT(e, "ws + %" PRId64, location.at);
-    default:
-        return NULL;
-    }
+    char *text = EMIT_TEXT(e, "%.80s", name);
+    for (char *at = text; *at; at++)
+        *at = isalnum((unsigned char)*at) || strchr("._-", *at) ? *at : '_';
+    return EMIT_TEXT(e, "/* %s */", text);
 }
 
-const char *emit_array_address(Emitter *e, Location location, int64_t bytes)
+static const char *location_text(Emitter *e, Location location)
+{
+    static const char *const formats[] = {[LOCATION_NONE] = "0",
+                                          [LOCATION_PARAMETER] = "in[%" PRId64 "]",
+                                          [LOCATION_RESULT] = "out[%" PRId64 "]",
+                                          [LOCATION_CONSTANT] = "constants[%" PRId64 "]",
+                                          [LOCATION_WORKSPACE] = "ws + %" PRId64};
+    bool is_named = location.kind == LOCATION_CONSTANT && e->self_contained;
+    return EMIT_TEXT(e, is_named ? "(void *)constant_%" PRId64 : formats[location.kind],
+                     location.at);
+}
+
+/* The variable that an array is in, or -1. */
+static int local_of(const Emitter *e, BufferSlice array)
 {
     FOR_EACH(local, e->locals)
-        if (location_equal(local->home, location) && bytes <= local->bytes)
-            return TEXT(e, "state%d", (int)(local - e->locals.at));
-    return emit_address(e, location);
+        if (location_equal(local->location, array.location) && array.bytes <= local->bytes)
+            return (int)(local - e->locals.at);
+    return -1;
 }
 
-static void add_addresses(Emitter *e, const Instr *in, Addresses *list)
+const char *emit_address(Emitter *e, const Step *s, int64_t array)
 {
-    Locations leaves = buffers_leaves(e->arena, e->plan, in);
-    ShapeList shapes = shape_leaves(e->arena, in->shape);
-    for (int64_t i = 0; i < leaves.count; i++)
-        if (leaves.at[i].kind != LOCATION_NONE)
-            VEC_PUSH(e->arena, list,
-                     emit_array_address(e, leaves.at[i], shape_bytes(shapes.at[i])));
+    int local = local_of(e, s->arrays.at[array]);
+    return local < 0 ? location_text(e, s->arrays.at[array].location)
+                     : EMIT_TEXT(e, "state%d", local);
 }
 
-Addresses emit_addresses_of(Emitter *e, const Instr *in)
-{
-    Addresses list = {0};
-    for (int i = 0; i < in->operand_count; i++)
-        add_addresses(e, in->operands[i], &list);
-    add_addresses(e, in, &list);
-    return list;
-}
-
-const char *emit_address_list(Emitter *e, const char *const *addresses, int64_t count)
+const char *emit_address_list(Emitter *e, const Step *s, int64_t first, int64_t end)
 {
     Buf out = {0};
-    buf_text(&out, count ? "(void *[]){" : "(void *[]){0");
-    for (int64_t i = 0; i < count; i++)
-        buf_printf(&out, "%s%s", i ? ", " : "", addresses[i]);
+    buf_text(&out, first < end ? "(void *[]){" : "(void *[]){0");
+    for (int64_t i = first; i < end; i++)
+        buf_printf(&out, "%s%s", i > first ? ", " : "", emit_address(e, s, i));
     buf_char(&out, '}');
     return buf_finish(&out, e->arena);
 }
 
-const Function *emit_function(Emitter *e, const Region *region, bool in_place, int64_t *tasks)
-{
-    Arena scratch = {0};
-    Nest nest;
-    if (!region_lower(&scratch, region, &nest, e->diags)) {
-        arena_free(&scratch);
-        return NULL;
-    }
-    if (!region->updates)
-        nest_pack(&nest, e->vector_bytes);
-    Kernel kernel = loops_arrange(&scratch, &nest);
-    loops_tune(&scratch, &kernel, e->vector_bytes, !region->columns);
-    Buf body = {0};
-    kernel_print(&body, &scratch, &kernel, in_place);
-    arena_free(&scratch);
-    *tasks = kernel.tasks;
+/* Kernels. */
 
-    Function *f = map_str_get(&e->functions_by_body, buf_view(&body));
+const Function *emit_function(Emitter *e, KernelCode *k)
+{
+    static const char *const macros[] = {
+        [KERNEL_TASK] = "TASK", [KERNEL_EPILOGUE] = "EPILOGUE", [KERNEL_COMPARATOR] = "COMPARATOR"};
+    Arena scratch = {0};
+    if (!k->updates)
+        nest_pack(k->nest, e->vector_bytes);
+    Kernel kernel = loops_arrange(&scratch, k->nest, true);
+    loops_tune(&scratch, &kernel, e->vector_bytes, k->role == KERNEL_TASK);
+    k->tasks = kernel.tasks;
+    Buf text = {0};
+    buf_text(&text, macros[k->role]); /* Which is part of what makes two equal. */
+    int64_t body = text.count;
+    kernel_print(&text, &scratch, &kernel, k->in_place);
+    arena_free(&scratch);
+
+    e->functions_by_body.arena = e->arena;
+    Function *f = map_str_get(&e->functions_by_body, buf_view(&text));
     if (!f) {
+        const char *kept = str_copy(e->arena, buf_view(&text));
         f = NEW(e->arena, Function);
-        *f = (Function){region->columns ? "EPILOGUE" : "TASK",
-                        TEXT(e, "kernel_%" PRId64, e->functions.count),
-                        str_of(str_copy(e->arena, buf_view(&body))),
-                        e->in_loop && !region->columns && kernel.cycles < INLINE_CYCLES};
-        *map_str_slot(&e->functions_by_body, f->body) = f;
+        *f = (Function){macros[k->role], EMIT_TEXT(e, "kernel_%" PRId64, e->functions.count),
+                        str_of(kept + body),
+                        e->in_loop && k->role == KERNEL_TASK && kernel.cycles < INLINE_CYCLES};
+        *map_str_slot(&e->functions_by_body, str_of(kept)) = f;
         VEC_PUSH(e->arena, &e->functions, f);
     }
-    buf_free(&body);
+    buf_free(&text);
     return f;
 }
 
-bool emit_kernel_call(Emitter *e, const Region *region, Addresses arrays, bool in_place)
+void emit_kernel(Emitter *e, KernelCode *k)
 {
-    int64_t tasks;
-    const Function *f = emit_function(e, region, in_place, &tasks);
-    const char *list = emit_address_list(e, arrays.at, arrays.count);
-    if (f && tasks > 1)
-        emit_line(e, "rt->parallel(rt, %s, %s, %" PRId64 ", 1);", f->name, list, tasks);
-    else if (f)
-        emit_line(e, "%s(rt, %s, 0, 1);", f->name, list);
-    return f;
+    VEC_PUSH(e->arena, &e->exports, {emit_function(e, k)->name, &k->compiled});
 }
 
-static void emit_move(Emitter *e, Location to, Location from, int64_t bytes)
+static void emit_kernel_call(Emitter *e, const Step *s)
 {
-    if (bytes > 0 && !location_equal(to, from))
-        emit_line(e, "%s%s, %s, %" PRId64 ");",
-                  bytes < LARGE_COPY ? "__builtin_memcpy(" : "copy_large(rt, ",
-                  emit_array_address(e, to, bytes), emit_array_address(e, from, bytes), bytes);
+    const char *name = emit_function(e, s->kernel)->name;
+    const char *arrays = emit_address_list(e, s, 0, s->arrays.count);
+    if (s->kernel->tasks > 1)
+        emit_line(e, "rt->parallel(rt, %s, %s, %" PRId64 ", 1);", name, arrays, s->kernel->tasks);
+    else
+        emit_line(e, "%s(rt, %s, 0, 1);", name, arrays);
 }
 
-static bool emit_copy(Emitter *e, const Instr *in)
+static void emit_copy(Emitter *e, const Step *s)
 {
-    Locations to = buffers_leaves(e->arena, e->plan, in);
-    Locations from = buffers_leaves(e->arena, e->plan, in->operands[0]);
-    ShapeList shapes = shape_leaves(e->arena, in->shape);
-    for (int64_t i = 0; i < shapes.count; i++)
-        emit_move(e, to.at[i], from.at[i], shape_bytes(shapes.at[i]));
-    return true;
-}
-
-/* One kernel for very many operands would take long to compile. */
-static bool emit_wide_concatenate(Emitter *e, const Instr *in)
-{
-    Addresses arrays = emit_addresses_of(e, in);
-    int64_t rows = ints_product((Ints){in->shape->dims.at, attr_ints(in, ATTR_DIMENSIONS).at[0]});
-    int64_t offset = 0;
-    for (int i = 0; i < in->operand_count; i++) {
-        int64_t bytes = shape_bytes(in->operands[i]->shape) / rows;
+    const char *from = emit_address(e, s, 0), *to = emit_address(e, s, 1);
+    Copy c = s->copy;
+    if (c.rows > 1 || c.offset)
         emit_line(
             e, "copy_rows((char *)(%s) + %" PRId64 ", %" PRId64 ", %s, %" PRId64 ", %" PRId64 ");",
-            VEC_LAST(&arrays), offset, shape_bytes(in->shape) / rows, arrays.at[i], bytes, rows);
-        offset += bytes;
-        emit_may_break(e);
-    }
-    return true;
+            to, c.offset, c.stride, from, c.bytes, c.rows);
+    else if (c.bytes <= MAX_LOCAL_BYTES) /* The two may be one. */
+        emit_line(e, "__builtin_memmove(%s, %s, %" PRId64 ");", to, from, c.bytes);
+    else
+        emit_line(e, "copy_array(rt, %s, %s, %" PRId64 ");", to, from, c.bytes);
 }
 
-/* A fusion, or an instruction that could be in one. */
-static bool emit_loops(Emitter *e, const Instr *in)
+static void emit_random_state(Emitter *e, const Step *s)
 {
-    Region region = {instr_operands(in), .root = in};
-    if (in->op == OP_FUSION) {
-        const Computation *fused = attr_computation(in, ATTR_CALLS);
-        region = (Region){instrs_of(fused->parameters), fused->root,
-                          .unrolled = attr_int(in, ATTR_FUSION_KIND) == FUSION_CUSTOM};
-    }
-    const Instr *root = region.root;
-    region.updates = root->op == OP_SCATTER ||
-                     (root->op == OP_DYNAMIC_UPDATE_SLICE && instr_updated_operand(in, 0) >= 0 &&
-                      (in == root || root->operands[0]->op == OP_PARAMETER));
-    Locations results = buffers_leaves(e->arena, e->plan, in);
-    for (int i = 0; region.updates && i < results.count; i++) {
-        const Instr *target = root->operands[i];
-        target = in == root ? target : in->operands[attr_int(target, ATTR_NUMBER)];
-        emit_move(e, results.at[i], buffers_location(e->plan, target), shape_bytes(target->shape));
-    }
-    bool in_place = region.updates;
-    for (int i = 0; i < in->operand_count; i++)
-        FOR_EACH(result, results)
-            in_place |= location_equal(*result, buffers_location(e->plan, in->operands[i]));
-    return emit_kernel_call(e, &region, emit_addresses_of(e, in), in_place);
+    emit_line(e, "__builtin_memcpy(%s, run->random, %" PRId64 ");", emit_address(e, s, 0),
+              min64(s->arrays.at[0].bytes, 16));
+    emit_line(e, "random_advance(run->random, %" PRIu64 "ULL);", s->random_delta);
 }
 
-static bool communicates(const Module *m)
-{
-    FOR_EACH_COMPUTATION(c, m)
-        FOR_EACH_INSTR(in, c)
-            if (op_is_exchange(in->op))
-                return true;
-    return false;
-}
+/* Control flow. */
 
-static bool emit_random_state(Emitter *e, const Instr *in)
+static bool fits_tight_loop(const Step *s, int depth, int64_t *steps_left)
 {
-    emit_line(e, "__builtin_memcpy(%s, run->random, %" PRId64 ");",
-              emit_address(e, buffers_location(e->plan, in)), min64(shape_bytes(in->shape), 16));
-    emit_line(e, "random_advance(run->random, %" PRIu64 "ULL);",
-              (uint64_t)attr_int(in, ATTR_DELTA));
-    return true;
-}
-
-static bool emit_exchange(Emitter *e, const Instr *in)
-{
-    if (e->self_contained)
-        return diag_error(e->diags, instr_place(in),
-                          "stand-alone C has no other devices and no host, so it cannot run %s",
-                          op_name(in->op));
-    const Exchange *exchange = exchange_describe(e->arena, in, e->diags);
-    Addresses inputs = {0}, outputs = {0};
-    for (int i = 0; i < in->operand_count; i++)
-        add_addresses(e, in->operands[i], &inputs);
-    add_addresses(e, in, &outputs);
-    emit_line(e,
-              "if (!((Device *)run->device)->exchange(run->device, run->exchanges[%" PRId64
-              "], (const void *const *)%s, %s)) return 0;",
-              e->exchanges.count, emit_address_list(e, inputs.at, inputs.count),
-              emit_address_list(e, outputs.at, outputs.count));
-    VEC_PUSH(e->arena, &e->exchanges, exchange);
-    return exchange;
-}
-
-static bool emit_unknown(Emitter *e, const Instr *in)
-{
-    CustomCall call;
-    if (in->op == OP_CUSTOM_CALL && !custom_call_describe(e->arena, in, NULL, &call, e->diags))
+    if (--*steps_left < 0 || depth > MAX_TIGHT_DEPTH)
         return false;
-    return diag_error(e->diags, instr_place(in), "the CPU backend cannot compile this %s",
-                      op_name(in->op));
-}
-
-typedef bool Emit(Emitter *e, const Instr *in);
-
-/* NULL if it needs no code. */
-static Emit *emitter_for(const Instr *in)
-{
-    static Emit *const by_opcode[OP_COUNT] = {
-        [OP_WHILE] = emit_while,
-        [OP_CONDITIONAL] = emit_conditional,
-        [OP_CALL] = emit_call,
-        [OP_COPY] = emit_copy,
-        [OP_RNG_GET_AND_UPDATE_STATE] = emit_random_state,
-    };
-    if (op_is_exchange(in->op))
-        return emit_exchange;
-    if (in->op == OP_PARAMETER || in->op == OP_CONSTANT || instr_only_forwards(in))
-        return NULL;
-    if (by_opcode[in->op])
-        return by_opcode[in->op];
-    if (shape_bytes(in->shape) == 0 && in->op != OP_CUSTOM_CALL)
-        return NULL;
-    if (library_core(in))
-        return emit_library_call;
-    if (in->op == OP_CONCATENATE && !instr_is_loopable(in))
-        return emit_wide_concatenate;
-    return in->op == OP_FUSION || in->op == OP_SCATTER || instr_is_loopable(in) ? emit_loops
-                                                                                : emit_unknown;
-}
-
-/* A name may hold anything, and must stay a comment. */
-static void append_comment(Buf *out, int indent, const char *name)
-{
-    buf_repeat(out, ' ', 4 * indent);
-    buf_text(out, "/* ");
-    for (const char *at = name; *at && at < name + 80; at++)
-        buf_char(out, isalnum((unsigned char)*at) || strchr("._-", *at) ? *at : '_');
-    buf_text(out, " */\n");
-}
-
-static bool emit_instr(Emitter *e, const Instr *in)
-{
-    if (in->op == OP_CONSTANT && !literal_is_known(attr(in, ATTR_VALUE).literal))
-        return diag_error(e->diags, instr_place(in),
-                          "constant '%s' was printed as {...}, so its value is unknown; dump the "
-                          "module again with --xla_dump_large_constants=true",
-                          in->name);
-    Emit *emit = emitter_for(in);
-    if (!emit)
-        return true;
-    append_comment(&e->statements, e->indent, in->name);
-    bool ok = emit(e, in);
-    if (e->profile && !instr_is_control_flow(in)) {
-        emit_line(e, "run->tick(run, %" PRId64 ");", e->steps.count);
-        VEC_PUSH(e->arena, &e->steps, in);
-    }
-    emit_may_break(e);
-    return ok;
-}
-
-bool emit_statements(Emitter *e, const Computation *c)
-{
-    FOR_EACH_INSTR(in, c)
-        if (!emit_instr(e, in))
-            return false;
+    if (!step_is_control_flow(s))
+        return s->kind == STEP_KERNEL || s->kind == STEP_COPY;
+    FOR_EACH(sequence, s->sequences)
+        FOR_EACH(inner, **sequence)
+            if (!fits_tight_loop(inner, depth + 1, steps_left))
+                return false;
     return true;
 }
+
+bool step_is_tight_loop(const Step *s)
+{
+    return s->kind == STEP_WHILE && fits_tight_loop(s, 0, &(int64_t){MAX_TIGHT_STEPS});
+}
+
+static void emit_step(Emitter *e, const Step *s);
+
+/* In a tight loop its steps, and elsewhere a call. */
+static void emit_sequence(Emitter *e, const Sequence *sequence)
+{
+    if (!e->in_loop)
+        emit_line(e, "if (!computation_%d(run)) return 0;", sequence->computation->id);
+    for (int64_t i = 0; e->in_loop && i < sequence->count; i++)
+        emit_step(e, &sequence->at[i]);
+}
+
+static void open_locals(Emitter *e, const Step *loop)
+{
+    for (int64_t i = 1; i < loop->arrays.count && e->locals.count < MAX_LOCALS; i++) {
+        BufferSlice state = loop->arrays.at[i];
+        if (state.bytes > MAX_LOCAL_BYTES || local_of(e, state) >= 0)
+            continue;
+        emit_line(e, "LOCAL(state%d, %s, %" PRId64 ");", (int)e->locals.count,
+                  location_text(e, state.location), state.bytes);
+        VEC_PUSH(e->arena, &e->locals, state);
+    }
+}
+
+static void close_locals(Emitter *e, int64_t first)
+{
+    for (int64_t i = first; i < e->locals.count; i++)
+        emit_line(e, "__builtin_memcpy(%s, state%d, %" PRId64 ");",
+                  location_text(e, e->locals.at[i].location), (int)i, e->locals.at[i].bytes);
+    e->locals.count = first;
+}
+
+static void emit_while(Emitter *e, const Step *s)
+{
+    bool was_in_loop = e->in_loop;
+    int64_t outer_locals = e->locals.count;
+    e->in_loop = was_in_loop || step_is_tight_loop(s);
+    emit_line(e, "{");
+    if (e->in_loop)
+        open_locals(e, s);
+    emit_line(e, "for (;;) {");
+    emit_sequence(e, s->sequences.at[0]);
+    emit_line(e, "if (!*(u8 *)(%s)) break;", emit_address(e, s, 0));
+    emit_sequence(e, s->sequences.at[1]);
+    if (!e->self_contained)
+        emit_line(e, "if (*stopped) return 0;");
+    emit_line(e, "}");
+    close_locals(e, outer_locals);
+    emit_line(e, "}");
+    e->in_loop = was_in_loop;
+}
+
+static void emit_case(Emitter *e, const Step *s)
+{
+    if (!s->arrays.count) {
+        emit_sequence(e, s->sequences.at[0]);
+        return;
+    }
+    emit_line(e,
+              s->arrays.at[0].type == TYPE_PRED ? "switch ((int)!*(u8 *)(%s)) {"
+                                                : "switch (*(s32 *)(%s)) {",
+              emit_address(e, s, 0));
+    for (int64_t i = 0; i < s->sequences.count; i++) {
+        emit_line(e, i + 1 < s->sequences.count ? "case %" PRId64 ": {" : "default: {", i);
+        emit_sequence(e, s->sequences.at[i]);
+        emit_line(e, "} break;");
+    }
+    emit_line(e, "}");
+}
+
+static void emit_step(Emitter *e, const Step *s)
+{
+    static void (*const emitters[STEP_KIND_COUNT])(Emitter *, const Step *) = {
+        [STEP_KERNEL] = emit_kernel_call,
+        [STEP_COPY] = emit_copy,
+        [STEP_RANDOM_STATE] = emit_random_state,
+        [STEP_WHILE] = emit_while,
+        [STEP_CASE] = emit_case,
+    };
+    emit_line(e, "%s", comment_of(e, s->in->name));
+    (emitters[s->kind] ? emitters[s->kind] : emit_library_call)(e, s);
+}
+
+/* Functions. */
 
 /* Moves the statements so far into a function. */
-static void close_function(Emitter *e, const char *linkage, const char *suffix)
+static void close_function(Emitter *e, const char *linkage, const char *name)
 {
-    buf_printf(&e->program, "%s int computation_%d%s(Run *run)\n{\n    OPEN(run);\n", linkage,
-               e->computation->id, suffix);
+    buf_printf(&e->program, "%s int %s(Run *run)\n{\n    OPEN(run);\n", linkage, name);
     buf_str(&e->program, buf_view(&e->statements));
     buf_text(&e->program, "    return 1;\n}\n\n");
     e->statements.count = 0;
 }
 
-static void close_part(Emitter *e)
+void emit_tight_loop(Emitter *e, Step *loop)
 {
-    close_function(e, "OUTLINE", TEXT(e, "_part_%d", e->parts++));
+    const char *name = EMIT_TEXT(e, "loop_%" PRId64, e->exports.count);
+    emit_while(e, loop);
+    close_function(e, "static", name);
+    VEC_PUSH(e->arena, &e->exports, {name, &loop->compiled_loop});
 }
 
-void emit_may_break(Emitter *e)
+/* A long one is in parts. */
+static void emit_computation(Emitter *e, const Sequence *sequence)
 {
-    if (e->indent == 1 && e->statements.count > MAX_FUNCTION_BYTES)
-        close_part(e);
-}
-
-static bool emit_computation(Emitter *e, const Computation *c)
-{
-    e->computation = c;
-    e->parts = 0;
-    e->indent = 1;
-    if (!emit_statements(e, c))
-        return false;
-    if (e->parts)
-        close_part(e);
-    for (int i = 0; i < e->parts; i++)
-        emit_line(e, "if (!computation_%d_part_%d(run)) return 0;", c->id, i);
-    append_comment(&e->program, 0, c->name);
-    close_function(e, e->in_loop ? "static inline" : "static", "");
-    return true;
-}
-
-int64_t emit_scratch_bytes(const Instr *in, UNUSED void *context)
-{
-    return library_core(in) ? library_scratch_bytes(library_core(in)) : 0;
-}
-
-bool emit_module(Emitter *e, const Module *m)
-{
-    e->plan = buffers_assign(e->arena, m, emit_scratch_bytes, NULL, e->diags);
-    if (!e->plan)
-        return false;
-    e->constants = NEW_ARRAY(e->arena, const Literal *, buffers_constant_count(e->plan));
-    e->functions_by_body.arena = e->arena;
-    e->communicates = communicates(m);
-    enum { NEVER, ONCE, IN_LOOP } *runs = arena_alloc(e->arena, m->id_limit, sizeof *runs);
-    runs[m->entry->id] = ONCE;
-    for (const Computation *c = m->last; c; c = c->previous)
-        FOR_EACH_INSTR(in, c)
-            if (runs[c->id] && instr_is_control_flow(in) && !is_tight_loop(in))
-                for (int i = 0; i < instr_callee_count(in); i++)
-                    runs[instr_callee(in, i)->id] = in->op == OP_WHILE ? IN_LOOP : runs[c->id];
-    bool ok = true;
-    FOR_EACH_COMPUTATION(c, m) {
-        e->in_loop = runs[c->id] == IN_LOOP;
-        ok = ok && (runs[c->id] == NEVER || emit_computation(e, c));
+    const char *name = EMIT_TEXT(e, "computation_%d", sequence->computation->id);
+    int parts = 0;
+    FOR_EACH(s, *sequence) {
+        emit_step(e, s);
+        if (e->statements.count > MAX_FUNCTION_BYTES || (parts && s + 1 == s_end))
+            close_function(e, "OUTLINE", EMIT_TEXT(e, "%s_part_%d", name, parts++));
     }
-    buf_free(&e->statements);
-    return ok;
+    for (int i = 0; i < parts; i++)
+        emit_line(e, "if (!%s_part_%d(run)) return 0;", name, i);
+    buf_printf(&e->program, "%s\n", comment_of(e, sequence->computation->name));
+    close_function(e, "OUTLINE", name);
+}
+
+static bool check_stands_alone(const Step *s, Diags *diags)
+{
+    if (s->kind == STEP_EXCHANGE)
+        return diag_error(diags, instr_place(s->in),
+                          "stand-alone C has no other devices and no host, so it cannot run %s",
+                          op_name(s->in->op));
+    return s->kind != STEP_CUSTOM_CALL || s->custom_call->kind == CUSTOM_LAPACK ||
+           diag_error(diags, instr_place(s->in), "stand-alone C cannot make the custom call '%s'",
+                      s->custom_call->target);
+}
+
+bool emit_table(Emitter *e, const Executable *exe, Diags *diags)
+{
+    /* By Computation.id: whether it is called, rather than written out within a tight loop. */
+    const Computation *entry = VEC_LAST(&exe->sequences)->computation;
+    bool *is_called = NEW_ARRAY(e->arena, bool, entry->module->id_limit);
+    is_called[entry->id] = true;
+    for (int64_t i = exe->sequences.count - 1; i >= 0; i--)
+        FOR_EACH(s, *exe->sequences.at[i]) {
+            if (!check_stands_alone(s, diags))
+                return false;
+            if (is_called[s->in->parent->id] && step_is_control_flow(s) && !step_is_tight_loop(s))
+                FOR_EACH(callee, s->sequences)
+                    is_called[(*callee)->computation->id] = true;
+        }
+    FOR_EACH(sequence, exe->sequences)
+        if (is_called[(*sequence)->computation->id])
+            emit_computation(e, *sequence);
+    return true;
 }

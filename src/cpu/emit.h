@@ -1,89 +1,69 @@
-/* A prepared module as C: a function for each distinct kernel, and one for each computation that
- * calls them in order. */
+/* Steps as C. A running program gets from here only the kernels and loops that are worth compiling;
+ * stand-alone C gets the whole table, as a function for each sequence. */
 #pragma once
 
-#include "device/device.h"
-#include "exec/buffers.h"
-#include "kernel/lower.h"
+#include "cpu/runtime_text.h"
+#include "exec/executable.h"
 
+/* That of a kernel. Equal kernels share one. */
 typedef struct {
     const char *macro, *name; /* It is declared as macro(name). */
     Str body;
     bool is_inline; /* It is so short that a call would show. */
 } Function;
 
-/* An array that is in a variable for the length of a loop. */
+/* A function that the table calls, and where its address goes. */
 typedef struct {
-    Location home;
-    int64_t bytes;
-} Local;
+    const char *name;
+    void **address;
+} Export;
 
 typedef struct {
     Arena *arena;
-    Diags *diags;
     int vector_bytes;
-    bool profile;
-    bool self_contained; /* Constants are named `constant_N`, and there are no other devices. */
+    bool self_contained; /* Constants are named `constant_N`, and nothing can stop a loop. */
 
     /* The results: */
-    const BufferPlan *plan;
     VEC(Function *) functions;
-    Buf program; /* `static int computation_N(Run *run)` for each that needs a function. */
-    const Literal **constants; /* By Location.at; NULL for one that is never read from memory. */
-    VEC(const Exchange *) exchanges;
-    VEC(const Instr *) steps; /* What a profile times. */
-    unsigned uses;            /* RuntimeUses */
+    Buf program; /* The functions that call those. */
+    VEC(Export) exports;
+    unsigned uses; /* RuntimeUses */
 
     /* While emitting: */
     Map functions_by_body;
     Buf statements;
-    const Computation *computation;
-    int parts, indent;
-    VEC(Local) locals;
-    bool in_loop, communicates;
+    int indent;
+    VEC(BufferSlice) locals; /* Small loop state, which is in variables for the length of a loop. */
+    bool in_loop;
 } Emitter;
 
-/* The caller fills in the first fields, and afterwards frees `program`. Returns false after adding
- * an error. */
-bool emit_module(Emitter *e, const Module *m);
+/* The caller fills in the first three fields, and afterwards calls emitter_free. */
+void emitter_free(Emitter *e);
 
-/* Scratch memory for buffers_assign. */
-int64_t emit_scratch_bytes(const Instr *in, void *context);
+/* Whether a step is a short loop of kernels and copies, and of a few such loops and cases. It is
+ * written out in one function, so that its scalars can stay in registers. */
+bool step_is_tight_loop(const Step *s);
+
+/* Each exports a function. */
+void emit_kernel(Emitter *e, KernelCode *k);
+void emit_tight_loop(Emitter *e, Step *loop);
+
+/* `static int computation_N(Run *run)` for the entry, and for what it calls. Returns false after
+ * adding an error, if a step needs more than stand-alone C has. */
+bool emit_table(Emitter *e, const Executable *exe, Diags *diags);
 
 /* Between the files of the emitter: */
 
-typedef VEC(const char *) Addresses;
+#define EMIT_TEXT(e, ...) arena_printf((e)->arena, __VA_ARGS__)
 
+/* Braces at its ends set the indentation. */
 void emit_line(Emitter *e, const char *format, ...) PRINTF_LIKE(2);
-bool emit_statements(Emitter *e, const Computation *c);
 
-/* A compiler's time grows faster than a function's length, so a long one may end here. */
-void emit_may_break(Emitter *e);
+const char *emit_address(Emitter *e, const Step *s, int64_t array);
+const char *emit_address_list(Emitter *e, const Step *s, int64_t first, int64_t end); /* void *[] */
 
-const char *emit_address(Emitter *e, Location location);
+/* Makes the kernel's function, or finds an equal one, and sets its `tasks`. */
+const Function *emit_function(Emitter *e, KernelCode *k);
 
-/* The same, but minding that small loop state may have moved into a variable. */
-const char *emit_array_address(Emitter *e, Location location, int64_t bytes);
-
-/* Those of the operands, then those of the result's leaves. */
-Addresses emit_addresses_of(Emitter *e, const Instr *in);
-
-/* A C array of them, as `void *[]`. */
-const char *emit_address_list(Emitter *e, const char *const *addresses, int64_t count);
-
-/* Makes the region's function, or finds an equal one. NULL after adding an error. */
-const Function *emit_function(Emitter *e, const Region *region, bool in_place, int64_t *tasks);
-
-/* A statement that runs a region on these arrays. */
-bool emit_kernel_call(Emitter *e, const Region *region, Addresses arrays, bool in_place);
-
-/* An instruction for the runtime, or a fusion around one. */
-const Instr *library_core(const Instr *in); /* NULL if it is neither. */
-bool emit_library_call(Emitter *e, const Instr *in);
-
-bool emit_while(Emitter *e, const Instr *in);
-bool emit_conditional(Emitter *e, const Instr *in);
-bool emit_call(Emitter *e, const Instr *in);
-
-/* Whether it is a short loop of kernels alone, which is written out where it stands. */
-bool is_tight_loop(const Instr *in);
+/* A call to the runtime or to LAPACK. */
+void emit_library_call(Emitter *e, const Step *s);

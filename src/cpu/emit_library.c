@@ -1,171 +1,169 @@
-/* Calls to the runtime, with what fusion put around them: views of the operands become strides, a
- * transpose of the result does too, and the rest is an epilogue. */
-#include "analysis/access.h"
+/* Calls to the runtime as C: each is a block with its descriptor, as a constant, and the call. */
 #include "cpu/emit.h"
-#include "cpu/library.h"
 #include "cpu/print.h"
 
 #include <inttypes.h>
 
-enum { MIN_EPILOGUE_COLUMNS = 16 };
-
+/* The context of spell_start. */
 typedef struct {
-    Accessor accessor;
     Emitter *e;
-    Addresses arrays; /* Of the fusion. */
-} Viewer;
-
-const Instr *library_core(const Instr *in)
-{
-    if (in->op != OP_FUSION)
-        return library_handles(in) ? in : NULL;
-    if (attr_int(in, ATTR_FUSION_KIND) == FUSION_OUTPUT)
-        FOR_EACH_INSTR(inner, attr_computation(in, ATTR_CALLS))
-            if (library_handles(inner))
-                return inner;
-    return NULL;
-}
-
-static const Index *start_in_memory(Accessor *self, const Instr *operand,
-                                    UNUSED const Index *offset, int64_t low, int64_t high)
-{
-    return index_value(self->indices, operand, 0, low, high);
-}
+    const Step *step;
+} StartSpeller;
 
 static const char *spell_start(const void *context, const Index *atom)
 {
-    const Viewer *v = context;
-    const Instr *start = atom->value;
-    const char *address = v->arrays.at[attr_int(start, ATTR_NUMBER)];
-    if (start->shape->type == TYPE_U64)
-        return arena_printf(v->e->arena, "*(s64 *)(%s) < 0 ? %" PRId64 " : *(s64 *)(%s)", address,
-                            atom->high, address);
-    return arena_printf(v->e->arena, "*(%s *)(%s)", type_name(start->shape->type), address);
+    const StartSpeller *s = context;
+    const StartIndex *start = atom->value;
+    const char *address = emit_address(s->e, s->step, start->array);
+    if (start->type == TYPE_U64)
+        return EMIT_TEXT(s->e, "*(s64 *)(%s) < 0 ? %" PRId64 " : *(s64 *)(%s)", address, atom->high,
+                         address);
+    return EMIT_TEXT(s->e, "*(%s *)(%s)", type_name(start->type), address);
 }
 
-static LibraryArray view_as_strides(Viewer *v, const Instr *view)
+static const char *subarray_text(Emitter *e, const Step *s, Subarray part)
 {
-    Indices *table = v->accessor.indices;
-    const Shape *shape = view->shape;
-    const Index *offset = index_of_axes(table, shape->dims);
-    const Instr *source = view;
-    for (; source->op != OP_PARAMETER; source = source->operands[0])
-        offset = access_operand(&v->accessor, source, 0, offset, NULL).offset;
-    const char *address = v->arrays.at[attr_int(source, ATTR_NUMBER)];
-    if (source == view)
-        return (LibraryArray){address, NO_INTS};
-    int64_t *strides = NEW_ARRAY(v->e->arena, int64_t, shape->rank);
-    for (int axis = 0; axis < shape->rank; axis++) {
-        index_stride(offset, axis, &strides[axis]);
-        offset = index_add(table, offset, index_counter(table, axis, 0, shape->dims.at[axis]),
-                           -strides[axis]);
+    const char *address = emit_address(e, s, part.array);
+    if (index_is_constant(part.start) && part.start->constant == 0)
+        return address;
+    return EMIT_TEXT(e, "(%s *)(%s) + %s", type_name(s->contraction->type), address,
+                     index_spell(e->arena, part.start, spell_start, &(StartSpeller){e, s}));
+}
+
+static const char *scratch_text(Emitter *e, const Step *s)
+{
+    return emit_address(e, s, s->arrays.count - 1);
+}
+
+static const char *axes_text(Emitter *e, RtAxes axes)
+{
+    Buf out = {0};
+    FOR_EACH(a, axes)
+        buf_printf(&out, "%s{%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "}",
+                   a == axes.at ? "" : ", ", a->size, a->lhs, a->rhs, a->out);
+    return buf_finish(&out, e->arena);
+}
+
+/* Returns the initializer of an RtAxes. */
+static const char *emit_axes(Emitter *e, const char *name, RtAxes axes)
+{
+    if (!axes.count)
+        return "{0, 0}";
+    emit_line(e, "static const RtAxis %s[] = {%s};", name, axes_text(e, axes));
+    return EMIT_TEXT(e, "{%" PRId64 ", %s}", axes.count, name);
+}
+
+static void emit_winograd(Emitter *e, const Step *s)
+{
+    const Contraction *c = s->contraction;
+    const RtWinograd *w = c->winograd;
+    const RtAxis axes[] = {w->batch, w->y, w->x, w->inputs, w->outputs};
+    e->uses |= USES_CONTRACT_F32 | USES_WINOGRAD;
+    emit_line(e, "static const RtWinograd winograd = {%s};",
+              axes_text(e, (RtAxes){COUNT_OF(axes), axes}));
+    emit_line(e, "rt->winograd_f32(rt, &winograd, %s, %s, %s, %s);",
+              subarray_text(e, s, c->operands[0]), subarray_text(e, s, c->operands[1]),
+              subarray_text(e, s, c->result), scratch_text(e, s));
+}
+
+static void emit_contraction(Emitter *e, const Step *s)
+{
+    static const RuntimeUses by_type[2][2] = {{USES_CONTRACT_U32, USES_CONTRACT_U64},
+                                              {USES_CONTRACT_F32, USES_CONTRACT_F64}};
+    const Contraction *c = s->contraction;
+    if (c->winograd) {
+        emit_winograd(e, s);
+        return;
     }
-    return (LibraryArray){arena_printf(v->e->arena, "(%s *)(%s) + %s", type_name(shape->type),
-                                       address, index_spell(v->e->arena, offset, spell_start, v)),
-                          {strides, shape->rank}};
+    bool is_float = type_is(c->type, CLASS_FLOAT);
+    e->uses |= by_type[is_float][type_bits(c->type) == 64];
+    const char *batch = emit_axes(e, "batch", c->loops.batch);
+    const char *rows = emit_axes(e, "rows", c->loops.rows);
+    const char *columns = emit_axes(e, "columns", c->loops.columns);
+    const char *depth = emit_axes(e, "depth", c->loops.depth);
+    emit_line(e, "static const RtContraction product = {%s, %s, %s, %s};", batch, rows, columns,
+              depth);
+    emit_line(e, "rt->contract_%c%d(rt, &product, %s, %s, %s, %s, %s);", is_float ? 'f' : 'u',
+              type_bits(c->type), subarray_text(e, s, c->operands[c->swapped]),
+              subarray_text(e, s, c->operands[!c->swapped]), subarray_text(e, s, c->result),
+              s->kernel ? emit_function(e, s->kernel)->name : "0",
+              s->kernel ? emit_address_list(e, s, 0, s->arrays.count - 1) : "0");
 }
 
-/* The strides with which an operand is written if it is to end up transposed. */
-static Ints transposed_strides(Arena *arena, const Instr *transpose)
+static const char *key_text(Emitter *e, RtKey key)
 {
-    Ints dims = transpose->shape->dims, permutation = attr_ints(transpose, ATTR_DIMENSIONS);
-    int64_t *strides = NEW_ARRAY(arena, int64_t, dims.count);
-    for (int64_t axis = dims.count - 1, stride = 1; axis >= 0; stride *= dims.at[axis--])
-        strides[permutation.at[axis]] = stride;
-    return (Ints){strides, dims.count};
+    static const char *const orders[] = {"RT_UNSIGNED", "RT_SIGNED", "RT_FLOAT_TOTAL",
+                                         "RT_FLOAT_CANONICAL"};
+    return EMIT_TEXT(e, "{%d, %s, %d, %d, %#llx}", key.operand, orders[key.order], key.bits,
+                     key.descending, key.infinity);
 }
 
-/* The output that holds the hero's result until the epilogue has been over it. */
-static int hero_leaf(const Instr *root, const Instr *hero)
+static void emit_sort(Emitter *e, const Step *s)
 {
-    int found = 0;
-    for (int i = root->op == OP_TUPLE ? root->operand_count - 1 : -1; i >= 0; i--) {
-        if (root->operands[i] == hero)
-            return i;
-        found = root->operands[i]->shape->type == hero->shape->type ? i : found;
-    }
-    return found;
+    const RtSort *sort = s->sort;
+    Buf sizes = {0}, keys = {0};
+    e->uses |= USES_SORT;
+    for (int i = 0; i < sort->operand_count; i++)
+        buf_printf(&sizes, "%s%d", i ? ", " : "", sort->element_bytes[i]);
+    for (int i = 0; i < sort->key_count; i++)
+        buf_printf(&keys, "%s%s", i ? ", " : "", key_text(e, sort->keys[i]));
+    emit_line(e, "static const int element_bytes[] = {%s};", buf_finish(&sizes, e->arena));
+    if (sort->key_count)
+        emit_line(e, "static const RtKey keys[] = {%s};", buf_finish(&keys, e->arena));
+    emit_line(e,
+              "static const RtSort sort = {%" PRId64 ", %" PRId64 ", %" PRId64
+              ", %d, %d, element_bytes, %s, %s, 0};",
+              sort->outer, sort->length, sort->inner, sort->operand_count, sort->key_count,
+              s->kernel ? "0" : "keys", s->kernel ? emit_function(e, s->kernel)->name : "0");
+    emit_line(e, "rt->sort(rt, &sort, %s, %s, %s);", emit_address_list(e, s, 0, s->operand_count),
+              emit_address_list(e, s, s->operand_count, s->arrays.count - 1), scratch_text(e, s));
 }
 
-static bool append_call(Emitter *e, const Instr *in, LibraryCall call)
+static void emit_top_k(Emitter *e, const Step *s)
 {
-    call.scratch = emit_address(e, buffers_scratch(e->plan, in));
-    Buf text = {0};
-    bool ok = library_emit(&text, &call, &e->uses, e->diags);
-    for (int64_t i = 0; i < text.count; i++) {
-        if (i == 0 || text.at[i - 1] == '\n')
-            buf_repeat(&e->statements, ' ', 4 * e->indent);
-        buf_char(&e->statements, text.at[i]);
-    }
-    buf_free(&text);
-    return ok;
+    const RtTopK *t = s->top_k;
+    e->uses |= USES_TOP_K;
+    emit_line(e, "static const RtTopK top_k = {%" PRId64 ", %" PRId64 ", %" PRId64 ", %s};",
+              t->rows, t->length, t->k, key_text(e, t->key));
+    emit_line(e, "rt->top_k(rt, &top_k, %s, %s, (int *)(%s), %s);", emit_address(e, s, 0),
+              emit_address(e, s, 1), emit_address(e, s, 2), scratch_text(e, s));
 }
 
-static bool emit_fused(Emitter *e, const Instr *in, const Instr *core)
+static void emit_fft(Emitter *e, const Step *s)
 {
-    const Computation *fused = core->parent;
-    Indices indices = {{.arena = e->arena}};
-    Viewer v = {{&indices, start_in_memory}, e, emit_addresses_of(e, in)};
-    const Instr *user = instr_only_user(core);
-    const Instr *hero = user && user->op == OP_TRANSPOSE ? user : core;
-    Region epilogue = {instrs_of(fused->parameters), fused->root, .hero = hero,
-                       .hero_array = in->operand_count + hero_leaf(fused->root, hero)};
-    LibraryArray operands[] = {view_as_strides(&v, core->operands[0]),
-                               view_as_strides(&v, core->operands[1])};
-    LibraryArray result = {v.arrays.at[epilogue.hero_array],
-                           hero == core ? NO_INTS : transposed_strides(e->arena, hero)};
-    LibraryCall call = {core, operands, .results = &result};
-    if (hero == fused->root)
-        return append_call(e, in, call);
-
-    int axis = hero == core ? library_epilogue_axis(core) : -1;
-    Ints dims = core->shape->dims;
-    int64_t tasks, columns = axis < 0 ? 0 : ints_product((Ints){dims.at + axis, dims.count - axis});
-    if (columns < MIN_EPILOGUE_COLUMNS)
-        return append_call(e, in, call) && emit_kernel_call(e, &epilogue, v.arrays, true);
-    epilogue.columns = columns;
-    const Function *f = emit_function(e, &epilogue, true, &tasks);
-    if (!f)
-        return false;
-    call.epilogue = f->name;
-    call.epilogue_env = emit_address_list(e, v.arrays.at, v.arrays.count);
-    return append_call(e, in, call);
+    static const char *const kinds[] = {"RT_FFT", "RT_IFFT", "RT_RFFT", "RT_IRFFT"};
+    const RtFft *f = s->fft;
+    e->uses |= f->is_double ? USES_FFT_F64 : USES_FFT_F32;
+    emit_line(e, "static const RtFft fft = {%s, %d, %d, %" PRId64 ", %s};", kinds[f->kind],
+              f->is_double, f->rank, f->batch, ints_text(e->arena, (Ints){f->lengths, f->rank}));
+    emit_line(e, "rt->fft_f%d(rt, &fft, %s, %s, %s);", f->is_double ? 64 : 32,
+              emit_address(e, s, 0), emit_address(e, s, 1), scratch_text(e, s));
 }
 
-/* An RtLess around a kernel whose arrays are single elements. Returns its name. */
-static const char *emit_comparator(Emitter *e, const Instr *sort)
+static void emit_lapack(Emitter *e, const Step *s)
 {
-    const Computation *c = attr_computation(sort, ATTR_TO_APPLY);
-    int64_t tasks;
-    bool in_loop = e->in_loop;
-    e->in_loop = true;
-    const Function *f =
-        emit_function(e, &(Region){instrs_of(c->parameters), .root = c->root}, false, &tasks);
-    e->in_loop = in_loop;
-    if (!f)
-        return NULL;
-    const char *name = arena_printf(e->arena, "less_%d_%d", sort->parent->id, sort->id);
-    buf_printf(&e->program,
-               "static int %s(void *const *operands, int64_t i, int64_t j)\n{\n    u8 less;\n"
-               "    %s(0, (void *[]){",
-               name, f->name);
-    for (int k = 0; k < c->parameters.count; k++)
-        buf_printf(&e->program, "(char *)operands[%d] + %d * %c, ", k / 2,
-                   type_bytes(sort->operands[k / 2]->shape->type), "ij"[k % 2]);
-    buf_text(&e->program, "&less}, 0, 1);\n    return less;\n}\n\n");
-    return name;
+    LapackCall c = s->custom_call->lapack;
+    e->uses |= USES_LAPACK;
+    emit_line(e,
+              "static const LapackCall lapack = {%d, '%c', %d, %d, %d, %d, %d, %lld, %d, %d, %d, "
+              "%d};",
+              c.routine, c.type, c.uplo, c.side, c.trans, c.diag, c.mode, c.batch, c.m, c.n, c.k,
+              c.l);
+    emit_line(e, "if (rt->lapack(&lapack, (const void *const *)%s, %s) != LAPACK_DONE) return 0;",
+              emit_address_list(e, s, 0, s->operand_count),
+              emit_address_list(e, s, s->operand_count, s->arrays.count));
 }
 
-bool emit_library_call(Emitter *e, const Instr *in)
+void emit_library_call(Emitter *e, const Step *s)
 {
-    if (in->op == OP_FUSION)
-        return emit_fused(e, in, library_core(in));
-    Addresses addresses = emit_addresses_of(e, in);
-    LibraryArray *arrays = NEW_ARRAY(e->arena, LibraryArray, addresses.count);
-    for (int64_t i = 0; i < addresses.count; i++)
-        arrays[i].address = addresses.at[i];
-    LibraryCall call = {in, arrays, .results = arrays + in->operand_count};
-    if (library_needs_comparator(in) && !(call.comparator = emit_comparator(e, in)))
-        return false;
-    return append_call(e, in, call);
+    static void (*const emitters[STEP_KIND_COUNT])(Emitter *, const Step *) = {
+        [STEP_CONTRACTION] = emit_contraction,
+        [STEP_SORT] = emit_sort,
+        [STEP_TOP_K] = emit_top_k,
+        [STEP_FFT] = emit_fft,
+        [STEP_CUSTOM_CALL] = emit_lapack,
+    };
+    emit_line(e, "{");
+    emitters[s->kind](e, s);
+    emit_line(e, "}");
 }

@@ -1,204 +1,110 @@
-#include "base/process.h"
+/* Gives the kernels of an executable their code. */
+#include "cpu/choose.h"
 #include "cpu/cpu.h"
-#include "cpu/profile.h"
 #include "cpu/units.h"
-#include "interp/tensor.h"
 #include "runtime/host.h"
-#include "runtime/random.h"
-#include "runtime/run.h"
 
-#include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
-enum { LARGE_PAGE = 2 << 20 };
 
 /* The loops are arranged and the vectors spelt out already, so -O2 would mostly cost time. The
  * second flag lets gcc form fused multiply-adds. */
 static const char compiler_flags[] = "-O1 -fexpensive-optimizations -ffp-contract=fast";
 
-/* What one run needs. It is kept for the next, so that threads and pages stay warm. */
-typedef struct Session Session;
-struct Session {
-    Run run; /* First, so that `tick` can find the rest. */
-    Session *next;
-    bool busy;
-    double last_tick;
-    StepTime *times;
-};
-
-struct Executable {
-    Arena arena;
-    const Module *module;
-    CpuOptions options;
-    Emitter emitted;
-    const void **constants;
-    Compiled *code;
-    int (*entry)(Run *run);
-    pthread_mutex_t lock; /* For the sessions and the arena. */
-    Session *sessions;
-};
-
-static bool compile(Executable *exe, Diags *diags)
+static bool read_choice(KernelChoice *choice, Diags *diags)
 {
-    Emitter *e = &exe->emitted;
-    if (!emit_module(e, exe->module))
+    static const char *const names[] = {[KERNELS_AUTO] = "auto",
+                                        [KERNELS_COMPILED] = "compiled",
+                                        [KERNELS_EVALUATED] = "evaluated"};
+    const char *given = getenv("HLO_KERNELS");
+    for (*choice = KERNELS_AUTO; (int)*choice < COUNT_OF(names); ++*choice)
+        if (!given || !*given || strcmp(given, names[*choice]) == 0)
+            return true;
+    return diag_error(diags, NOWHERE, "HLO_KERNELS is auto, compiled or evaluated, not '%.100s'",
+                      given);
+}
+
+static void free_code(void *code)
+{
+    compiled_free(code);
+}
+
+static bool compile_steps(Arena *scratch, Executable *exe, Steps steps, CpuOptions options,
+                          Diags *diags)
+{
+    Emitter e = {scratch, .vector_bytes =
+                              options.vector_bytes ? options.vector_bytes : runtime_vector_bytes()};
+    FOR_EACH(s, steps) {
+        if ((*s)->kernel)
+            emit_kernel(&e, (*s)->kernel);
+        else
+            emit_tight_loop(&e, *s);
+    }
+    Units units = units_split(&e, runtime_cpu_count());
+    emitter_free(&e);
+    CompileJob job = {units.at, units.count, compiler_flags, options.progress,
+                      options.progress_context};
+    exe->free_code = free_code;
+    if (!(exe->code = compile_units(&job, diags)))
         return false;
-    exe->constants = NEW_ARRAY(&exe->arena, const void *, buffers_constant_count(e->plan));
-    for (int64_t i = 0; i < buffers_constant_count(e->plan); i++)
-        exe->constants[i] = e->constants[i] ? e->constants[i]->data : NULL;
-    Units units = units_split(e, exe->module, runtime_cpu_count());
-    CompileJob job = {units.at, units.count, compiler_flags, exe->options.progress,
-                      exe->options.progress_context};
-    exe->code = compile_units(&job, diags);
-    if (!exe->code)
+    void *const *addresses = compiled_symbol(exe->code, UNIT_EXPORTS);
+    if (!addresses)
+        return diag_error(diags, NOWHERE, "the C compiler's output lacks its entry point");
+    FOR_EACH(export, e.exports)
+        *export->address = *addresses++;
+    return true;
+}
+
+static bool compile_what_pays(Arena *scratch, Executable *exe, CpuOptions options, Diags *diags)
+{
+    KernelChoice choice;
+    if (!read_choice(&choice, diags))
         return false;
-    exe->entry = (int (*)(Run *))compiled_symbol(exe->code, "run_module");
-    return exe->entry ||
-           diag_error(diags, NOWHERE, "the C compiler's output lacks its entry point");
+    Steps steps = steps_to_compile(scratch, exe, choice, !options.profile);
+    const char *missing = steps.count && choice == KERNELS_AUTO ? missing_compiler(scratch) : NULL;
+    if (missing)
+        diag_note(diags, NOWHERE,
+                  "there is no C compiler '%s', so kernels are evaluated, which is slower; install "
+                  "gcc or clang, or name one in CC",
+                  missing);
+    return !steps.count || missing || compile_steps(scratch, exe, steps, options, diags);
+}
+
+/* A kernel that has been emitted, alone or in a loop, knows its tasks. */
+static void evaluate_the_rest(Arena *scratch, Executable *exe)
+{
+    FOR_EACH(sequence, exe->sequences)
+        FOR_EACH(s, **sequence) {
+            KernelCode *k = s->kernel;
+            if (k && !k->tasks) {
+                Kernel kernel = evaluator_arrange(scratch, k->nest, k->role == KERNEL_TASK);
+                k->evaluator = evaluator_new(&exe->arena, &kernel);
+                k->tasks = kernel.tasks;
+            }
+            if (k)
+                k->nest = NULL;
+        }
 }
 
 Executable *cpu_compile(const Module *m, CpuOptions options, Diags *diags)
 {
-    Arena arena = {0};
-    Executable *exe = NEW(&arena, Executable);
-    *exe = (Executable){arena, m, options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    exe->emitted = (Emitter){&exe->arena, diags,
-                             options.vector_bytes ? options.vector_bytes : runtime_vector_bytes(),
-                             .profile = options.profile};
-    bool ok = compile(exe, diags);
-    buf_free(&exe->emitted.program);
-    if (ok)
-        return exe;
-    cpu_free(exe);
-    return NULL;
-}
-
-void cpu_free(Executable *exe)
-{
-    if (!exe)
-        return;
-    for (Session *s = exe->sessions; s; s = s->next) {
-        runtime_free(s->run.rt);
-        free(s->run.workspace);
+    Arena scratch = {0};
+    Executable *exe = executable_build(&scratch, m, options.custom_calls, diags);
+    if (exe && compile_what_pays(&scratch, exe, options, diags)) {
+        evaluate_the_rest(&scratch, exe);
+        exe->seed = options.seed;
+        exe->times = options.profile ? NEW_ARRAY(&exe->arena, StepTime, exe->step_count) : NULL;
+    } else {
+        executable_free(exe);
+        exe = NULL;
     }
-    compiled_free(exe->code);
-    Arena arena = exe->arena;
-    arena_free(&arena);
-}
-
-static void tick(Run *run, int step)
-{
-    Session *s = (Session *)run;
-    double now = seconds_now();
-    s->times[step].seconds += now - s->last_tick;
-    s->times[step].calls++;
-    s->last_tick = now;
-}
-
-static Session *session_take(Executable *exe)
-{
-    pthread_mutex_lock(&exe->lock);
-    Session *s = exe->sessions;
-    while (s && s->busy)
-        s = s->next;
-    if (!s) {
-        s = NEW(&exe->arena, Session);
-        s->run = (Run){
-            .constants = exe->constants, .exchanges = exe->emitted.exchanges.at, .tick = tick};
-        s->times = NEW_ARRAY(&exe->arena, StepTime, exe->emitted.steps.count);
-        s->next = exe->sessions;
-        exe->sessions = s;
-    }
-    s->busy = true;
-    pthread_mutex_unlock(&exe->lock);
-    return s;
-}
-
-/* A large one is in large pages where the system has them, which spares misses in the TLB. */
-static char *workspace_new(int64_t bytes)
-{
-    int64_t unit = bytes >= LARGE_PAGE / 2 ? LARGE_PAGE : BUFFER_ALIGNMENT;
-    if (!memory_has_room(bytes))
-        return NULL;
-    int64_t rounded = (bytes / unit + 1) * unit;
-    char *workspace = aligned_alloc(unit, rounded);
-    if (workspace && unit == LARGE_PAGE)
-        (void)madvise(workspace, rounded, MADV_HUGEPAGE);
-    return workspace;
-}
-
-static bool session_run(const Executable *exe, Session *s, Diags *diags)
-{
-    Run *run = &s->run;
-    int64_t bytes = buffers_workspace_bytes(exe->emitted.plan);
-    if (!run->workspace)
-        run->workspace = workspace_new(bytes);
-    if (!run->rt)
-        run->rt = runtime_new(exe->options.threads);
-    if (!run->workspace || !run->rt)
-        return diag_error(diags, NOWHERE, "out of memory: the workspace takes %" PRId64 " bytes",
-                          bytes);
-    random_seed(run->random, exe->options.seed);
-    run->rt->failure = LAPACK_DONE;
-    s->last_tick = seconds_now();
-    if (!exe->entry(run))
-        return false;
-    return run->rt->failure == LAPACK_DONE ||
-           diag_error(diags, NOWHERE,
-                      run->rt->failure == LAPACK_MISSING ? "LAPACK is not installed"
-                                                         : "out of memory in a call to LAPACK");
-}
-
-bool cpu_run(Executable *exe, Device *device, const void *const *inputs, void *const *outputs,
-             Diags *diags)
-{
-    if (exe->emitted.exchanges.count && !device)
-        return diag_error(diags, NOWHERE,
-                          "the module communicates, so it needs a device to run on");
-    Session *s = session_take(exe);
-    s->run.inputs = inputs;
-    s->run.outputs = outputs;
-    s->run.device = device;
-    bool ok = session_run(exe, s, diags);
-    pthread_mutex_lock(&exe->lock);
-    s->busy = false;
-    pthread_mutex_unlock(&exe->lock);
-    return ok;
-}
-
-void cpu_print_profile(Buf *out, const Executable *exe)
-{
-    Arena arena = {0};
-    int64_t count = exe->emitted.steps.count;
-    StepTime *times = NEW_ARRAY(&arena, StepTime, count);
-    for (int64_t i = 0; i < count; i++) {
-        times[i].in = exe->emitted.steps.at[i];
-        for (const Session *s = exe->sessions; s; s = s->next) {
-            times[i].seconds += s->times[i].seconds;
-            times[i].calls += s->times[i].calls;
-        }
-    }
-    profile_print(out, times, count);
-    arena_free(&arena);
-}
-
-bool cpu_emit_source(Arena *arena, const Module *m, int vector_bytes, CpuSource *source,
-                     Diags *diags)
-{
-    Emitter e = {arena, diags, vector_bytes, .self_contained = true};
-    bool ok = emit_module(&e, m);
-    if (ok)
-        *source = (CpuSource){units_whole(&e, m), buffers_workspace_bytes(e.plan), e.uses};
-    buf_free(&e.program);
-    return ok;
+    arena_free(&scratch);
+    return exe;
 }
 
 bool cpu_print_buffers(Buf *out, const Module *m, Diags *diags)
 {
     Arena arena = {0};
-    const BufferPlan *plan = buffers_assign(&arena, m, emit_scratch_bytes, NULL, diags);
+    const BufferPlan *plan = executable_assign_buffers(&arena, m, diags);
     if (plan)
         buffers_print(out, plan);
     arena_free(&arena);

@@ -6,6 +6,8 @@
 #include "run/data.h"
 #include "text/reader.h"
 
+#include <stdlib.h>
+
 EMBED(indexing_hlo, "testdata/cpu/indexing.hlo");
 EMBED(loop_hlo, "testdata/cpu/loop.hlo");
 EMBED(rows_hlo, "testdata/cpu/rows.hlo");
@@ -30,13 +32,16 @@ static void check_against_interpreter(const char *text, int vector_bytes)
     }
     ck_assert(cpu_prepare(prepared, (PipelineOptions){.verify_each = true}, &diags));
     Executable *exe = cpu_compile(prepared, (CpuOptions){.vector_bytes = vector_bytes}, &diags);
-    ck_assert(exe && cpu_run(exe, NULL, (const void *const *)input_data, output_data, &diags));
+    Context *context = context_new(0, 1);
+    ck_assert(exe && executable_run(exe, context, NULL, (const void *const *)input_data,
+                                    output_data, &diags));
     for (int64_t i = 0; i < wanted->count; i++) {
         Tolerance tolerance = tolerance_default(outputs[i]->type);
         ck_assert_msg(!tensor_difference(outputs[i], wanted->elements[i], tolerance).mismatches,
                       "output %d of %s differs", (int)i, m->name);
     }
-    cpu_free(exe);
+    executable_free(exe);
+    context_free(context);
     tensor_release(wanted);
     tensors_release(inputs, MAX_ARRAYS);
     tensors_release(outputs, MAX_ARRAYS);
@@ -47,6 +52,7 @@ static void check_against_interpreter(const char *text, int vector_bytes)
 
 static void check_width(int vector_bytes)
 {
+    setenv("HLO_KERNELS", "compiled", 1);
     const char *const modules[] = {indexing_hlo, loop_hlo, rows_hlo, types_hlo};
     for (int64_t i = 0; i < COUNT_OF(modules); i++)
         check_against_interpreter(modules[i], vector_bytes);

@@ -1,5 +1,7 @@
-/* A header is read as paragraphs between blank lines. One that is a static function is kept only if
- * something later names it. */
+/* A header is cut into its static functions and the text between them, and a function is kept only
+ * if something that is kept names it. A function is known by the layout that clang-format enforces:
+ * it begins at a line that starts with one of `function_openers`, and ends at the next line that is
+ * a lone closing brace. A comment just above it is part of it. */
 #include "cpu/prelude.h"
 
 #include "base/embed.h"
@@ -9,7 +11,7 @@
 
 #include <ctype.h>
 
-EMBED(prelude_device, "src/device/device.h");
+EMBED(prelude_copy, "src/runtime/copy.h");
 EMBED(prelude_emitted, "src/runtime/emitted.h");
 EMBED(prelude_float_format, "src/runtime/float_format.h");
 EMBED(prelude_random, "src/runtime/random.h");
@@ -21,7 +23,16 @@ EMBED(prelude_vector, "src/runtime/vector.h");
 EMBED(prelude_vector_convert, "src/runtime/vector_convert.h");
 EMBED(prelude_vector_math, "src/runtime/vector_math.h");
 
+static const char *const function_openers[] = {"static ", "VECTOR_INLINE ", "VECTOR_OUTLINE "};
+
 typedef VEC(Str) Strs;
+
+typedef struct {
+    Str text;
+    Str name; /* Empty unless it is a function. */
+} Section;
+
+typedef VEC(Section) Sections;
 
 typedef struct {
     Map set;
@@ -58,50 +69,63 @@ static void names_add_all(Names *names, Str text, bool is_template)
     }
 }
 
-static const char *find(Str text, const char *wanted)
+static bool opens_function(const char *line)
 {
-    return memmem(text.at, text.count, wanted, strlen(wanted));
+    for (int i = 0; i < COUNT_OF(function_openers); i++)
+        if (strncmp(line, function_openers[i], strlen(function_openers[i])) == 0)
+            return line[strcspn(line, "(=;")] == '(';
+    return false;
 }
 
-/* The static function that a paragraph is, after any comment; empty if it is something else. */
-static Str function_name(Str paragraph)
+/* In a template it is the argument of VECTOR_NAME. */
+static Str function_name(const char *line)
 {
-    if (str_starts_with(paragraph, "/*") && find(paragraph, "*/\n")) {
-        const char *code = find(paragraph, "*/\n") + 3;
-        paragraph = (Str){code, paragraph.at + paragraph.count - code};
-    }
-    bool is_template = str_starts_with(paragraph, "VECTOR_");
-    if (!str_ends_with(paragraph, "\n}\n") ||
-        !(is_template || str_starts_with(paragraph, "static")))
-        return (Str){0};
-    const char *end = find(paragraph, is_template ? ")(" : "("), *begin = end;
+    const char *end = strchr(line, *line == 'V' ? ')' : '('), *begin = end;
     while (is_name_char(begin[-1]))
         begin--;
     return (Str){begin, end - begin};
 }
 
+static Sections sections_of(Arena *arena, const char *text)
+{
+    Sections sections = {0};
+    const char *taken = text;
+    for (const char *line = text, *next; *line; line = next) {
+        const char *comment_end = strncmp(line, "/*", 2) == 0 ? strstr(line, "*/") + 2 : NULL;
+        const char *code = comment_end && *comment_end ? comment_end + 1 : line;
+        if (!opens_function(code)) {
+            next = strchr(line, '\n') + 1;
+            continue;
+        }
+        next = strstr(code, "\n}\n") + 3;
+        next += *next == '\n';
+        VEC_PUSH(arena, &sections, {.text = {taken, line - taken}});
+        VEC_PUSH(arena, &sections, {{line, next - line}, function_name(code)});
+        taken = next;
+    }
+    VEC_PUSH(arena, &sections, {.text = str_of(taken)});
+    return sections;
+}
+
+/* A function names only those above it, so one sweep upwards finds all that are wanted. */
 static void append_wanted(Buf *out, Names *wanted, const char *source, bool is_template)
 {
-    Arena *arena = wanted->set.arena;
     Buf text = {0};
     runtime_text_append(&text, source);
-    Strs paragraphs = {0};
-    for (const char *at = buf_finish(&text, arena), *end; *at; at = end + (*end != 0)) {
-        end = strstr(at, "\n\n") ? strstr(at, "\n\n") + 1 : at + strlen(at);
-        VEC_PUSH(arena, &paragraphs, (Str){at, end - at});
-        if (!function_name(VEC_LAST(&paragraphs)).count)
-            names_add_all(wanted, VEC_LAST(&paragraphs), is_template);
+    Sections sections = sections_of(wanted->set.arena, buf_finish(&text, wanted->set.arena));
+    FOR_EACH(section, sections)
+        if (!section->name.count)
+            names_add_all(wanted, section->text, is_template);
+    for (int64_t i = sections.count - 1; i >= 0; i--) {
+        Section *section = &sections.at[i];
+        if (section->name.count && map_str_get(&wanted->set, section->name))
+            names_add_all(wanted, section->text, is_template);
+        else if (section->name.count)
+            section->text.count = 0;
     }
-    for (int64_t i = paragraphs.count - 1; i >= 0; i--) {
-        Str name = function_name(paragraphs.at[i]);
-        if (name.count && map_str_get(&wanted->set, name))
-            names_add_all(wanted, paragraphs.at[i], is_template);
-        else if (name.count)
-            paragraphs.at[i].count = 0;
-    }
-    FOR_EACH(paragraph, paragraphs)
-        if (paragraph->count)
-            buf_printf(out, "%.*s\n", (int)paragraph->count, paragraph->at);
+    FOR_EACH(section, sections)
+        buf_str(out, section->text);
+    buf_char(out, '\n');
 }
 
 static bool any_matches(const Names *names, const char *prefix, const char *suffix)
@@ -154,7 +178,7 @@ void prelude_append(Buf *out, Str code)
     } headers[] = {
         {prelude_run, "Run", ""},
         {prelude_emitted, "", ""},
-        {prelude_device, "Device", ""},
+        {prelude_copy, "copy_", ""},
         {prelude_random, "random_", ""},
         {prelude_float_format, "float_", ""},
         {prelude_scalar_int, "scalar_", ""},

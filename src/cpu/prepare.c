@@ -1,6 +1,6 @@
 /* The backend's passes. */
 #include "cpu/cpu.h"
-#include "cpu/library.h"
+#include "cpu/runtime_calls.h"
 #include "passes/plan.h"
 
 static bool verify_runnable(PassContext *cx, Module *m)
@@ -11,7 +11,7 @@ static bool verify_runnable(PassContext *cx, Module *m)
 
 static bool prepare_runtime_calls(UNUSED PassContext *cx, Module *m)
 {
-    return library_prepare(m);
+    return runtime_calls_prepare(m);
 }
 
 static const Pass verifier = {"cpu-verifier", .on_module = verify_runnable};

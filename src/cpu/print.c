@@ -83,7 +83,7 @@ static void finish_reduction(Printer *p, const Loop *loop, const Node *n)
     printer_define(p, n, 0, TEXT(p, n->type == TYPE_PRED ? "%s[0] != 0" : "%s[0]", total));
 }
 
-static void print_steps(Printer *p, const Loop *loop);
+static void print_statements(Printer *p, const Loop *loop);
 
 static void print_iteration(Printer *p, const Loop *loop, int64_t elements)
 {
@@ -93,7 +93,7 @@ static void print_iteration(Printer *p, const Loop *loop, int64_t elements)
         p->elements = elements;
     }
     p->once |= loop->shared;
-    print_steps(p, loop);
+    print_statements(p, loop);
     FOR_EACH(owner, loop->owners) {
         if ((*owner)->kind == NODE_REDUCE)
             advance_reduction(p, loop, *owner);
@@ -157,14 +157,16 @@ static void print_iterations(Printer *p, const Loop *loop)
 
 static void print_loop(Printer *p, const Loop *loop)
 {
-    FOR_EACH(step, loop->steps)
+    FOR_EACH(statement, loop->statements)
         for (int part = 0;
-             step->kept && part < printer_part_count(p, printer_varies(p, step->node)); part++)
-            printer_line(p, "%s %s[%" PRId64 "];",
-                         printer_carrier(p, step->node->type, printer_varies(p, step->node)),
-                         printer_variable(p, "row", step->node, part),
-                         index_extent(loop->counter) +
-                             (printer_varies(p, step->node) ? 0 : p->kernel->lanes));
+             statement->kept && part < printer_part_count(p, printer_varies(p, statement->node));
+             part++)
+            printer_line(
+                p, "%s %s[%" PRId64 "];",
+                printer_carrier(p, statement->node->type, printer_varies(p, statement->node)),
+                printer_variable(p, "row", statement->node, part),
+                index_extent(loop->counter) +
+                    (printer_varies(p, statement->node) ? 0 : p->kernel->lanes));
     FOR_EACH(owner, loop->owners)
         start_owner(p, loop, *owner);
     print_iterations(p, loop);
@@ -173,28 +175,17 @@ static void print_loop(Printer *p, const Loop *loop)
             finish_reduction(p, loop, *owner);
 }
 
-static bool has_shared_loop(const Loop *loop)
+static void print_statements(Printer *p, const Loop *loop)
 {
-    FOR_EACH(step, loop->steps)
-        if (step->loop && has_shared_loop(step->loop))
-            return true;
-    return loop->shared;
-}
-
-static void print_steps(Printer *p, const Loop *loop)
-{
-    FOR_EACH(step, loop->steps) {
-        /* Stores that tasks do not share are left to the first. */
-        bool first_only =
-            !p->once && (step->loop ? loop_only_stores(step->loop) && !has_shared_loop(step->loop)
-                                    : step->node->kind == NODE_STORE);
+    FOR_EACH(statement, loop->statements) {
+        bool first_only = !p->once && statement_is_for_one_task(statement);
         if (first_only)
             printer_line(p, "if (begin == 0) {");
         p->once |= first_only;
-        if (step->loop)
-            print_loop(p, step->loop);
+        if (statement->loop)
+            print_loop(p, statement->loop);
         else
-            print_node(p, loop, step);
+            print_node(p, loop, statement);
         p->once &= !first_only;
         if (first_only)
             printer_line(p, "}");
@@ -211,7 +202,7 @@ void kernel_print(Buf *out, Arena *arena, const Kernel *kernel, bool in_place)
                  .indent = 1,
                  .once = kernel->tasks == 1,
                  .numbers = NEW_ARRAY(arena, int, kernel->node_count)};
-    print_steps(&p, kernel->body);
+    print_statements(&p, kernel->body);
     buf_text(out, "{\n");
     FOR_EACH(access, p.arrays)
         buf_printf(out, "    %s *a%d = ((void **)env)[%d];\n", type_name((*access)->type),

@@ -1,6 +1,7 @@
 /* The statements for single nodes. */
 #include "cpu/pack.h"
 #include "cpu/printer.h"
+#include "cpu/tune.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -272,18 +273,18 @@ static const char *kept_at(Printer *p, const Loop *loop, const Node *n, int part
                : element;
 }
 
-void print_node(Printer *p, const Loop *loop, const Statement *step)
+void print_node(Printer *p, const Loop *loop, const Statement *statement)
 {
-    const Node *n = step->node;
+    const Node *n = statement->node;
     bool vector = printer_varies(p, n);
     for (int part = 0; part < printer_part_count(p, vector); part++) {
-        if (step->prefetches) {
+        if (statement->prefetches) {
             if (part * p->kernel->lanes * type_bytes(n->type) % CACHE_LINE == 0)
                 printer_line(p, "__builtin_prefetch(&%s + %" PRId64 ");",
-                             element_at((Lane){p, part, 0}, n), step->prefetches);
+                             element_at((Lane){p, part, 0}, n), statement->prefetches);
         } else if (n->kind == NODE_STORE) {
             print_store(p, n, part);
-        } else if (step->reloaded) {
+        } else if (statement->reloaded) {
             printer_define(p, n, part, kept_at(p, loop, n, part));
         } else if (n->kind == NODE_RESULT) {
             Nodes fold = n->operands.at[0]->operands;
@@ -293,7 +294,7 @@ void print_node(Printer *p, const Loop *loop, const Statement *step)
             printer_define(p, n, part,
                            vector ? vector_of(p, n, part) : scalar_of((Lane){p, 0, 0}, n));
         }
-        if (step->kept)
+        if (statement->kept)
             printer_line(p, "%s = %s;", kept_at(p, loop, n, part),
                          printer_variable(p, "v", n, part));
     }

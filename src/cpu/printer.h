@@ -35,4 +35,4 @@ const char *printer_value(Printer *p, const Node *n, bool vector, int part);
 const char *printer_ramp(Printer *p, Type type, int64_t step); /* 0, step, 2 step, ... */
 void printer_define(Printer *p, const Node *n, int part, const char *text);
 
-void print_node(Printer *p, const Loop *loop, const Statement *step);
+void print_node(Printer *p, const Loop *loop, const Statement *statement);

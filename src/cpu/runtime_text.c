@@ -1,7 +1,6 @@
 #include "cpu/runtime_text.h"
 
 #include "base/embed.h"
-#include "cpu/library.h"
 
 EMBED(text_of_axes_h, "src/runtime/axes.h");
 EMBED(text_of_contract_h, "src/runtime/contract.h");

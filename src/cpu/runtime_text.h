@@ -3,6 +3,20 @@
 
 #include "base/buf.h"
 
+/* The parts of the runtime that emitted code uses, as bits. */
+typedef enum {
+    USES_CONTRACT_F32 = 1 << 0,
+    USES_CONTRACT_F64 = 1 << 1,
+    USES_CONTRACT_U32 = 1 << 2,
+    USES_CONTRACT_U64 = 1 << 3,
+    USES_SORT = 1 << 4,
+    USES_TOP_K = 1 << 5,
+    USES_FFT_F32 = 1 << 6,
+    USES_FFT_F64 = 1 << 7,
+    USES_LAPACK = 1 << 8,
+    USES_WINOGRAD = 1 << 9,
+} RuntimeUses;
+
 /* Appends a source file without its `#pragma once` and its includes of the project's headers. */
 void runtime_text_append(Buf *out, const char *source);
 

@@ -1,8 +1,6 @@
 #include "cpu/standalone.h"
 
-#include "cpu/cpu.h"
-#include "cpu/library.h"
-#include "cpu/runtime_text.h"
+#include "cpu/units.h"
 #include "runtime/pool.h"
 
 #include <ctype.h>
@@ -19,7 +17,9 @@ typedef struct {
 
 typedef struct {
     Arena arena;
-    CpuSource source;
+    Executable *exe;
+    Str source;
+    unsigned uses; /* RuntimeUses */
     const char *name, *capitals;
     VEC(Argument) arguments; /* The inputs, then the outputs. */
     int64_t model_bytes, thread_scratch_bytes;
@@ -42,6 +42,36 @@ static void add_arguments(Model *model, const Shape *shape, const Instr *paramet
             VEC_PUSH(&model->arena, &model->arguments, (Argument){*leaf, parameter, (*count)++});
 }
 
+/* A donated input that is still read after its output has been written is copied aside, if the
+ * caller gives one buffer for both. */
+static int64_t aside_bytes(OutputDonor donor)
+{
+    return donor.input < 0 || donor.in_place ? 0 : rt_round_up(donor.bytes, ALIGNMENT);
+}
+
+static bool model_emit(Model *model, const Module *m, int vector_bytes, Diags *diags)
+{
+    if (!(model->exe = executable_build(&model->arena, m, NULL, diags)))
+        return false;
+    Emitter e = {&model->arena, vector_bytes, .self_contained = true};
+    bool ok = emit_table(&e, model->exe, diags);
+    if (ok)
+        model->source = units_whole(&e, model->exe);
+    emitter_free(&e);
+    model->uses = e.uses;
+    model->model_bytes = rt_round_up(model->exe->workspace_bytes, ALIGNMENT);
+    FOR_EACH(donor, model->exe->donors)
+        model->model_bytes += aside_bytes(*donor);
+    model->thread_scratch_bytes = e.uses & ~USES_LAPACK ? RT_THREAD_SCRATCH_BYTES : 0;
+    return ok;
+}
+
+static void model_free(Model *model)
+{
+    executable_free(model->exe);
+    arena_free(&model->arena);
+}
+
 static bool model_make(Model *model, const Module *m, StandaloneOptions options, Diags *diags)
 {
     const char *name = options.name ? options.name : m->name;
@@ -60,12 +90,7 @@ static bool model_make(Model *model, const Module *m, StandaloneOptions options,
     FOR_EACH(parameter, m->entry->parameters)
         add_arguments(model, (*parameter)->shape, *parameter, &inputs);
     add_arguments(model, m->entry->root->shape, NULL, &outputs);
-    if (!cpu_emit_source(&model->arena, m, options.vector_bytes ? options.vector_bytes : 16,
-                         &model->source, diags))
-        return false;
-    model->model_bytes = rt_round_up(model->source.workspace_bytes, ALIGNMENT);
-    model->thread_scratch_bytes = model->source.uses & ~USES_LAPACK ? RT_THREAD_SCRATCH_BYTES : 0;
-    return true;
+    return model_emit(model, m, options.vector_bytes ? options.vector_bytes : 16, diags);
 }
 
 /* What C has no type for is passed as its bits, and a complex number as two parts. */
@@ -89,6 +114,8 @@ static void print_prototype(Buf *out, Model *model)
         shape_print(out, a->shape, false);
         if (a->parameter)
             buf_printf(out, " %s", identifier(&model->arena, a->parameter->name));
+        else if (model->exe->donors.at[a->number].input >= 0)
+            buf_printf(out, ", which may be in%" PRId64, model->exe->donors.at[a->number].input);
         buf_text(out, " */\n");
     }
     buf_text(out, "    void *workspace, int threads)");
@@ -109,9 +136,9 @@ static void print_declarations(Buf *out, Model *model)
         " * calls with different workspaces may run at once. Returns 0, or 1 if `threads` is below "
         "1%s. */\n",
         model->capitals,
-        model->source.uses & USES_LAPACK ? "\n * or if liblapack.so.3, which is loaded when "
-                                           "needed, is missing or runs out of memory"
-                                         : "");
+        model->uses & USES_LAPACK ? "\n * or if liblapack.so.3, which is loaded when "
+                                    "needed, is missing or runs out of memory"
+                                  : "");
     print_prototype(out, model);
     buf_text(out, ";\n");
 }
@@ -123,12 +150,27 @@ static void print_opening(Buf *out, const Model *model, const char *what)
 
 static void print_array_list(Buf *out, const Model *model, bool inputs)
 {
-    buf_text(out, inputs ? "    const void *const inputs[] = {" : "    void *const outputs[] = {");
+    buf_text(out, inputs ? "    const void *inputs[] = {" : "    void *const outputs[] = {");
     FOR_EACH(a, model->arguments)
         if (!a->parameter == !inputs)
             buf_printf(out, "%s%" PRId64 ",%s", inputs ? "in" : "out", a->number,
                        a->number % 8 == 7 ? "\n        " : " ");
     buf_text(out, "NULL};\n");
+}
+
+static void print_copies_aside(Buf *out, const Model *model)
+{
+    int64_t offset = rt_round_up(model->exe->workspace_bytes, ALIGNMENT);
+    for (int64_t i = 0; i < model->exe->donors.count; i++) {
+        OutputDonor donor = model->exe->donors.at[i];
+        if (aside_bytes(donor))
+            buf_printf(out,
+                       "    if (inputs[%" PRId64 "] == outputs[%" PRId64 "])\n"
+                       "        inputs[%" PRId64 "] = memcpy(memory + %" PRId64 ", outputs[%" PRId64
+                       "], %" PRId64 ");\n",
+                       donor.input, i, donor.input, offset, i, donor.bytes);
+        offset += aside_bytes(donor);
+    }
 }
 
 static void print_entry(Buf *out, Model *model)
@@ -140,13 +182,15 @@ static void print_entry(Buf *out, Model *model)
     print_array_list(out, model, false);
     buf_printf(out,
                "    if (threads < 1)\n        return 1;\n"
-               "    char *memory = (char *)workspace + -(uintptr_t)workspace %% %d;\n"
-               "    Runtime *rt = pool_start(memory + %" PRId64 ", threads, %" PRId64 ");\n",
-               ALIGNMENT, model->model_bytes, model->thread_scratch_bytes);
+               "    char *memory = (char *)workspace + -(uintptr_t)workspace %% %d;\n",
+               ALIGNMENT);
+    print_copies_aside(out, model);
+    buf_printf(out, "    Runtime *rt = pool_start(memory + %" PRId64 ", threads, %" PRId64 ");\n",
+               model->model_bytes, model->thread_scratch_bytes);
     buf_text(out, "    runtime_install(rt);\n"
-                  "    run_entry(rt, inputs, outputs, memory);\n"
+                  "    int done = run_entry(rt, inputs, outputs, memory);\n"
                   "    pool_stop(rt);\n"
-                  "    return rt->failure != LAPACK_DONE;\n}\n");
+                  "    return !done;\n}\n");
 }
 
 bool standalone_print_source(Buf *out, const Module *m, StandaloneOptions options, Diags *diags)
@@ -162,11 +206,11 @@ bool standalone_print_source(Buf *out, const Module *m, StandaloneOptions option
         print_declarations(out, &model);
         buf_text(out, "\n/* What follows began as headers, of which no model uses everything. */\n"
                       "#pragma GCC diagnostic ignored \"-Wunused-function\"\n\n");
-        buf_str(out, model.source.text);
-        runtime_text_implementation(out, model.source.uses);
+        buf_str(out, model.source);
+        runtime_text_implementation(out, model.uses);
         print_entry(out, &model);
     }
-    arena_free(&model.arena);
+    model_free(&model);
     return ok;
 }
 
@@ -181,6 +225,6 @@ bool standalone_print_header(Buf *out, const Module *m, StandaloneOptions option
         print_declarations(out, &model);
         buf_text(out, "\n#ifdef __cplusplus\n}\n#endif\n");
     }
-    arena_free(&model.arena);
+    model_free(&model);
     return ok;
 }

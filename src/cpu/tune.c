@@ -1,16 +1,14 @@
-/* Chooses vector and shared loops, by rough counts of cycles. Any loop can run in vectors, inner or
+/* Chooses vector loops, by rough counts of cycles. Any loop can run in vectors, inner or
  * outer; the count mostly weighs which of them reads memory in order. */
+#include "cpu/tune.h"
+
 #include "cpu/pack.h"
 #include "cpu/spell.h"
-#include "kernel/loops.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    TASK_CYCLES = 8000, /* Less is not worth handing to another thread. */
-    MAX_TASKS = 256,
-    ENOUGH_TASKS = 16,
     MISS_CYCLES = 3,
     PREFETCH_CYCLES = 200000, /* A smaller kernel probably finds its arrays in the cache. */
     MAX_PREFETCHED_ROW = 64 << 10,
@@ -48,15 +46,15 @@ static bool fits_lane(const Kernel *k, const Node *n)
 }
 
 /* `vector` is the loop around it that runs in vectors, if any. */
-static double step_cycles(const Kernel *k, const Statement *step, const Loop *loop,
-                          const Loop *vector)
+static double statement_cycles(const Kernel *k, const Statement *statement, const Loop *loop,
+                               const Loop *vector)
 {
-    const Node *n = step->node;
+    const Node *n = statement->node;
     if (vector && !(n->loops & vector->counter->loops))
         vector = NULL;
     if (vector && !fits_lane(k, n))
         return INFINITY;
-    if (step->reloaded)
+    if (statement->reloaded)
         return 1;
     if (n->kind == NODE_LOAD || n->kind == NODE_STORE)
         return access_cycles(k, n, loop, vector);
@@ -77,10 +75,10 @@ static double loop_cycles(const Kernel *k, const Loop *loop, const Loop *vector)
         FOR_EACH(operand, (*owner)->operands)
             if (!fits_type(k, (*operand)->type) && (*owner)->kind != NODE_FOR)
                 return INFINITY;
-    FOR_EACH(step, loop->steps) {
-        body +=
-            step->loop ? loop_cycles(k, step->loop, vector) : step_cycles(k, step, loop, vector);
-        if (step->kept && loop != vector && trips > MAX_KEPT_VECTORS)
+    FOR_EACH(statement, loop->statements) {
+        body += statement->loop ? loop_cycles(k, statement->loop, vector)
+                                : statement_cycles(k, statement, loop, vector);
+        if (statement->kept && loop != vector && trips > MAX_KEPT_VECTORS)
             return INFINITY;
     }
     if (loop != vector)
@@ -88,16 +86,16 @@ static double loop_cycles(const Kernel *k, const Loop *loop, const Loop *vector)
     return ceil(trips / k->lanes) * body + 8 * loop->reduces;
 }
 
-/* How many steps it has in all; sets `reduces` if it or a loop inside it does. */
+/* How many statements it has in all; sets `reduces` if it or a loop inside it does. */
 static int64_t loop_size(const Loop *loop, bool *reduces)
 {
     int64_t size = 0;
     *reduces |= loop->reduces || loop->folds;
-    FOR_EACH(step, loop->steps)
-        size += step->loop                             ? loop_size(step->loop, reduces)
-                : step->node->kind != NODE_OP          ? 1
-                : op_has(step->node->op, TRAIT_COSTLY) ? 8
-                                                       : 1;
+    FOR_EACH(statement, loop->statements)
+        size += statement->loop                             ? loop_size(statement->loop, reduces)
+                : statement->node->kind != NODE_OP          ? 1
+                : op_has(statement->node->op, TRAIT_COSTLY) ? 8
+                                                            : 1;
     return size;
 }
 
@@ -115,80 +113,32 @@ static int vectors_for(const Kernel *k, const Loop *loop)
     return vectors;
 }
 
-static void clear_vectors(Loop *loop)
-{
-    loop->vectors = 0;
-    FOR_EACH(step, loop->steps)
-        if (step->loop)
-            clear_vectors(step->loop);
-}
-
 /* Returns the cycles of the best choice for it and the loops inside. */
 static double choose_vectors(const Kernel *k, Loop *loop)
 {
     double body = 0.5 + (double)loop->owners.count * 3 * (loop->reduces || loop->folds);
-    FOR_EACH(step, loop->steps)
-        body += step->loop ? choose_vectors(k, step->loop) : step_cycles(k, step, loop, NULL);
+    FOR_EACH(statement, loop->statements)
+        body += statement->loop ? choose_vectors(k, statement->loop)
+                                : statement_cycles(k, statement, loop, NULL);
     if (!loop->counter)
         return body;
     double scalar = body * (double)index_extent(loop->counter);
-    if (loop->folds || loop->iteration == ITERATE_IN_ORDER || loop->iteration == ITERATE_ROWS)
+    if (!loop_may_use_lanes(loop))
         return scalar;
     double vector = loop_cycles(k, loop, loop);
     if (vector >= scalar)
         return scalar;
-    clear_vectors(loop);
+    loop_clear_vectors(loop);
     loop->vectors = vectors_for(k, loop);
     return vector;
 }
 
-static int64_t loop_trips(const Kernel *kernel, const Loop *loop)
-{
-    return max64(index_extent(loop->counter) / loop_step(kernel, loop), 1);
-}
-
-bool loop_only_stores(const Loop *loop)
-{
-    FOR_EACH(step, loop->steps)
-        if (step->kept)
-            return false;
-    return !loop->reduces && !loop->folds;
-}
-
-/* How many tasks it could be divided into, here or further in; marks the loop if `commit`. A loop
- * further in is a second choice: each task repeats the steps on the way to it. */
-static int64_t choose_shared(const Kernel *kernel, Loop *loop, bool commit)
-{
-    if (!loop_only_stores(loop))
-        return 1;
-    int64_t here =
-        loop->counter && loop->iteration == ITERATE_FREELY ? loop_trips(kernel, loop) : 1;
-    int64_t inside = 1;
-    FOR_EACH(step, loop->steps)
-        if (step->loop && here < ENOUGH_TASKS)
-            inside = max64(inside, choose_shared(kernel, step->loop, false));
-    FOR_EACH(step, loop->steps)
-        if (step->loop && !loop_only_stores(step->loop) && loop->counter)
-            inside = 1;
-    /* Tasks that each visit every row should each have a good stretch of it. */
-    if (loop->counter)
-        inside /= loop->iteration == ITERATE_IN_ORDER ? 32 : 2;
-    if (here >= inside) {
-        loop->shared = commit && here > 1;
-        return here;
-    }
-    FOR_EACH(step, loop->steps)
-        if (step->loop && commit)
-            choose_shared(kernel, step->loop, true);
-    return inside;
-}
-
 /* Whether it is a load or store that walks along a row, in a loop that walks down many. */
-static bool streams(const Statement *step, const Loop *rows, const Loop *along)
+static bool streams(const Statement *statement, const Loop *rows, const Loop *along)
 {
-    const Node *n = step->node;
+    const Node *n = statement->node;
     int64_t across, down;
-    if (!n || step->reloaded || step->prefetches ||
+    if (!n || statement->reloaded || statement->prefetches ||
         (n->kind != NODE_LOAD && n->kind != NODE_STORE) ||
         n->operands.count > 2 * (n->kind == NODE_STORE))
         return false;
@@ -199,8 +149,9 @@ static bool streams(const Statement *step, const Loop *rows, const Loop *along)
 
 static bool is_prefetched(const Loop *loop, const Node *n)
 {
-    FOR_EACH(step, loop->steps)
-        if (step->prefetches && step->node->number == n->number && step->node->index == n->index)
+    FOR_EACH(statement, loop->statements)
+        if (statement->prefetches && statement->node->number == n->number &&
+            statement->node->index == n->index)
             return true;
     return false;
 }
@@ -210,23 +161,23 @@ static bool is_prefetched(const Loop *loop, const Node *n)
 static void add_prefetches(Arena *arena, const Kernel *k, Loop *rows)
 {
     Loop *busiest = NULL;
-    FOR_EACH(step, rows->steps) {
-        if (step->loop && !step->loop->vectors)
-            add_prefetches(arena, k, step->loop);
-        else if (step->loop && (!busiest || loop_cycles(k, step->loop, step->loop) >
-                                                loop_cycles(k, busiest, busiest)))
-            busiest = step->loop;
+    FOR_EACH(statement, rows->statements) {
+        if (statement->loop && !statement->loop->vectors)
+            add_prefetches(arena, k, statement->loop);
+        else if (statement->loop && (!busiest || loop_cycles(k, statement->loop, statement->loop) >
+                                                     loop_cycles(k, busiest, busiest)))
+            busiest = statement->loop;
     }
-    FOR_EACH(pass, rows->steps) {
+    FOR_EACH(pass, rows->statements) {
         if (!rows->counter || !busiest || !pass->loop || pass->loop == busiest ||
             pass->loop->counter != busiest->counter)
             continue;
-        FOR_EACH(step, pass->loop->steps) {
-            if (!streams(step, rows, busiest) || is_prefetched(busiest, step->node))
+        FOR_EACH(statement, pass->loop->statements) {
+            if (!streams(statement, rows, busiest) || is_prefetched(busiest, statement->node))
                 continue;
-            Statement prefetch = {.node = step->node};
-            index_stride(step->node->index, rows->counter->depth, &prefetch.prefetches);
-            VEC_PUSH(arena, &busiest->steps, prefetch);
+            Statement prefetch = {.node = statement->node};
+            index_stride(statement->node->index, rows->counter->depth, &prefetch.prefetches);
+            VEC_PUSH(arena, &busiest->statements, prefetch);
         }
     }
 }
@@ -235,7 +186,7 @@ static double tune_vectors(Kernel *kernel, int vector_bytes, int widest_bits)
 {
     kernel->mask_bits = widest_bits;
     kernel->lanes = 8 * vector_bytes / widest_bits;
-    clear_vectors(kernel->body);
+    loop_clear_vectors(kernel->body);
     return kernel->cycles = choose_vectors(kernel, kernel->body);
 }
 
@@ -243,18 +194,17 @@ void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share)
 {
     if (kernel->mask_bits) {
         kernel->lanes = PACK_LANES;
-        FOR_EACH(step, kernel->body->steps)
-            if (step->loop)
-                step->loop->vectors = 1;
+        FOR_EACH(statement, kernel->body->statements)
+            if (statement->loop)
+                statement->loop->vectors = 1;
         return;
     }
     /* Half as many lanes make room for 64-bit types. */
     double wide = tune_vectors(kernel, vector_bytes, 64);
     if (wide < tune_vectors(kernel, vector_bytes, 32))
         tune_vectors(kernel, vector_bytes, 64);
-    int64_t worthwhile = (int64_t)fmin(kernel->cycles / TASK_CYCLES, MAX_TASKS);
     if (kernel->cycles > PREFETCH_CYCLES)
         add_prefetches(arena, kernel, kernel->body);
-    if (may_share && worthwhile > 1)
-        kernel->tasks = min64(worthwhile, choose_shared(kernel, kernel->body, true));
+    if (may_share)
+        loops_share(kernel);
 }

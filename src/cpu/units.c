@@ -24,7 +24,7 @@ static Str with_prelude(Arena *arena, Buf *code)
 }
 
 /* The program goes in unit 0, with the kernels to inline; each other goes to the lightest unit. */
-Units units_split(const Emitter *e, const Module *m, int wanted)
+Units units_split(const Emitter *e, int wanted)
 {
     int64_t movable = 0, fixed = e->program.count / 4;
     FOR_EACH(f, e->functions)
@@ -44,8 +44,10 @@ Units units_split(const Emitter *e, const Module *m, int wanted)
             buf_printf(&code[0], "HIDDEN %s(%s);\n", f->macro, f->name);
     }
     buf_bytes(&code[0], e->program.at, e->program.count);
-    buf_printf(&code[0], "int run_module(Run *run)\n{\n    return computation_%d(run);\n}\n",
-               m->entry->id);
+    buf_text(&code[0], "void *const " UNIT_EXPORTS "[] = {\n");
+    FOR_EACH(export, e->exports)
+        buf_printf(&code[0], "    %s,\n", export->name);
+    buf_text(&code[0], "};\n");
     Str *units = NEW_ARRAY(e->arena, Str, count);
     for (int64_t i = 0; i < count; i++)
         units[i] = with_prelude(e->arena, &code[i]);
@@ -70,12 +72,12 @@ static void append_constant(Buf *out, int64_t number, const Literal *literal)
     buf_text(out, "\";\n\n");
 }
 
-Str units_whole(const Emitter *e, const Module *m)
+Str units_whole(const Emitter *e, const Executable *exe)
 {
     Buf code = {0};
-    for (int64_t i = 0; i < buffers_constant_count(e->plan); i++)
-        if (e->constants[i])
-            append_constant(&code, i, e->constants[i]);
+    for (int64_t i = 0; i < exe->constants.count; i++)
+        if (exe->constants.at[i])
+            append_constant(&code, i, exe->constants.at[i]);
     FOR_EACH(f, e->functions)
         append_function(&code, *f, "static");
     buf_bytes(&code, e->program.at, e->program.count);
@@ -86,6 +88,6 @@ Str units_whole(const Emitter *e, const Module *m)
         "    Run run = {.rt = rt, .inputs = inputs, .outputs = outputs, .workspace = workspace};\n"
         "    random_seed(run.random, 0);\n"
         "    return computation_%d(&run);\n}\n",
-        m->entry->id);
+        VEC_LAST(&exe->sequences)->computation->id);
     return with_prelude(e->arena, &code);
 }

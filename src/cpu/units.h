@@ -1,12 +1,20 @@
-/* What the emitter made, as translation units. */
+/* What the emitter made, as translation units. They include nothing: see prelude.h. */
 #pragma once
 
 #include "cpu/emit.h"
 
 typedef SLICE(Str) Units;
 
-/* At most `wanted` units of about equal work. One of them exports `int run_module(Run *run)`. */
-Units units_split(const Emitter *e, const Module *m, int wanted);
+/* The one symbol of the compiled code: an array with the address of each export. */
+#define UNIT_EXPORTS "hlo_exports"
 
-/* One unit with the constants in it, as cpu.h describes. */
-Str units_whole(const Emitter *e, const Module *m);
+/* At most `wanted` units of about equal work. */
+Units units_split(const Emitter *e, int wanted);
+
+/* One unit of a whole table and its constants, which exports nothing. It defines
+ *
+ *     static int run_entry(Runtime *rt, const void *const *inputs, void *const *outputs,
+ *                          void *workspace);
+ *
+ * which returns 0 if LAPACK failed, else 1. The workspace is aligned to BUFFER_ALIGNMENT. */
+Str units_whole(const Emitter *e, const Executable *exe);

@@ -1,6 +1,6 @@
 /* What a running program sees of the other devices and of the host. To a backend, every transfer
  * and collective, start or done, and replica-id and partition-id, is the same call: an *exchange*.
- * This header includes nothing, so that emitted C can repeat it. */
+ */
 #pragma once
 
 /* One such instruction, described once before the run: see exchange.h. */

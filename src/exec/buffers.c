@@ -4,6 +4,7 @@
 #include "exec/buffers.h"
 
 #include "analysis/aliasing.h"
+#include "analysis/donation.h"
 #include "analysis/liveness.h"
 #include "exec/workspace.h"
 
@@ -16,8 +17,9 @@ typedef struct Slot Slot;
 struct Slot {
     Allocation allocation; /* First, so that a lender leads to its slot. */
     Location location;     /* In the workspace, the allocation has the last word. */
-    bool is_used;
-    Slot *merged; /* The slot that it has become part of. */
+    const Value *first;    /* Of those that it holds; NULL while it has none. */
+    const Value *donor;    /* Of a result: the parameter that may have the same memory. */
+    Slot *merged;          /* The slot that it has become part of. */
 };
 
 typedef struct {
@@ -27,27 +29,28 @@ typedef struct {
 
 typedef struct {
     int64_t start, duration;
-    Interval *steps; /* By Instr.id. */
+    Interval *intervals; /* By Instr.id. */
 } Timeline;
 
 struct BufferPlan {
     Arena *arena;
     const Dataflow *flow;
     const Aliasing *aliasing;
-    Timeline *frames; /* By Computation.id; without steps if it has no buffers. */
-    Slot *slots;      /* By Buffer.id. */
+    Timeline *timelines; /* By Computation.id; without intervals if it has no buffers. */
+    Slot *slots;         /* By Buffer.id. */
     Allocations allocations, lenders;
-    int64_t constant_count, workspace_bytes;
+    OutputDonor *donors;
+    int64_t output_count, constant_count, workspace_bytes;
 };
 
-static Timeline *frame_of(const BufferPlan *plan, const Computation *c)
+static Timeline *timeline_of(const BufferPlan *plan, const Computation *c)
 {
-    return &plan->frames[c->id];
+    return &plan->timelines[c->id];
 }
 
-static Interval *step_of(const BufferPlan *plan, const Instr *in)
+static Interval *interval_of(const BufferPlan *plan, const Instr *in)
 {
-    return &frame_of(plan, in->parent)->steps[in->id];
+    return &timeline_of(plan, in->parent)->intervals[in->id];
 }
 
 static Slot *slot_of(const BufferPlan *plan, const Value *v)
@@ -59,31 +62,31 @@ static Slot *slot_of(const BufferPlan *plan, const Value *v)
 }
 
 /* Times count from the computation's own start, which its caller sets. */
-static void measure_frame(BufferPlan *plan, const Computation *c)
+static void measure_timeline(BufferPlan *plan, const Computation *c)
 {
-    Timeline *frame = frame_of(plan, c);
+    Timeline *timeline = timeline_of(plan, c);
     int64_t time = 1;
-    frame->steps = NEW_ARRAY(plan->arena, Interval, c->id_limit);
+    timeline->intervals = NEW_ARRAY(plan->arena, Interval, c->id_limit);
     FOR_EACH_INSTR(in, c) {
-        frame->steps[in->id].enter = time;
+        timeline->intervals[in->id].enter = time;
         for (int i = 0, n = instr_is_control_flow(in) ? instr_callee_count(in) : 0; i < n; i++) {
-            Timeline *callee = frame_of(plan, instr_callee(in, i));
+            Timeline *callee = timeline_of(plan, instr_callee(in, i));
             callee->start = time + 1;
             time += callee->duration + 1;
         }
-        frame->steps[in->id].leave = time++;
+        timeline->intervals[in->id].leave = time++;
     }
-    frame->duration = time + 1;
+    timeline->duration = time + 1;
 }
 
-static void place_frame(BufferPlan *plan, const Computation *c)
+static void place_timeline(BufferPlan *plan, const Computation *c)
 {
-    Timeline *frame = frame_of(plan, c);
+    Timeline *timeline = timeline_of(plan, c);
     if (c != c->module->entry)
-        frame->start += frame_of(plan, c->caller->parent)->start;
+        timeline->start += timeline_of(plan, c->caller->parent)->start;
     FOR_EACH_INSTR(in, c) {
-        frame->steps[in->id].enter += frame->start;
-        frame->steps[in->id].leave += frame->start;
+        timeline->intervals[in->id].enter += timeline->start;
+        timeline->intervals[in->id].leave += timeline->start;
     }
 }
 
@@ -95,18 +98,19 @@ static int64_t aligned(int64_t bytes)
 
 static void add_value(BufferPlan *plan, const Value *v)
 {
-    const Timeline *frame = frame_of(plan, v->instr->parent);
+    const Timeline *timeline = timeline_of(plan, v->instr->parent);
     LiveRange range = value_live_range(v);
-    int64_t begin = range.begin < 0 ? frame->start : frame->steps[range.begin].enter;
-    int64_t end = v->escapes      ? frame->start + frame->duration - 1
-                  : range.end < 0 ? frame->start
-                                  : frame->steps[range.end].leave;
+    int64_t begin = range.begin < 0 ? timeline->start : timeline->intervals[range.begin].enter;
+    int64_t end = v->escapes      ? timeline->start + timeline->duration - 1
+                  : range.end < 0 ? timeline->start
+                                  : timeline->intervals[range.end].leave;
     Slot *slot = slot_of(plan, v);
-    if (!slot->is_used) {
-        slot->is_used = true;
+    if (!slot->first) {
+        slot->first = v;
         slot->location.kind = shape_is_token(v->shape) ? LOCATION_NONE : LOCATION_WORKSPACE;
         slot->allocation = (Allocation){begin, end, aligned(v->bytes), .kind = v->shape->type};
     }
+    slot->first = begin < slot->allocation.begin ? v : slot->first;
     slot->allocation.begin = min64(slot->allocation.begin, begin);
     slot->allocation.end = max64(slot->allocation.end, end);
     if (v->instr->op == OP_CONSTANT && v->bytes) {
@@ -134,18 +138,56 @@ static bool pin(BufferPlan *plan, const Instr *in, LocationKind kind, int64_t *n
 
 static bool pin_interface(BufferPlan *plan, const Computation *c)
 {
-    int64_t parameters = 0, results = 0;
+    int64_t parameters = 0;
     FOR_EACH(parameter, c->parameters)
         if (!pin(plan, *parameter, LOCATION_PARAMETER, &parameters))
             return false;
-    return pin(plan, c->root, LOCATION_RESULT, &results);
+    return pin(plan, c->root, LOCATION_RESULT, &plan->output_count);
+}
+
+static void note_donors(BufferPlan *plan)
+{
+    Donations donations = module_donations(plan->arena, plan->flow);
+    FOR_EACH(d, donations)
+        if (d->result && d->result->bytes && d->result->bytes == d->parameter->bytes)
+            slot_of(plan, d->result)->donor = d->parameter;
+}
+
+/* When the memory of a result's slot is free of its donor. */
+static int64_t donor_end(const BufferPlan *plan, const Slot *slot)
+{
+    return slot->donor ? slot_of(plan, slot->donor)->allocation.end : -1;
+}
+
+/* Whether the result's slot can have the very memory of its donor. A copy of the donor then does
+ * nothing, and so an update of a donated array touches only what it changes. */
+static bool follows_donor(const BufferPlan *plan, const Slot *slot)
+{
+    const Instr *writer = slot->first->instr;
+    if (!slot->donor || donor_end(plan, slot) != slot->allocation.begin)
+        return slot->donor && donor_end(plan, slot) < slot->allocation.begin;
+    return (writer->op == OP_COPY &&
+            dataflow_value(plan->flow, writer->operands[0]) == slot->donor) ||
+           value_may_overwrite(plan->flow, slot->first, slot->donor);
+}
+
+static void list_donors(BufferPlan *plan)
+{
+    plan->donors = NEW_ARRAY(plan->arena, OutputDonor, plan->output_count);
+    for (int64_t i = 0; i < plan->output_count; i++)
+        plan->donors[i].input = -1;
+    for (const Slot *slot = plan->slots; slot < plan->slots + plan->aliasing->buffers.count; slot++)
+        if (slot->donor && !slot->merged)
+            plan->donors[slot->location.at] =
+                (OutputDonor){slot_of(plan, slot->donor)->location.at, slot->donor->bytes,
+                              follows_donor(plan, slot)};
 }
 
 /* Writes a new value over an operand that dies there: that saves memory, and it is in cache. */
 static void reuse_operand(BufferPlan *plan, const Value *v)
 {
     const Instr *in = v->instr;
-    int64_t now = step_of(plan, in)->enter;
+    int64_t now = interval_of(plan, in)->enter;
     Slot *slot = slot_of(plan, v);
     if (in->shape->leaf_count * in->operand_count > MOST_PAIRS)
         return;
@@ -153,8 +195,10 @@ static void reuse_operand(BufferPlan *plan, const Value *v)
         const Value *old = dataflow_value(plan->flow, in->operands[i]);
         Slot *dying = old->bytes ? slot_of(plan, old) : NULL;
         if (dying && dying->location.kind == LOCATION_WORKSPACE && dying->allocation.end == now &&
+            dying->allocation.begin > donor_end(plan, slot) &&
             value_may_overwrite(plan->flow, v, old)) {
             dying->location = slot->location;
+            dying->donor = slot->donor;
             dying->allocation.kind = slot->allocation.kind;
             dying->allocation.end =
                 max64(slot->allocation.end, now + 1); /* So that it is taken once. */
@@ -166,14 +210,14 @@ static void reuse_operand(BufferPlan *plan, const Value *v)
 
 static void add_scratch(BufferPlan *plan, const Instr *in, int64_t bytes)
 {
-    Interval *step = step_of(plan, in);
+    Interval *interval = interval_of(plan, in);
     if (bytes <= 0)
         return;
-    step->scratch = NEW(plan->arena, Slot);
-    step->scratch->location.kind = LOCATION_WORKSPACE;
-    step->scratch->allocation =
-        (Allocation){step->enter, step->leave, aligned(bytes), .kind = TYPE_OPAQUE};
-    VEC_PUSH(plan->arena, &plan->allocations, &step->scratch->allocation);
+    interval->scratch = NEW(plan->arena, Slot);
+    interval->scratch->location.kind = LOCATION_WORKSPACE;
+    interval->scratch->allocation =
+        (Allocation){interval->enter, interval->leave, aligned(bytes), .kind = TYPE_OPAQUE};
+    VEC_PUSH(plan->arena, &plan->allocations, &interval->scratch->allocation);
 }
 
 typedef VEC(const Computation *) ComputationVec;
@@ -184,12 +228,12 @@ static ComputationVec lay_out_time(BufferPlan *plan, const Module *m)
     ComputationVec planned = {0};
     FOR_EACH_COMPUTATION(c, m) {
         if (call_node(plan->flow->calls, c)->has_buffers) {
-            measure_frame(plan, c);
+            measure_timeline(plan, c);
             VEC_PUSH(plan->arena, &planned, c);
         }
     }
     for (int64_t i = planned.count - 1; i >= 0; i--)
-        place_frame(plan, planned.at[i]);
+        place_timeline(plan, planned.at[i]);
     return planned;
 }
 
@@ -204,14 +248,17 @@ static bool make_slots(BufferPlan *plan, ComputationVec planned, Diags *diags)
         return diag_error(diags, computation_place(entry),
                           "a result of '%s' has no buffer of its own: run copy-insertion first",
                           entry->name);
+    note_donors(plan);
     FOR_EACH(c, planned)
         FOR_EACH(v, plan->flow->locals[(*c)->id])
             if ((*v)->bytes)
                 reuse_operand(plan, *v);
+    list_donors(plan);
     return true;
 }
 
-/* Until a result is computed, its memory can hold other arrays of its type. */
+/* Until a result is computed, its memory can hold other arrays of its type, unless its donor may be
+ * there. */
 static void enlist(BufferPlan *plan, Slot *slot, int64_t bytes)
 {
     if (slot->merged || !slot->allocation.bytes)
@@ -219,7 +266,8 @@ static void enlist(BufferPlan *plan, Slot *slot, int64_t bytes)
     if (slot->location.kind == LOCATION_WORKSPACE) {
         VEC_PUSH(plan->arena, &plan->allocations, &slot->allocation);
         slot->allocation.kind = bytes < SMALLEST_BORROWER ? TYPE_OPAQUE : slot->allocation.kind;
-    } else if (slot->location.kind == LOCATION_RESULT && bytes >= SMALLEST_BORROWER) {
+    } else if (slot->location.kind == LOCATION_RESULT && bytes >= SMALLEST_BORROWER &&
+               !follows_donor(plan, slot)) {
         VEC_PUSH(plan->arena, &plan->lenders, &slot->allocation);
         slot->allocation.bytes = bytes;
     }
@@ -237,20 +285,19 @@ static bool pack_slots(BufferPlan *plan, Diags *diags)
                       "'%s' needs more memory than 64 bits can address", entry->name);
 }
 
-const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scratch, void *context,
-                                 Diags *diags)
+const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scratch, Diags *diags)
 {
     BufferPlan *plan = NEW(arena, BufferPlan);
     plan->arena = arena;
     plan->flow = dataflow_analyze(arena, m);
     plan->aliasing = aliasing_analyze(arena, plan->flow);
-    plan->frames = NEW_ARRAY(arena, Timeline, m->id_limit);
+    plan->timelines = NEW_ARRAY(arena, Timeline, m->id_limit);
     plan->slots = NEW_ARRAY(arena, Slot, plan->aliasing->buffers.count);
     assert(!call_graph_find_shared(plan->flow->calls, m));
     ComputationVec planned = lay_out_time(plan, m);
     for (int64_t i = 0; scratch && i < planned.count; i++)
         FOR_EACH_INSTR(in, planned.at[i])
-            add_scratch(plan, in, scratch(in, context));
+            add_scratch(plan, in, scratch(arena, in));
     return make_slots(plan, planned, diags) && pack_slots(plan, diags) ? plan : NULL;
 }
 
@@ -281,8 +328,13 @@ Locations buffers_leaves(Arena *arena, const BufferPlan *plan, const Instr *in)
 
 Location buffers_scratch(const BufferPlan *plan, const Instr *in)
 {
-    const Slot *slot = step_of(plan, in)->scratch;
+    const Slot *slot = interval_of(plan, in)->scratch;
     return slot ? slot_location(slot) : (Location){0};
+}
+
+OutputDonors buffers_donors(const BufferPlan *plan)
+{
+    return (OutputDonors){plan->donors, plan->output_count};
 }
 
 int64_t buffers_workspace_bytes(const BufferPlan *plan)
@@ -306,9 +358,9 @@ static void print_slot(Buf *out, const Slot *slot, int64_t bytes)
                (long long)bytes);
 }
 
-static void print_frame(Buf *out, const BufferPlan *plan, const Computation *c)
+static void print_timeline(Buf *out, const BufferPlan *plan, const Computation *c)
 {
-    const Timeline *frame = frame_of(plan, c);
+    const Timeline *timeline = timeline_of(plan, c);
     ValueVec values = plan->flow->locals[c->id];
     int64_t next = 0;
     if (c == c->module->entry)
@@ -325,7 +377,7 @@ static void print_frame(Buf *out, const BufferPlan *plan, const Computation *c)
             value_print(out, v);
             print_slot(out, slot_of(plan, v), v->bytes);
         }
-        const Slot *scratch = frame->steps[in->id].scratch;
+        const Slot *scratch = timeline->intervals[in->id].scratch;
         if (scratch) {
             buf_printf(out, "  scratch of %%%s", in->name);
             print_slot(out, scratch, scratch->allocation.bytes);
@@ -336,6 +388,6 @@ static void print_frame(Buf *out, const BufferPlan *plan, const Computation *c)
 void buffers_print(Buf *out, const BufferPlan *plan)
 {
     for (const Computation *c = plan->flow->module->last; c; c = c->previous)
-        if (frame_of(plan, c)->steps)
-            print_frame(out, plan, c);
+        if (timeline_of(plan, c)->intervals)
+            print_timeline(out, plan, c);
 }

@@ -14,7 +14,7 @@ enum { BUFFER_ALIGNMENT = 64 }; /* Of every offset in the workspace. */
 
 typedef enum {
     LOCATION_NONE,      /* A token, or scratch that nobody asked for. */
-    LOCATION_PARAMETER, /* Never written. */
+    LOCATION_PARAMETER, /* Never written, unless the caller makes it a result too. */
     LOCATION_RESULT,    /* Other arrays may be here before the result is. */
     LOCATION_CONSTANT,
     LOCATION_WORKSPACE, /* An empty array is here too, at offset 0. */
@@ -33,18 +33,30 @@ typedef SLICE(Location) Locations;
 typedef struct BufferPlan BufferPlan;
 
 /* How many bytes of workspace an instruction wants for itself while it runs. */
-typedef int64_t ScratchSize(const Instr *in, void *context);
+typedef int64_t ScratchSize(Arena *arena, const Instr *in);
 
 /* Plans the computations that have buffers (analysis/call_graph.h). The module has been through
  * copy-insertion, and its shapes are static. `scratch` may be NULL.
  * Returns NULL after an error, such as a workspace too large to address. */
-const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scratch, void *context,
-                                 Diags *diags);
+const BufferPlan *buffers_assign(Arena *arena, const Module *m, ScratchSize *scratch, Diags *diags);
 
 /* Where an instruction's array is; for a tuple, each of its leaves, tokens included. */
 Location buffers_location(const BufferPlan *plan, const Instr *in);
 Locations buffers_leaves(Arena *arena, const BufferPlan *plan, const Instr *in);
 Location buffers_scratch(const BufferPlan *plan, const Instr *in);
+
+/* The input that the module gives up to an output, by input_output_alias or buffer_donor. The two
+ * keep their own locations. But with `in_place`, the output is first written when the input has
+ * been read for the last time, so the caller may give one buffer for both. */
+typedef struct {
+    int64_t input; /* -1 if there is none. */
+    int64_t bytes;
+    bool in_place;
+} OutputDonor;
+
+typedef SLICE(OutputDonor) OutputDonors;
+
+OutputDonors buffers_donors(const BufferPlan *plan); /* One for each output. */
 
 int64_t buffers_workspace_bytes(const BufferPlan *plan);
 int64_t buffers_constant_count(const BufferPlan *plan);

@@ -165,8 +165,7 @@ static int64_t count_faults(uint64_t random, const Pipeline *passes, Diags *diag
     module_normalize(m);
     ck_assert(pipeline_run(passes, m, (PipelineOptions){.verify_each = true}, diags));
 
-    Player p = {&arena, buffers_assign(&arena, m, NULL, NULL, diags), &random,
-                .last_serial = WIDTH};
+    Player p = {&arena, buffers_assign(&arena, m, NULL, diags), &random, .last_serial = WIDTH};
     ck_assert_ptr_nonnull(p.plan);
     Contents inputs = {{1, 2, 3}};
     p.cells[LOCATION_PARAMETER] = inputs.serials;

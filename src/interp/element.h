@@ -61,6 +61,9 @@ struct Operation {
 /* `apply` is NULL if the instruction is not elementwise, or has no meaning for its types. */
 Operation operation_of(const Instr *in);
 
+/* The same without an instruction: completes an operation whose types and attributes are set. */
+void operation_resolve(Operation *op, Opcode opcode);
+
 /* total = op(total, term), for an opcode of runtime/scalar.def. The result may be `total` itself.
  */
 Operation operation_accumulating(Opcode op, Type total, Type term);

@@ -217,19 +217,26 @@ static Type operand_type(const Instr *in, int index)
     return index < in->operand_count ? in->operands[index]->shape->type : in->shape->type;
 }
 
+void operation_resolve(Operation *op, Opcode opcode)
+{
+    op->functions = &functions[opcode];
+    op->apply = special[opcode] ? special[opcode] : arithmetic(op->functions, op->type);
+    if (opcode == OP_BITCAST_CONVERT && type_bytes(op->type) == type_bytes(op->result_type))
+        op->apply = reinterpret;
+}
+
 Operation operation_of(const Instr *in)
 {
     Operation op = {
-        .functions = &functions[in->op],
         .type = operand_type(in, 0),
         .second_type = operand_type(in, 1),
         .third_type = operand_type(in, 2),
         .result_type = in->shape->type,
     };
-    op.apply = special[in->op] ? special[in->op] : arithmetic(op.functions, op.type);
-    if (in->op == OP_BITCAST_CONVERT && type_bits(op.type) == type_bits(op.result_type) &&
-        type_bits(op.type) <= 64)
-        op.apply = reinterpret;
+    operation_resolve(&op, in->op);
+    if (in->op == OP_BITCAST_CONVERT &&
+        (type_bits(op.type) != type_bits(op.result_type) || type_bits(op.type) > 64))
+        op.apply = NULL;
     if (in->op == OP_COMPARE) {
         op.direction = attr_int(in, ATTR_DIRECTION);
         op.total_order = attr_int(in, ATTR_COMPARE_ORDER) == ORDER_TOTAL;

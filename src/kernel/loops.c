@@ -1,3 +1,11 @@
+/* A node belongs just inside the innermost loop that it varies with. Within a loop, what waits for
+ * an inner loop's result goes in a later *phase*, and the inner loops of one phase that have the
+ * same counter become one:
+ *
+ *     y[i,j] = x[i,j] - sum(x[i,:]) / sum(x[i,:]^2)      for i
+ *                                                            for j: a += x[i,j], b += x[i,j]^2
+ *                                                            q = a / b
+ *                                                            for j: y[i,j] = x[i,j] - q */
 #include "kernel/loops.h"
 
 enum {
@@ -11,7 +19,7 @@ typedef struct {
     int ready;        /*   how many of that loop's inner loops must run, one after another, first */
     int cost;         /* Of computing it from loads, within its own loop. */
     Loop *home, *home_parent; /* Where it was last computed, */
-    int64_t home_step;        /* and at which step. */
+    int64_t home_position;    /* and at which statement. */
 } Placement;
 
 typedef struct {
@@ -20,7 +28,7 @@ typedef struct {
     int64_t kept_bytes;
 } Arranger;
 
-/* A step that waits for `phase` rounds of inner loops. */
+/* A statement that waits for `phase` rounds of inner loops. */
 typedef struct {
     const Node *node;
     int phase;
@@ -41,12 +49,12 @@ static bool try_reload(Scope *s, const Node *n)
     if (!p->home || p->home_parent != s->parent || p->home->counter != s->loop->counter ||
         n->kind == NODE_FOLD || p->cost < KEEP_COST || n->type == TYPE_PRED)
         return false;
-    Statement *step = &p->home->steps.at[p->home_step];
+    Statement *statement = &p->home->statements.at[p->home_position];
     int64_t bytes = index_extent(s->loop->counter) * max64(type_bytes(n->type), 4);
-    if (!step->kept && s->a->kept_bytes + bytes > KEEP_BYTES)
+    if (!statement->kept && s->a->kept_bytes + bytes > KEEP_BYTES)
         return false;
-    s->a->kept_bytes += step->kept ? 0 : bytes;
-    step->kept = true;
+    s->a->kept_bytes += statement->kept ? 0 : bytes;
+    statement->kept = true;
     return true;
 }
 
@@ -82,29 +90,29 @@ static int collect(Scope *s, const Node *n)
     return p->ready;
 }
 
-static void add_step(Scope *s, const Pending *pending)
+static void add_statement(Scope *s, const Pending *pending)
 {
     Placement *p = &s->a->of[pending->node->id];
     if (!pending->reloaded) {
         p->home = s->loop;
         p->home_parent = s->parent;
-        p->home_step = s->loop->steps.count;
+        p->home_position = s->loop->statements.count;
     }
-    VEC_PUSH(s->a->arena, &s->loop->steps,
+    VEC_PUSH(s->a->arena, &s->loop->statements,
              (Statement){pending->node, .reloaded = pending->reloaded});
 }
 
-/* Adds `n` to a loop of this phase, whose steps begin at `first`. */
+/* Adds `n` to a loop of this phase, whose statements begin at `first`. */
 static void add_owner(Scope *s, const Node *n, int64_t first)
 {
     Loop *loop = NULL;
-    for (int64_t i = first; i < s->loop->steps.count && !loop; i++)
-        if (s->loop->steps.at[i].loop->counter == n->index)
-            loop = s->loop->steps.at[i].loop;
+    for (int64_t i = first; i < s->loop->statements.count && !loop; i++)
+        if (s->loop->statements.at[i].loop->counter == n->index)
+            loop = s->loop->statements.at[i].loop;
     if (!loop) {
         loop = NEW(s->a->arena, Loop);
         loop->counter = n->index;
-        VEC_PUSH(s->a->arena, &s->loop->steps, (Statement){.loop = loop});
+        VEC_PUSH(s->a->arena, &s->loop->statements, (Statement){.loop = loop});
     }
     VEC_PUSH(s->a->arena, &loop->owners, n);
     loop->reduces |= n->kind == NODE_REDUCE;
@@ -115,21 +123,21 @@ static void add_owner(Scope *s, const Node *n, int64_t first)
 
 /* In each phase, values and then loops. Stores come last, so that a kernel that works in place has
  * read an element before it writes it. */
-static void add_steps(Scope *s)
+static void add_statements(Scope *s)
 {
     for (int phase = 0; phase <= s->last_phase; phase++) {
         FOR_EACH(p, s->pending)
             if (p->phase == phase && p->node->kind != NODE_STORE &&
                 (p->reloaded || !node_is_loop(p->node)))
-                add_step(s, p);
-        int64_t first = s->loop->steps.count;
+                add_statement(s, p);
+        int64_t first = s->loop->statements.count;
         FOR_EACH(p, s->pending)
             if (p->phase == phase && !p->reloaded && node_is_loop(p->node))
                 add_owner(s, p->node, first);
     }
     FOR_EACH(p, s->pending)
         if (p->node->kind == NODE_STORE)
-            add_step(s, p);
+            add_statement(s, p);
 }
 
 static void arrange(Arranger *a, Loop *loop, Loop *parent, Nodes needed)
@@ -137,27 +145,36 @@ static void arrange(Arranger *a, Loop *loop, Loop *parent, Nodes needed)
     Scope s = {a, loop, parent, loop->counter ? -(loop->counter->loops << 1) : ~(LoopSet)0, {0}, 0};
     FOR_EACH(n, needed)
         collect(&s, *n);
-    add_steps(&s);
+    add_statements(&s);
     FOR_EACH(p, s.pending)
         a->of[p->node->id].available = true;
-    FOR_EACH(step, loop->steps) {
-        if (!step->loop)
+    FOR_EACH(statement, loop->statements) {
+        if (!statement->loop)
             continue;
         NodeVec inside = {0};
-        FOR_EACH(owner, step->loop->owners)
+        FOR_EACH(owner, statement->loop->owners)
             FOR_EACH(operand, (*owner)->operands)
                 VEC_PUSH(a->arena, &inside, *operand);
-        arrange(a, step->loop, loop, nodes_of(inside));
+        arrange(a, statement->loop, loop, nodes_of(inside));
     }
     FOR_EACH(p, s.pending)
         a->of[p->node->id].available = false;
 }
 
-Kernel loops_arrange(Arena *arena, const Nest *nest)
+Kernel loops_arrange(Arena *arena, const Nest *nest, bool keep_rows)
 {
-    Arranger a = {arena, NEW_ARRAY(arena, Placement, nest->graph.nodes.count), 0};
+    Arranger a = {arena, NEW_ARRAY(arena, Placement, nest->graph.nodes.count),
+                  keep_rows ? 0 : KEEP_BYTES};
     Kernel kernel = {NEW(arena, Loop), (int)nest->graph.nodes.count, .mask_bits = nest->packed_bits,
                      .tasks = 1};
     arrange(&a, kernel.body, NULL, nodes_of(nest->effects));
     return kernel;
+}
+
+void loop_clear_vectors(Loop *loop)
+{
+    loop->vectors = 0;
+    FOR_EACH(statement, loop->statements)
+        if (statement->loop)
+            loop_clear_vectors(statement->loop);
 }

@@ -1,4 +1,4 @@
-/* The loops of a kernel as a tree of steps in order, and how each loop runs. */
+/* The loops of a kernel as a tree of statements in order, and how each loop runs. */
 #pragma once
 
 #include "kernel/lower.h"
@@ -19,7 +19,7 @@ typedef struct {
 struct Loop {
     const Index *counter; /* NULL for the kernel as a whole. */
     NodeVec owners;       /* The loop nodes that it runs side by side. */
-    VEC(Statement) steps;
+    VEC(Statement) statements;
     Iteration iteration;
     bool reduces, folds; /* It has an owner of that kind. */
     int vectors;         /* How many each iteration handles; 0 if this loop is not in vectors. */
@@ -37,20 +37,23 @@ typedef struct {
 } Kernel;
 
 /* Puts each node in the outermost loop that it can be in, and merges loops over the same range that
- * do not wait for each other. */
-Kernel loops_arrange(Arena *arena, const Nest *nest);
+ * do not wait for each other. Without `keep_rows`, no statement is kept or reloaded. */
+Kernel loops_arrange(Arena *arena, const Nest *nest, bool keep_rows);
 
-/* Chooses the loops that run in vectors, and those that threads share. */
-void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share);
+/* Once its vectors are chosen and its cycles counted, chooses the loops that threads share. */
+void loops_share(Kernel *kernel);
 
-/* Whether nothing later in the kernel needs the loop to have run. */
-bool loop_only_stores(const Loop *loop);
+/* Whether it stores without being shared or having a shared loop inside, so that where all tasks
+ * come by, only the first may run it. */
+bool statement_is_for_one_task(const Statement *statement);
 
-/* Whether a vector of elements this far apart is loaded whole rather than lane by lane. */
-static inline bool stride_is_short(int64_t stride)
+/* Whether its iterations may run side by side, as the lanes of vectors or blocks. */
+static inline bool loop_may_use_lanes(const Loop *loop)
 {
-    return stride == 1 || stride == 2 || stride == -1;
+    return !loop->folds && loop->iteration != ITERATE_IN_ORDER && loop->iteration != ITERATE_ROWS;
 }
+
+void loop_clear_vectors(Loop *loop); /* In it and in those inside it. */
 
 /* How many elements one iteration handles. */
 static inline int64_t loop_step(const Kernel *kernel, const Loop *loop)

@@ -36,7 +36,8 @@ typedef struct {
 struct Run {
     Plan plan;
     Task *task;
-    void *context;
+    void *task_context;
+    Context *context;
     Program **programs; /* Parallel to the plan's modules. */
     Seat *seats;
     int seat_count;
@@ -149,7 +150,7 @@ bool worker_run(Worker *w, Tensor *const *inputs, Tensor **outputs)
 static void *work(void *seat)
 {
     Seat *s = seat;
-    bool ok = s->worker.program && s->run->task(&s->worker, s->run->context);
+    bool ok = s->worker.program && s->run->task(&s->worker, s->run->task_context);
     settle(s, ok, buf_view(&s->printed));
     return NULL;
 }
@@ -189,7 +190,8 @@ static void make_programs(Run *run, RunOptions options)
 {
     Plan *plan = &run->plan;
     int threads = options.threads ? options.threads : runtime_cpu_count();
-    options.threads = max64(threads / run->seat_count, 1);
+    options.context = run->context =
+        context_new(max64(threads / run->seat_count, 1), run->seat_count);
     options.has_peers = plan->modules.count > 1;
     run->programs = NEW_ARRAY(&plan->arena, Program *, plan->modules.count);
     for (Seat *s = run->seats; s < run->seats + run->seat_count; s++) {
@@ -270,6 +272,7 @@ static bool run_plan(Cluster *cluster, Run *run, ClusterOptions options, Buf *pr
     }
     for (int i = 0; i < run->plan.modules.count; i++)
         program_free(run->programs[i]);
+    context_free(run->context);
     return ok;
 }
 
@@ -282,7 +285,7 @@ bool cluster_run(Cluster *cluster, Modules modules, ClusterOptions options, Task
                            (long long)options.devices, mpi->size, mpi->size == 1 ? "" : "es");
     if (mpi && !options.timeout)
         options.timeout = MPI_TIMEOUT;
-    Run run = {.task = task, .context = context};
+    Run run = {.task = task, .task_context = context};
     bool planned = fits && host_options_check(options.host, diags) &&
                    plan_make(&run.plan, modules, mpi ? mpi->size : options.devices, diags);
     bool ok = planned ? run_plan(cluster, &run, options, printed, diags)

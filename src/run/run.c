@@ -12,6 +12,7 @@ struct Program {
     ShapeList inputs, outputs;
     Module *prepared;       /* By the CPU backend's passes. */
     Executable *executable; /* NULL for the interpreter. */
+    Context *own_context;
 };
 
 static bool upgrade(Module *m, Diags *diags)
@@ -43,9 +44,11 @@ static bool all_runnable(Program *p, Diags *diags)
 static bool compile(Program *p, Diags *diags)
 {
     CpuOptions options = {.profile = p->options.profile,
-                          .threads = p->options.threads,
                           .seed = p->options.seed,
+                          .custom_calls = p->options.custom_calls,
                           .progress = p->options.progress};
+    if (!p->options.context)
+        p->options.context = p->own_context = context_new(p->options.threads, 1);
     p->prepared = module_clone(p->module);
     return cpu_prepare(p->prepared, (PipelineOptions){.has_peers = p->options.has_peers}, diags) &&
            (p->executable = cpu_compile(p->prepared, options, diags));
@@ -72,7 +75,8 @@ void program_free(Program *p)
 {
     if (!p)
         return;
-    cpu_free(p->executable);
+    executable_free(p->executable);
+    context_free(p->own_context);
     module_free(p->prepared);
     module_free(p->module);
     arena_free(&p->arena);
@@ -96,8 +100,14 @@ ShapeList program_outputs(const Program *p)
 
 void program_print_profile(Buf *out, const Program *p)
 {
-    if (p->executable)
-        cpu_print_profile(out, p->executable);
+    if (p->executable && p->options.profile)
+        executable_print_profile(out, p->executable);
+}
+
+int64_t program_donor(const Program *p, int64_t output)
+{
+    const Executable *exe = p->executable;
+    return exe && exe->donors.at[output].in_place ? exe->donors.at[output].input : -1;
 }
 
 /* Counts `*skip` down over the arrays in a shape. If it reaches one, `path` leads there. */
@@ -153,9 +163,9 @@ typedef struct {
     Diags *diags;
     Arena arena;
     VEC(Tensor *) held; /* Released at its end. */
-} Run;
+} Invocation;
 
-static bool lacks_memory(Run *r)
+static bool lacks_memory(Invocation *r)
 {
     const Instr *root = r->program->module->entry->root;
     return diag_error(r->diags, instr_place(root),
@@ -164,7 +174,7 @@ static bool lacks_memory(Run *r)
 }
 
 /* Takes over a reference. NULL is reported as a lack of memory. */
-static Tensor *hold(Run *r, Tensor *t)
+static Tensor *hold(Invocation *r, Tensor *t)
 {
     if (t)
         VEC_PUSH(&r->arena, &r->held, t);
@@ -174,7 +184,7 @@ static Tensor *hold(Run *r, Tensor *t)
 }
 
 /* The inputs are borrowed, not retained, since other threads may have them too. */
-static bool interpret(Run *r, Device *device, Tensor *const *inputs, Tensor **outputs)
+static bool interpret(Invocation *r, Device *device, Tensor *const *inputs, Tensor **outputs)
 {
     const Program *p = r->program;
     InstrVec parameters = p->module->entry->parameters;
@@ -189,7 +199,10 @@ static bool interpret(Run *r, Device *device, Tensor *const *inputs, Tensor **ou
         if (!(arguments[i] = hold(r, tensor_assemble(parameters.at[i]->shape, &next))))
             return false;
     tensors_release(outputs, p->outputs.count);
-    InterpOptions options = {.device = device, .seed = p->options.seed, .trap = p->options.trap};
+    InterpOptions options = {.device = device,
+                             .seed = p->options.seed,
+                             .trap = p->options.trap,
+                             .custom_calls = p->options.custom_calls};
     Tensor *result = interp_run(p->module, arguments, options, r->diags);
     if (!result)
         return false;
@@ -203,7 +216,7 @@ static bool interpret(Run *r, Device *device, Tensor *const *inputs, Tensor **ou
 /* Compiled code takes and gives an array at its bounds, and then an s32 for each dynamic size. */
 typedef VEC(void *) Pointers;
 
-static int32_t *add_array(Run *r, Pointers *list, const Shape *shape, const Tensor *padded)
+static int32_t *add_array(Invocation *r, Pointers *list, const Shape *shape, const Tensor *padded)
 {
     int32_t *sizes = shape->dynamic ? NEW_ARRAY(&r->arena, int32_t, shape->rank) : NULL;
     VEC_PUSH(&r->arena, list, padded->data);
@@ -213,7 +226,7 @@ static int32_t *add_array(Run *r, Pointers *list, const Shape *shape, const Tens
     return sizes;
 }
 
-static bool add_input(Run *r, Pointers *list, const Shape *shape, const Tensor *array)
+static bool add_input(Invocation *r, Pointers *list, const Shape *shape, const Tensor *array)
 {
     const Tensor *padded = shape->dynamic ? hold(r, tensor_resize(array, shape->dims)) : array;
     int32_t *sizes = padded ? add_array(r, list, shape, padded) : NULL;
@@ -222,7 +235,7 @@ static bool add_input(Run *r, Pointers *list, const Shape *shape, const Tensor *
     return padded;
 }
 
-static bool reserve_output(Run *r, const Shape *shape, Tensor **output)
+static bool reserve_output(Invocation *r, const Shape *shape, Tensor **output)
 {
     const Tensor *old = *output;
     if (old && old->references == 1 && !old->borrowed && old->type == shape->type &&
@@ -232,7 +245,7 @@ static bool reserve_output(Run *r, const Shape *shape, Tensor **output)
     return (*output = tensor_new(shape->type, shape->dims)) || lacks_memory(r);
 }
 
-static bool crop_output(Run *r, const Shape *shape, const int32_t *sizes, Tensor **output)
+static bool crop_output(Invocation *r, const Shape *shape, const int32_t *sizes, Tensor **output)
 {
     int64_t *dims = COPY_ARRAY(&r->arena, shape->dims.at, shape->rank);
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -248,7 +261,7 @@ static bool crop_output(Run *r, const Shape *shape, const int32_t *sizes, Tensor
     return (*output = tensor_resize(padded, (Ints){dims, shape->rank})) || lacks_memory(r);
 }
 
-static bool execute(Run *r, Device *device, Tensor *const *inputs, Tensor **outputs)
+static bool execute(Invocation *r, Device *device, Tensor *const *inputs, Tensor **outputs)
 {
     const Program *p = r->program;
     Pointers in = {0}, out = {0};
@@ -257,11 +270,14 @@ static bool execute(Run *r, Device *device, Tensor *const *inputs, Tensor **outp
             return false;
     int32_t **sizes = NEW_ARRAY(&r->arena, int32_t *, p->outputs.count);
     for (int64_t i = 0; i < p->outputs.count; i++) {
-        if (!reserve_output(r, p->outputs.at[i], &outputs[i]))
+        int64_t donor = program_donor(p, i);
+        bool is_donated = donor >= 0 && outputs[i] == inputs[donor];
+        if (!is_donated && !reserve_output(r, p->outputs.at[i], &outputs[i]))
             return false;
         sizes[i] = add_array(r, &out, p->outputs.at[i], outputs[i]);
     }
-    if (!cpu_run(p->executable, device, (const void *const *)in.at, out.at, r->diags))
+    if (!executable_run(p->executable, p->options.context, device, (const void *const *)in.at,
+                        out.at, r->diags))
         return false;
     for (int64_t i = 0; i < p->outputs.count; i++)
         if (sizes[i] && !crop_output(r, p->outputs.at[i], sizes[i], &outputs[i]))
@@ -275,7 +291,7 @@ bool program_run(const Program *p, Device *device, Tensor *const *inputs, Tensor
     for (int64_t i = 0; i < p->inputs.count; i++)
         if (!program_check_input(p, i, inputs[i], "its input", diags))
             return false;
-    Run r = {.program = p, .diags = diags};
+    Invocation r = {.program = p, .diags = diags};
     bool ok = (p->executable ? execute : interpret)(&r, device, inputs, outputs);
     tensors_release(r.held.at, r.held.count);
     arena_free(&r.arena);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cpu/compile.h"
+#include "exec/context.h"
 #include "interp/interp.h"
 
 typedef enum { BACKEND_CPU, BACKEND_INTERPRETER } Backend;
@@ -11,8 +12,10 @@ typedef enum { BACKEND_CPU, BACKEND_INTERPRETER } Backend;
 /* `(RunOptions){0}` is the default. */
 typedef struct {
     Backend backend;
-    int threads;    /* Of the CPU backend; 0 is every CPU that the process may use. */
-    bool profile;   /* The CPU backend times its kernels. */
+    Context *context; /* Where the CPU backend runs; it outlives the program. NULL makes one. */
+    int threads;      /* Of that one; 0 is every CPU that the process may use. */
+    const CustomCalls *custom_calls; /* May be NULL. It outlives the program. */
+    bool profile;                    /* The CPU backend times its kernels. */
     bool has_peers; /* Other devices run other modules, so no collective may be dropped. */
     Trap trap;      /* Of the interpreter. */
     uint64_t seed;  /* Of `rng`. */
@@ -40,9 +43,14 @@ bool program_check_input(const Program *p, int64_t input, const Tensor *array, c
 /* The time that each kernel has taken so far, if the program was made with `profile`. */
 void program_print_profile(Buf *out, const Program *p);
 
+/* The input that the module donates to this output, if the backend can compute the one in the
+ * other's memory; else -1. */
+int64_t program_donor(const Program *p, int64_t output);
+
 /* Computes the outputs. An input that does not fit its shape is an error; inputs are only read.
- * Each of `outputs` is NULL or left from an earlier run, whose memory may be used again. The caller
- * releases them, also after a failure; they borrow nothing. `device` may be NULL for a module that
- * runs alone. Threads may run one program at once, each with its own device. */
+ * Each of `outputs` is NULL or left from an earlier run, whose memory may be used again; or it is
+ * a reference to its donor, which is then overwritten. The caller releases them, also after a
+ * failure; no other borrows anything. `device` may be NULL for a module that runs alone. Threads
+ * may run one program at once, each with its own device. */
 bool program_run(const Program *p, Device *device, Tensor *const *inputs, Tensor **outputs,
                  Diags *diags);

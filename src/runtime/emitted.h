@@ -25,6 +25,7 @@ SCALAR_TYPE(_Complex double, c128);
 #define EPILOGUE(name)                                                                             \
     void name(UNUSED void *env, UNUSED s64 row_begin, UNUSED s64 row_end, UNUSED s64 column_begin, \
               UNUSED s64 column_end)
+#define COMPARATOR(name) void name(UNUSED const void *context, UNUSED void *env)
 
 /* Of indices, which are not negative. */
 #define DIV(x, y) ((s64)((u64)(x) / (y)))
@@ -46,27 +47,11 @@ SCALAR_TYPE(_Complex double, c128);
     UNUSED Runtime *rt = (run)->rt;                                                                \
     UNUSED void *const *in = (void *const *)(run)->inputs, *const *out = (run)->outputs;           \
     UNUSED void *const *constants = (void *const *)(run)->constants;                               \
+    UNUSED const volatile int *stopped = (run)->stopped;                                           \
     UNUSED char *ws = (run)->workspace
 
 static inline s64 clamp(s64 x, s64 low, s64 high)
 {
     x = x < low ? low : x;
     return x > high ? high : x;
-}
-
-static inline void copy_task(UNUSED Runtime *rt, void *env, s64 begin, s64 end)
-{
-    char **arrays = env;
-    __builtin_memcpy(arrays[0] + begin, arrays[1] + begin, end - begin);
-}
-
-static inline void copy_large(Runtime *rt, void *to, const void *from, s64 bytes)
-{
-    rt->parallel(rt, copy_task, (const void *[]){to, from}, bytes, 1 << 16);
-}
-
-static void copy_rows(char *to, s64 stride, const char *from, s64 bytes, s64 rows)
-{
-    for (s64 row = 0; row < rows; row++)
-        __builtin_memcpy(to + row * stride, from + row * bytes, bytes);
 }

@@ -59,8 +59,9 @@ typedef struct {
     unsigned long long infinity; /* For RT_FLOAT_CANONICAL: larger magnitudes are NaN. */
 } RtKey;
 
-/* Whether the elements at flat index i of the operands belong before those at j. */
-typedef int RtLess(void *const *operands, int64_t i, int64_t j);
+/* `elements` is an array of pointers: to two elements of each operand, and last to a byte, which is
+ * set to whether the first of each pair belong before the second. */
+typedef void RtComparator(const void *context, void *elements);
 
 /* A stable sort along the middle axis of arrays of [outer, length, inner]. The order is that of
  * the keys, most significant first, or if there are none, that of `less`. */
@@ -69,7 +70,8 @@ typedef struct {
     int operand_count, key_count;
     const int *element_bytes;
     const RtKey *keys;
-    RtLess *less;
+    RtComparator *less;
+    const void *context; /* For `less`. */
 } RtSort;
 
 /* The first k of each row of [rows, length] in the key's order; of equals, the earlier. */
@@ -108,10 +110,6 @@ struct Runtime {
 
     LapackStatus (*lapack)(const LapackCall *call, const void *const *operands,
                            void *const *results);
-
-    /* Compiled code puts the status of a call that fails here, and goes on. Whoever runs it should
-     * look, and clear it. */
-    LapackStatus failure;
 
     /* The runtime's own. */
     int threads;

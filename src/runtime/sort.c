@@ -254,9 +254,17 @@ static Row sorting_row(const Sorting *job, int operand)
 static bool sorting_less(const void *context, Item a, Item b)
 {
     const Sorting *job = context;
-    int64_t step = job->s->inner;
-    return job->s->less(job->operands, job->origin + (int64_t)a * step,
-                        job->origin + (int64_t)b * step);
+    int count = 2 * job->s->operand_count;
+    const void *elements[count + 1];
+    char is_less = 0;
+    for (int i = 0; i < count; i += 2) {
+        Row row = sorting_row(job, i / 2);
+        elements[i] = row.first + (int64_t)a * row.step;
+        elements[i + 1] = row.first + (int64_t)b * row.step;
+    }
+    elements[count] = &is_less;
+    job->s->less(job->s->context, elements);
+    return is_less;
 }
 
 static void sort_task(Runtime *rt, void *env, int64_t begin, int64_t end)

@@ -45,12 +45,12 @@ static const struct {
 };
 
 /* Sorts two interleaved rows, with their positions, and checks order and stability. */
-static void check_sort(Runtime *rt, Type type, RtKey key, int64_t length, RtLess *less)
+static void check_sort(Runtime *rt, Type type, RtKey key, int64_t length, RtComparator *less)
 {
     static int positions[2 * LONGEST], order[2 * LONGEST];
     for (int i = 0; i < 2 * length; i++)
         positions[i] = i;
-    RtSort s = {1, length, 2, 2, !less, (int[]){type_bytes(type), sizeof(int)}, &key, less};
+    RtSort s = {1, length, 2, 2, !less, (int[]){type_bytes(type), sizeof(int)}, &key, less, NULL};
     void *x = random_elements(type, 2 * length), *sorted = malloc(2 * length * type_bytes(type));
     void *scratch = malloc(sort_scratch_bytes(&s) + 1);
     rt->sort(rt, &s, (void *[]){x, positions}, (void *[]){sorted, order}, scratch);
@@ -68,9 +68,10 @@ static void check_sort(Runtime *rt, Type type, RtKey key, int64_t length, RtLess
     free(scratch);
 }
 
-static int less_unsigned(void *const *operands, int64_t i, int64_t j)
+static void less_unsigned(UNUSED const void *context, void *elements)
 {
-    return ((uint32_t *)operands[0])[i] < ((uint32_t *)operands[0])[j];
+    uint32_t **x = elements;
+    *(bool *)x[4] = *x[0] < *x[1];
 }
 
 TEST(sorting_is_ordered_and_stable)
@@ -96,7 +97,7 @@ TEST(top_k_is_the_start_of_a_stable_sort)
     for (int c = 0; c < COUNT_OF(cases); c++) {
         int bytes = type_bytes(cases[c].type);
         void *x = random_elements(cases[c].type, LENGTH);
-        RtSort s = {1, LENGTH, 1, 2, 1, (int[]){bytes, sizeof(int)}, &cases[c].key, NULL};
+        RtSort s = {1, LENGTH, 1, 2, 1, (int[]){bytes, sizeof(int)}, &cases[c].key, NULL, NULL};
         rt->sort(rt, &s, (void *[]){x, positions}, (void *[]){sorted, order}, NULL);
         for (int64_t k = 1; k < 7 * (int64_t)LENGTH; k *= 7) {
             RtTopK t = {1, LENGTH, rt_min(k, LENGTH), cases[c].key};

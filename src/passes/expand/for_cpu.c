@@ -32,13 +32,16 @@ static const PipelineStep steps[] = {
 
 const PipelineStep expand_for_cpu_steps = ONCE("expand-for-cpu", steps);
 
-/* What comes before the steps. A schedule or a donation that was made for other instructions and
- * layouts would mean nothing after them. */
+/* What comes before the steps. A schedule that was made for other instructions would mean nothing
+ * after them, nor would a donation once dynamic sizes have become arrays of their own. */
 bool pass_expand_for_cpu(UNUSED PassContext *cx, Module *m)
 {
     int64_t attributes = m->attrs.count;
     module_set_attr(m, ATTR_IS_SCHEDULED, (AttrValue){.number = false});
-    module_set_attr(m, ATTR_INPUT_OUTPUT_ALIAS, (AttrValue){0});
-    module_set_attr(m, ATTR_BUFFER_DONOR, (AttrValue){0});
+    Signature signature = computation_signature(m->entry);
+    if (signature.parameters->has_dynamic || signature.result->has_dynamic) {
+        module_set_attr(m, ATTR_INPUT_OUTPUT_ALIAS, (AttrValue){0});
+        module_set_attr(m, ATTR_BUFFER_DONOR, (AttrValue){0});
+    }
     return m->attrs.count < attributes;
 }

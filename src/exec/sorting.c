@@ -1,11 +1,9 @@
-/* Sorts and top-k as calls to the runtime. A comparator that orders by keys in a standard way is
- * recognized, and never runs. */
-#include "cpu/library_calls.h"
+/* A comparator that orders by keys in a standard way is recognized, and never runs. */
+#include "exec/sorting.h"
 
 #include "custom/custom_call.h"
 #include "runtime/sort.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum { MAX_KEYS = 16 };
@@ -131,104 +129,39 @@ static Keys keys_of(const Instr *sort)
     return (Keys){0};
 }
 
-bool sort_has_keys(const Instr *sort)
+const RtSort *sort_describe(Arena *arena, const Instr *sort)
 {
-    return keys_of(sort).count > 0;
-}
-
-static void emit_key(Buf *out, RtKey key)
-{
-    static const char *const orders[] = {"RT_UNSIGNED", "RT_SIGNED", "RT_FLOAT_TOTAL",
-                                         "RT_FLOAT_CANONICAL"};
-    buf_printf(out, "{%d, %s, %d, %d, %#llx}", key.operand, orders[key.order], key.bits,
-               key.descending, key.infinity);
-}
-
-static RtSort sort_describe(const Instr *in)
-{
-    const Shape *shape = in->operands[0]->shape;
-    int64_t axis = attr_ints(in, ATTR_DIMENSIONS).at[0];
-    if (shape->element_count == 0)
-        return (RtSort){0};
-    int64_t outer = ints_product((Ints){shape->dims.at, axis}), length = shape->dims.at[axis];
-    return (RtSort){
-        .outer = outer, .length = length, .inner = shape->element_count / outer / length};
-}
-
-int64_t sort_call_scratch_bytes(const Instr *in)
-{
-    RtSort s = sort_describe(in);
-    return sort_scratch_bytes(&s);
-}
-
-bool sort_emit(Buf *out, const LibraryCall *call, unsigned *uses, UNUSED Diags *diags)
-{
-    const Instr *in = call->in;
-    RtSort s = sort_describe(in);
-    Keys keys = keys_of(in);
-    *uses |= USES_SORT;
-    buf_text(out, "    static const int element_bytes[] = {");
-    for (int i = 0; i < in->operand_count; i++)
-        buf_printf(out, "%s%d", i ? ", " : "", type_bytes(in->operands[i]->shape->type));
-    for (int i = 0; i < keys.count; i++) {
-        buf_text(out, i ? ", " : "};\n    static const RtKey keys[] = {");
-        emit_key(out, keys.at[i]);
+    const Shape *shape = sort->operands[0]->shape;
+    int64_t axis = attr_ints(sort, ATTR_DIMENSIONS).at[0];
+    int *element_bytes = NEW_ARRAY(arena, int, sort->operand_count);
+    for (int i = 0; i < sort->operand_count; i++)
+        element_bytes[i] = type_bytes(sort->operands[i]->shape->type);
+    Keys keys = keys_of(sort);
+    RtSort s = {.operand_count = sort->operand_count,
+                .key_count = keys.count,
+                .element_bytes = element_bytes,
+                .keys = COPY_ARRAY(arena, keys.at, keys.count)};
+    if (shape->element_count > 0) {
+        s.outer = ints_product((Ints){shape->dims.at, axis});
+        s.length = shape->dims.at[axis];
+        s.inner = shape->element_count / s.outer / s.length;
     }
-    buf_printf(out,
-               "};\n    static const RtSort sort = {%" PRId64 ", %" PRId64 ", %" PRId64
-               ", %d, %d, element_bytes, %s, %s};\n",
-               s.outer, s.length, s.inner, in->operand_count, keys.count, keys.count ? "keys" : "0",
-               keys.count ? "0" : call->comparator);
-    emit_addresses(out, "unsorted", call->operands, in->operand_count);
-    emit_addresses(out, "sorted", call->results, in->operand_count);
-    buf_printf(out, "    rt->sort(rt, &sort, unsorted, sorted, %s);\n", call_scratch(call));
-    return true;
+    return COPY_ARRAY(arena, &s, 1);
 }
 
-/* The verifier knows nothing of a custom call's shapes. */
-static bool top_k_check(const Instr *in, Diags *diags)
+const RtTopK *top_k_describe(Arena *arena, const Instr *in, Diags *diags)
 {
-    CustomCall described;
-    Arena arena = {0};
-    bool ok = in->op != OP_CUSTOM_CALL || custom_call_describe(&arena, in, NULL, &described, diags);
-    arena_free(&arena);
-    if (!ok)
-        return false;
-    const Shape *x = in->operands[0]->shape;
-    if (!sort_takes_type(x->type) || x->dims.at[x->rank - 1] > INT32_MAX)
-        return diag_error(diags, instr_place(in), "the cpu backend cannot select the top k of %.*s",
-                          STR_ARGS(x->text));
-    return true;
-}
-
-static RtTopK top_k_describe(const Instr *in)
-{
+    CustomCall checked; /* The verifier knows nothing of a custom call's shapes. */
+    if (in->op == OP_CUSTOM_CALL && !custom_call_describe(arena, in, NULL, &checked, diags))
+        return NULL;
     const Shape *x = in->operands[0]->shape, *values = in->shape->elements.at[0];
-    int64_t k = values->dims.at[x->rank - 1];
+    int64_t length = x->dims.at[x->rank - 1], k = values->dims.at[x->rank - 1];
+    if (!sort_takes_type(x->type) || length > INT32_MAX) {
+        diag_error(diags, instr_place(in), "the cpu backend cannot select the top k of %.*s",
+                   STR_ARGS(x->text));
+        return NULL;
+    }
     bool largest = in->op != OP_TOPK || attr_int(in, ATTR_LARGEST);
-    return (RtTopK){k ? values->element_count / k : 0, x->dims.at[x->rank - 1], k,
-                    key_of_type(x->type, true, largest)};
-}
-
-int64_t top_k_call_scratch_bytes(const Instr *in)
-{
-    Diags ignored = {0}; /* top_k_emit will say so. */
-    RtTopK t = top_k_check(in, &ignored) ? top_k_describe(in) : (RtTopK){0};
-    diags_free(&ignored);
-    return top_k_scratch_bytes(&t);
-}
-
-bool top_k_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diags)
-{
-    if (!top_k_check(call->in, diags))
-        return false;
-    RtTopK t = top_k_describe(call->in);
-    *uses |= USES_TOP_K;
-    buf_printf(out, "    static const RtTopK top_k = {%" PRId64 ", %" PRId64 ", %" PRId64 ", ",
-               t.rows, t.length, t.k);
-    emit_key(out, t.key);
-    buf_printf(out, "};\n    rt->top_k(rt, &top_k, %s, %s, (int *)(%s), %s);\n",
-               call->operands[0].address, call->results[0].address, call->results[1].address,
-               call_scratch(call));
-    return true;
+    RtTopK t = {k ? values->element_count / k : 0, length, k, key_of_type(x->type, true, largest)};
+    return COPY_ARRAY(arena, &t, 1);
 }

@@ -1,51 +1,50 @@
-/* Dots and convolutions as the runtime's contractions. A convolution is a contraction whose loops
- * over the result and over the window both step through the input. */
-#include "cpu/library_calls.h"
+/* A convolution is a contraction whose loops over the result and over the window both step through
+ * the input. */
+#include "exec/product.h"
 
 #include "runtime/winograd_plan.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct {
     RtAxis at[MAX_RANK + 1];
     int64_t count;
-} Loops;
+} LoopGroup;
 
 typedef struct {
-    Loops batch, rows, columns, depth;
+    LoopGroup batch, rows, columns, depth;
     int64_t lhs_offset, rhs_offset, out_offset;
     bool swapped; /* The contraction's lhs is the instruction's rhs. */
-} Nest;
+} ProductLoops;
 
 typedef struct {
     int64_t lhs[MAX_RANK], rhs[MAX_RANK], out[MAX_RANK];
 } Strides;
 
-static void strides_fill(int64_t *strides, const Shape *shape, const LibraryArray *array)
+static void strides_fill(int64_t *strides, const Shape *shape, const StridedArray *array)
 {
     int64_t dense = shape->element_count > 0;
     for (int i = shape->rank - 1; i >= 0; dense *= shape->dims.at[i--])
         strides[i] = array && array->strides.count ? array->strides.at[i] : dense;
 }
 
-/* Without a call, every array is row-major. */
-static Strides strides_of(const Instr *in, const LibraryCall *call)
+/* Without `arrays`, all are row-major. */
+static Strides strides_of(const Instr *in, const StridedArray *arrays)
 {
     Strides s;
-    strides_fill(s.lhs, in->operands[0]->shape, call ? &call->operands[0] : NULL);
-    strides_fill(s.rhs, in->operands[1]->shape, call ? &call->operands[1] : NULL);
-    strides_fill(s.out, in->shape, call ? &call->results[0] : NULL);
+    strides_fill(s.lhs, in->operands[0]->shape, arrays ? &arrays[0] : NULL);
+    strides_fill(s.rhs, in->operands[1]->shape, arrays ? &arrays[1] : NULL);
+    strides_fill(s.out, in->shape, arrays ? &arrays[2] : NULL);
     return s;
 }
 
-static void loops_add(Loops *loops, int64_t size, int64_t lhs, int64_t rhs, int64_t out)
+static void loops_add(LoopGroup *loops, int64_t size, int64_t lhs, int64_t rhs, int64_t out)
 {
     if (size != 1)
         loops->at[loops->count++] = (RtAxis){size, lhs, rhs, out};
 }
 
-static int64_t loops_size(const Loops *loops)
+static int64_t loops_size(const LoopGroup *loops)
 {
     int64_t size = 1;
     for (int64_t i = 0; i < loops->count; i++)
@@ -53,7 +52,7 @@ static int64_t loops_size(const Loops *loops)
     return size;
 }
 
-static void dot_nest(const Instr *in, const Strides *s, Nest *n)
+static void dot_nest(const Instr *in, const Strides *s, ProductLoops *n)
 {
     const Shape *lhs = in->operands[0]->shape, *rhs = in->operands[1]->shape;
     Ints lhs_batch = attr_ints(in, ATTR_LHS_BATCH_DIMS),
@@ -78,21 +77,16 @@ static void dot_nest(const Instr *in, const Strides *s, Nest *n)
 DotSizes dot_sizes(const Instr *dot)
 {
     Strides s = strides_of(dot, NULL);
-    Nest n = {0};
+    ProductLoops n = {0};
     dot_nest(dot, &s, &n);
     return (DotSizes){loops_size(&n.batch), loops_size(&n.rows), loops_size(&n.columns),
                       loops_size(&n.depth)};
 }
 
-static int64_t gcd(int64_t a, int64_t b)
-{
-    return b ? gcd(b, a % b) : a;
-}
-
 /* After how many steps of this size one is back at the same place among the input's holes. */
 static int64_t period(WindowDim w, int64_t step)
 {
-    return w.base_dilation / gcd(step, w.base_dilation);
+    return w.base_dilation / gcd64(step, w.base_dilation);
 }
 
 int64_t window_phase_count(Window window)
@@ -105,7 +99,8 @@ int64_t window_phase_count(Window window)
 
 /* Adds the loops of spatial axis `d` for the results phase, phase + period, ..., and for the taps
  * of the window that meet elements of the input there, not holes. */
-static void conv_add_spatial(const Instr *in, const Strides *s, int d, int64_t phase, Nest *n)
+static void conv_add_spatial(const Instr *in, const Strides *s, int d, int64_t phase,
+                             ProductLoops *n)
 {
     const DimLabels *labels = attr(in, ATTR_DIM_LABELS).labels;
     WindowDim w = attr(in, ATTR_WINDOW).window.at[d];
@@ -133,7 +128,7 @@ static void conv_add_spatial(const Instr *in, const Strides *s, int d, int64_t p
 }
 
 /* Returns false if there are no more than `phase` phases. */
-static bool conv_nest(const Instr *in, const Strides *s, int64_t phase, Nest *n)
+static bool conv_nest(const Instr *in, const Strides *s, int64_t phase, ProductLoops *n)
 {
     const DimLabels *l = attr(in, ATTR_DIM_LABELS).labels;
     int64_t feature_groups = attr_int(in, ATTR_FEATURE_GROUP_COUNT),
@@ -156,7 +151,7 @@ static bool conv_nest(const Instr *in, const Strides *s, int64_t phase, Nest *n)
     return phase == 0;
 }
 
-static void loops_swap_operands(Loops *loops)
+static void loops_swap_operands(LoopGroup *loops)
 {
     for (RtAxis *a = loops->at; a != loops->at + loops->count; a++)
         *a = (RtAxis){a->size, a->rhs, a->lhs, a->out};
@@ -168,7 +163,7 @@ static int64_t axis_weight(RtAxis a)
 }
 
 /* Puts short strides innermost, and joins loops that step as one. */
-static void loops_simplify(Loops *loops)
+static void loops_simplify(LoopGroup *loops)
 {
     RtAxis *at = loops->at;
     for (int64_t i = 1; i < loops->count; i++)
@@ -189,7 +184,7 @@ static void loops_simplify(Loops *loops)
     loops->count = kept;
 }
 
-static int64_t least_out_stride(const Loops *loops)
+static int64_t least_out_stride(const LoopGroup *loops)
 {
     int64_t least = INT64_MAX;
     for (int64_t i = 0; i < loops->count; i++)
@@ -198,13 +193,13 @@ static int64_t least_out_stride(const Loops *loops)
 }
 
 /* The runtime's vectors run along the columns, which should be side by side in the result. */
-static void nest_simplify(Nest *n)
+static void nest_simplify(ProductLoops *n)
 {
     enum { ENOUGH_COLUMNS = 48 };
     n->swapped = least_out_stride(&n->rows) < least_out_stride(&n->columns);
     if (n->swapped) {
-        *n = (Nest){n->batch,      n->columns,    n->rows,       n->depth,
-                    n->rhs_offset, n->lhs_offset, n->out_offset, true};
+        *n = (ProductLoops){n->batch,      n->columns,    n->rows,       n->depth,
+                            n->rhs_offset, n->lhs_offset, n->out_offset, true};
         loops_swap_operands(&n->batch);
         loops_swap_operands(&n->rows);
         loops_swap_operands(&n->columns);
@@ -214,7 +209,7 @@ static void nest_simplify(Nest *n)
     loops_simplify(&n->columns);
     loops_simplify(&n->depth);
     /* With features before space, each image is a product of its own. */
-    Loops *columns = &n->columns;
+    LoopGroup *columns = &n->columns;
     if (n->rows.count && columns->count > 1 && columns->at[0].out > n->rows.at[0].out &&
         loops_size(columns) >= ENOUGH_COLUMNS * columns->at[0].size) {
         n->batch.at[n->batch.count++] = columns->at[0];
@@ -224,9 +219,9 @@ static void nest_simplify(Nest *n)
 }
 
 /* Returns false if there are no more than `phase` contractions. */
-static bool nest_of(const Instr *in, const Strides *s, int64_t phase, Nest *n)
+static bool nest_of(const Instr *in, const Strides *s, int64_t phase, ProductLoops *n)
 {
-    *n = (Nest){0};
+    *n = (ProductLoops){0};
     if (in->op == OP_DOT)
         dot_nest(in, s, n);
     bool exists = in->op == OP_DOT ? phase == 0 : conv_nest(in, s, phase, n);
@@ -239,7 +234,7 @@ bool product_takes_type(Type type)
     return type_is(type, CLASS_INTEGER | CLASS_FLOAT) && type_bits(type) >= 32;
 }
 
-static bool is_prepared(const Instr *in)
+bool product_is_prepared(const Instr *in)
 {
     Type type = in->shape->type;
     bool ok = product_takes_type(type) && in->operands[0]->shape->type == type &&
@@ -291,14 +286,14 @@ int64_t product_scratch_bytes(const Instr *in)
 int product_epilogue_axis(const Instr *in)
 {
     Strides s = strides_of(in, NULL);
-    Nest n;
-    if (!is_prepared(in) || product_scratch_bytes(in) || nest_of(in, &s, 1, &n))
+    ProductLoops n;
+    if (!product_is_prepared(in) || product_scratch_bytes(in) || nest_of(in, &s, 1, &n))
         return -1;
     nest_of(in, &s, 0, &n);
     if (!n.rows.count || !n.columns.count)
         return -1;
     /* The loops must meet the elements in the order of memory. */
-    const Loops *groups[] = {&n.columns, &n.rows, &n.batch};
+    const LoopGroup *groups[] = {&n.columns, &n.rows, &n.batch};
     int64_t dense = 1;
     for (int g = 0; g < COUNT_OF(groups); g++)
         for (int64_t i = groups[g]->count - 1; i >= 0; dense *= groups[g]->at[i--].size)
@@ -310,96 +305,44 @@ int product_epilogue_axis(const Instr *in)
     return -1;
 }
 
-static void emit_address(Buf *out, const char *address, int64_t offset, int bytes)
+const Instr *product_within(const Instr *in)
 {
-    if (offset)
-        buf_printf(out, ", (char *)(%s) + %" PRId64, address, offset * bytes);
-    else
-        buf_printf(out, ", %s", address);
+    if (in->op == OP_FUSION && attr_int(in, ATTR_FUSION_KIND) == FUSION_OUTPUT)
+        FOR_EACH_INSTR(inner, attr_computation(in, ATTR_CALLS))
+            if (product_within(inner))
+                return inner;
+    return in->op == OP_DOT || in->op == OP_CONVOLUTION ? in : NULL;
 }
 
-static void emit_arrays(Buf *out, const LibraryCall *call, const Nest *n, bool swapped)
+static RtAxes axes_kept(Arena *arena, const LoopGroup *list)
 {
-    int bytes = type_bytes(call->in->shape->type);
-    const int64_t offsets[] = {n->lhs_offset, n->rhs_offset};
-    emit_address(out, call->operands[swapped].address, offsets[swapped != n->swapped], bytes);
-    emit_address(out, call->operands[!swapped].address, offsets[swapped == n->swapped], bytes);
-    emit_address(out, call->results[0].address, n->out_offset, bytes);
+    return (RtAxes){list->count, COPY_ARRAY(arena, list->at, list->count)};
 }
 
-static void emit_axes(Buf *out, const RtAxis *axes, int64_t count)
+static Subarray further_on(Indices *indices, Subarray part, int64_t elements)
 {
-    for (const RtAxis *a = axes; a != axes + count; a++)
-        buf_printf(out, "%s{%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "}",
-                   a == axes ? "{" : ", ", a->size, a->lhs, a->rhs, a->out);
-    buf_text(out, "};\n");
+    return (Subarray){part.array, index_affine(indices, part.start, 1, elements)};
 }
 
-static void emit_descriptor(Buf *out, const Nest *n, int phase)
+Contractions product_contractions(Arena *arena, Indices *indices, const Instr *in,
+                                  const StridedArray *arrays)
 {
-    const struct {
-        const char *name;
-        const Loops *loops;
-    } groups[] = {
-        {"batch", &n->batch}, {"rows", &n->rows}, {"columns", &n->columns}, {"depth", &n->depth}};
-    for (int g = 0; g < COUNT_OF(groups); g++)
-        if (groups[g].loops->count) {
-            buf_printf(out, "    static const RtAxis %s%d[] = ", groups[g].name, phase);
-            emit_axes(out, groups[g].loops->at, groups[g].loops->count);
-        }
-    buf_printf(out, "    static const RtContraction product%d = {", phase);
-    for (int g = 0; g < COUNT_OF(groups); g++) {
-        if (groups[g].loops->count)
-            buf_printf(out, "{%" PRId64 ", %s%d}", groups[g].loops->count, groups[g].name, phase);
-        else
-            buf_text(out, "{0, 0}");
-        buf_text(out, g + 1 < COUNT_OF(groups) ? ", " : "};\n");
-    }
-}
-
-static void emit_winograd(Buf *out, const LibraryCall *call, const Nest *n, const RtWinograd *w)
-{
-    buf_text(out, "    static const RtWinograd winograd = ");
-    emit_axes(out, (const RtAxis[]){w->batch, w->y, w->x, w->inputs, w->outputs}, 5);
-    buf_text(out, "    rt->winograd_f32(rt, &winograd");
-    emit_arrays(out, call, n, false);
-    buf_printf(out, ", %s);\n", call->scratch);
-}
-
-static void emit_contraction(Buf *out, const LibraryCall *call, const Nest *n, int phase)
-{
-    Type type = call->in->shape->type;
-    buf_printf(out, "    rt->contract_%c%d(rt, &product%d", type_is(type, CLASS_FLOAT) ? 'f' : 'u',
-               type_bits(type), phase);
-    emit_arrays(out, call, n, n->swapped);
-    buf_printf(out, ", %s, %s);\n", call->epilogue ? call->epilogue : "0",
-               call->epilogue && call->epilogue_env ? call->epilogue_env : "0");
-}
-
-bool product_emit(Buf *out, const LibraryCall *call, unsigned *uses, Diags *diags)
-{
-    static const RuntimeUses by_type[2][2] = {{USES_CONTRACT_U32, USES_CONTRACT_U64},
-                                              {USES_CONTRACT_F32, USES_CONTRACT_F64}};
-    const Instr *in = call->in;
-    if (!is_prepared(in))
-        return diag_error(diags, instr_place(in),
-                          "the cpu backend cannot compute %s: its operands, once padded and "
-                          "converted, would be too large",
-                          in->name);
-    *uses |= by_type[type_is(in->shape->type, CLASS_FLOAT)][type_bits(in->shape->type) == 64];
-    Strides s = strides_of(in, call);
-    Nest n;
+    Contractions all = {0};
+    Strides s = strides_of(in, arrays);
+    ProductLoops n;
     RtWinograd w;
     for (int phase = 0; nest_of(in, &s, phase, &n); phase++) {
         if (loops_size(&n.rows) == 0 || loops_size(&n.columns) == 0)
             continue;
-        if (winograd_of(in, &s, &w)) {
-            *uses |= USES_WINOGRAD;
-            emit_winograd(out, call, &n, &w);
-        } else {
-            emit_descriptor(out, &n, phase);
-            emit_contraction(out, call, &n, phase);
-        }
+        Contraction c = {in->shape->type,
+                         {axes_kept(arena, &n.batch), axes_kept(arena, &n.rows),
+                          axes_kept(arena, &n.columns), axes_kept(arena, &n.depth)},
+                         .result = further_on(indices, arrays[2].part, n.out_offset),
+                         .swapped = n.swapped,
+                         .winograd = winograd_of(in, &s, &w) ? COPY_ARRAY(arena, &w, 1) : NULL};
+        c.operands[n.swapped] = further_on(indices, arrays[n.swapped].part, n.lhs_offset);
+        c.operands[!n.swapped] = further_on(indices, arrays[!n.swapped].part, n.rhs_offset);
+        VEC_PUSH(arena, &all, c);
     }
-    return true;
+    return all;
 }

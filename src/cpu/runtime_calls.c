@@ -1,6 +1,8 @@
 /* Rewrites that leave only what the runtime computes. What they add is for fusion to absorb. */
-#include "cpu/library_calls.h"
+#include "cpu/runtime_calls.h"
 
+#include "exec/product.h"
+#include "exec/sorting.h"
 #include "infer/builder.h"
 
 #include <math.h>
@@ -254,7 +256,7 @@ static Instr *prepare(Builder *b, Instr *in)
     return in->op == OP_FFT ? in : prepare_product(b, in);
 }
 
-bool library_prepare(Module *m)
+bool runtime_calls_prepare(Module *m)
 {
     Arena scratch = {0};
     bool changed = false;

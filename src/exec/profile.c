@@ -1,15 +1,22 @@
-#include "cpu/profile.h"
+/* The table that hlo-run --profile prints. */
+#include "exec/executable.h"
 
 #include "analysis/access.h"
 #include "base/escape.h"
-#include "cpu/emit.h"
+#include "exec/product.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+typedef struct {
+    const Instr *in;
+    int64_t calls;
+    double seconds;
+} InstrTime;
+
 static int slower_first(const void *a, const void *b)
 {
-    double x = ((const StepTime *)a)->seconds, y = ((const StepTime *)b)->seconds;
+    double x = ((const InstrTime *)a)->seconds, y = ((const InstrTime *)b)->seconds;
     return (x < y) - (x > y);
 }
 
@@ -19,11 +26,12 @@ static const Instr *chief_of(const Instr *in)
     if (in->op != OP_FUSION)
         return in;
     int64_t leaf = 0;
-    return library_core(in) ? library_core(in)
-                            : leaf_source(attr_computation(in, ATTR_CALLS)->root, &leaf);
+    return product_within(in) ? product_within(in)
+                              : leaf_source(attr_computation(in, ATTR_CALLS)->root, &leaf);
 }
 
-static void print_step(Buf *out, Arena *arena, const StepTime *step, double total, LineStarts lines)
+static void print_step(Buf *out, Arena *arena, const InstrTime *step, double total,
+                       LineStarts lines)
 {
     const Instr *chief = chief_of(step->in);
     int fused = step->in == chief ? 0 : chief->parent->instr_count - step->in->operand_count - 1;
@@ -44,7 +52,7 @@ static void print_step(Buf *out, Arena *arena, const StepTime *step, double tota
     buf_free(&where);
 }
 
-void profile_print(Buf *out, StepTime *steps, int64_t count)
+static void print_times(Buf *out, InstrTime *steps, int64_t count)
 {
     if (count)
         qsort(steps, count, sizeof *steps, slower_first);
@@ -61,4 +69,19 @@ void profile_print(Buf *out, StepTime *steps, int64_t count)
             print_step(out, &arena, &steps[i], total, lines);
     arena_free(&arena);
     buf_printf(out, "%10.3f in all\n", total * 1e3);
+}
+
+void executable_print_profile(Buf *out, const Executable *exe)
+{
+    Arena arena = {0};
+    VEC(InstrTime) times = {0};
+    FOR_EACH(sequence, exe->sequences)
+        FOR_EACH(s, **sequence) {
+            const StepTime *time = &exe->times[s->number];
+            if (!times.count || VEC_LAST(&times).in != s->in)
+                VEC_PUSH(&arena, &times, {s->in, .calls = time->calls});
+            VEC_LAST(&times).seconds += (double)time->nanoseconds / 1e9;
+        }
+    print_times(out, times.at, times.count);
+    arena_free(&arena);
 }

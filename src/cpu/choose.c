@@ -1,0 +1,118 @@
+/* Starting the C compiler takes as long as a few hundred million cycles, and an executable may run
+ * once or a million times. So nothing is compiled if evaluating it all takes next to no time.
+ * Otherwise everything is, but for the cheapest kernels, up to a small share of the whole run. */
+#include "cpu/choose.h"
+
+#include "cpu/emit.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    NEGLIGIBLE_CYCLES = 200000, /* Of one run. */
+    EVALUATED_PERCENT = 2,      /* Of the cycles of a run. */
+    COMPILED_SPEEDUP = 5,       /* Over the evaluator, typically. */
+    PRODUCTS_PER_CYCLE = 32,
+};
+
+/* A step that is compiled or not, as a whole. */
+typedef struct {
+    Step *step;
+    double cycles; /* If it is evaluated, in one run of the executable. */
+} Work;
+
+typedef VEC(Work) WorkVec;
+
+static double axes_size(RtAxes axes)
+{
+    double size = 1;
+    FOR_EACH(axis, axes)
+        size *= (double)axis->size;
+    return size;
+}
+
+static double comparisons(const RtSort *sort)
+{
+    return (double)sort->outer * (double)sort->inner * (double)sort->length *
+           log2((double)sort->length + 1);
+}
+
+/* What a step takes however its kernel runs, or less. */
+static double library_cycles(const Step *s)
+{
+    if (s->kind == STEP_SORT)
+        return comparisons(s->sort) / 2;
+    if (s->kind != STEP_CONTRACTION)
+        return 0;
+    const RtContraction *c = &s->contraction->loops;
+    return axes_size(c->batch) * axes_size(c->rows) * axes_size(c->columns) * axes_size(c->depth) /
+           PRODUCTS_PER_CYCLE / (s->contraction->winograd ? 4 : 1);
+}
+
+static double evaluated_cycles(const Step *s)
+{
+    Arena arena = {0};
+    double cycles = evaluator_arrange(&arena, s->kernel->nest, false).cycles;
+    arena_free(&arena);
+    return s->kind == STEP_SORT ? cycles * comparisons(s->sort) : cycles;
+}
+
+/* Returns the cycles of the rest. */
+static double list_work(Arena *arena, const Executable *exe, bool whole_loops, WorkVec *work)
+{
+    const Module *m = VEC_LAST(&exe->sequences)->computation->module;
+    int64_t *within = NEW_ARRAY(arena, int64_t, m->id_limit); /* The tight loop's place, from 1. */
+    double rest = 0;
+    for (int64_t i = exe->sequences.count - 1; i >= 0; i--) {
+        const Sequence *sequence = exe->sequences.at[i];
+        FOR_EACH(s, *sequence) {
+            int64_t place = within[sequence->computation->id];
+            if (!place && (s->kernel || (whole_loops && step_is_tight_loop(s)))) {
+                VEC_PUSH(arena, work, {.step = s});
+                place = work->count;
+            }
+            if (s->kernel)
+                work->at[place - 1].cycles += sequence->runs * evaluated_cycles(s);
+            for (int64_t k = 0; step_is_control_flow(s) && k < s->sequences.count; k++)
+                within[s->sequences.at[k]->computation->id] = place;
+            rest += sequence->runs * library_cycles(s);
+        }
+    }
+    return rest;
+}
+
+static int costlier_first(const void *a, const void *b)
+{
+    const Work *x = a, *y = b;
+    return x->cycles != y->cycles ? (x->cycles < y->cycles ? 1 : -1)
+                                  : (int)(x->step->number - y->step->number);
+}
+
+/* Drops what is not worth compiling. */
+static void keep_costly(WorkVec *work, double other_cycles)
+{
+    double all = 0;
+    FOR_EACH(w, *work)
+        all += w->cycles;
+    if (all < NEGLIGIBLE_CYCLES) {
+        work->count = 0;
+        return;
+    }
+    qsort(work->at, work->count, sizeof *work->at, costlier_first);
+    double allowance = (other_cycles + all / COMPILED_SPEEDUP) * EVALUATED_PERCENT / 100;
+    while (work->count && VEC_LAST(work).cycles <= allowance)
+        allowance -= VEC_POP(work).cycles;
+}
+
+Steps steps_to_compile(Arena *scratch, const Executable *exe, KernelChoice choice, bool whole_loops)
+{
+    WorkVec work = {0};
+    Steps steps = {0};
+    double other_cycles =
+        choice == KERNELS_EVALUATED ? 0 : list_work(scratch, exe, whole_loops, &work);
+    if (choice == KERNELS_AUTO)
+        keep_costly(&work, other_cycles);
+    FOR_EACH(w, work)
+        VEC_PUSH(scratch, &steps, w->step);
+    return steps;
+}
