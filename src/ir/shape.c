@@ -50,6 +50,8 @@ static const Shape *intern_leaf(Shapes *table, Shape draft)
         buf_free(&spelling);
         return *slot;
     }
+    if (!memchr(text.at, ':', text.count))
+        draft.layout.details = NULL; /* They are all absent. */
     Shape *s = *slot = NEW(table->arena, Shape);
     *s = (Shape){.type = draft.type,
                  .rank = draft.rank,
