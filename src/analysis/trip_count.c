@@ -123,6 +123,23 @@ int64_t loop_trip_count(const Instr *loop)
     return max64(count_trips(loop, test, 0), count_trips(loop, test, 1));
 }
 
+bool loop_counter(const Instr *loop, LoopCounter *counter)
+{
+    const Instr *test = source_of(attr_computation(loop, ATTR_CONDITION)->root);
+    for (int side = 0; side < 2 && test->op == OP_COMPARE; side++) {
+        int64_t slot = slot_read(test->operands[side]);
+        Wide start = 0, step, limit;
+        if (slot < 0 || !fixed_step(loop, slot, &step) ||
+            !fixed_value(loop, test->operands[!side], &limit))
+            continue;
+        bool is_known = constant_integer(slot_value(loop->operands[0], slot), &start) &&
+                        fits(TYPE_S64, start) && fits(TYPE_S64, step);
+        *counter = (LoopCounter){slot, is_known, (int64_t)start, (int64_t)step};
+        return true;
+    }
+    return false;
+}
+
 /* The note reads "known_trip_count":{"n":"10"}. */
 int64_t loop_trip_estimate(const Instr *loop)
 {

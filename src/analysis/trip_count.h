@@ -8,6 +8,16 @@
  * and changes by a constant, without wrapping around. */
 int64_t loop_trip_count(const Instr *loop);
 
-/* The same, or else what a compiler has noted as "known_trip_count" in the backend_config. That is
- * not checked, so it serves reports, not rewrites. */
+/* The element of a loop's tuple that its condition compares with a fixed value, and that changes by
+ * a fixed step. */
+typedef struct {
+    int64_t slot;
+    bool is_known; /* It starts as a constant, and the next two fit. */
+    int64_t start, step;
+} LoopCounter;
+
+bool loop_counter(const Instr *loop, LoopCounter *counter);
+
+/* As loop_trip_count, or else what a compiler has noted as "known_trip_count" in the
+ * backend_config. That is not checked, so it serves reports, not rewrites. */
 int64_t loop_trip_estimate(const Instr *loop);

@@ -1,7 +1,5 @@
 #include "device/roles.h"
 
-#include "infer/infer.h"
-
 #include <ctype.h>
 
 typedef struct {
@@ -19,6 +17,17 @@ int64_t module_device_count(const Module *m)
     int64_t partitions = module_attr(m, ATTR_NUM_PARTITIONS).number, count;
     bool usable = replicas > 0 && partitions > 0 && checked_multiply(replicas, partitions, &count);
     return usable ? count : INT64_MAX;
+}
+
+bool module_speaks_of(const Module *m, GroupMode across)
+{
+    FOR_EACH_COMPUTATION(c, m)
+        FOR_EACH_INSTR(in, c)
+            if (in->op == (across == ACROSS_REPLICAS ? OP_REPLICA_ID : OP_PARTITION_ID) ||
+                (op_has(in->op, TRAIT_COLLECTIVE) && !op_has(in->op, TRAIT_FINISHES) &&
+                 collective_group_mode(in) == across))
+                return true;
+    return false;
 }
 
 static int id_limit(const Grid *g)

@@ -8,6 +8,11 @@ Builder builder_before(Instr *in, Arena *scratch)
     return (Builder){.computation = in->parent, .before = in, .origin = in, .arena = scratch};
 }
 
+Builder builder_after(Instr *in, Arena *scratch)
+{
+    return (Builder){.computation = in->parent, .before = in->next, .origin = in, .arena = scratch};
+}
+
 Builder builder_at_end(Computation *c, Arena *scratch)
 {
     return (Builder){.computation = c, .arena = scratch};

@@ -21,8 +21,9 @@ typedef struct {
     const char *error;   /* The first error, in `arena`; NULL so far. */
 } Builder;
 
-/* For rewriting `in`: builds just before it, with it as the origin. */
+/* For rewriting `in`: builds just before it, or just after, with it as the origin. */
 Builder builder_before(Instr *in, Arena *scratch);
+Builder builder_after(Instr *in, Arena *scratch);
 Builder builder_at_end(Computation *c, Arena *scratch);
 
 /* Starts a new computation in the same module, with the same origin. builder_finish_inner gives it

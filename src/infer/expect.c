@@ -168,6 +168,27 @@ bool expect_root(Infer *cx, AttrId id, const Computation *callee, const Shape *w
                       show(cx, wanted), show(cx, callee->root->shape));
 }
 
+static int magnitude_bits(Type integer)
+{
+    return integer == TYPE_PRED ? 1 : type_bits(integer) - type_is(integer, CLASS_SIGNED);
+}
+
+bool conversion_is_lossless(Type from, Type to)
+{
+    FloatFormat narrow = type_table[from].format, wide = type_table[to].format;
+    bool is_wide_float = type_is(to, CLASS_FLOAT) && type_bits(to) >= 16;
+    if (type_is(from, CLASS_FLOAT))
+        return is_wide_float && from != TYPE_F8E8M0FNU &&
+               wide.exponent_bits >= narrow.exponent_bits &&
+               wide.mantissa_bits >= narrow.mantissa_bits;
+    if (!type_is(from, CLASS_PRED | CLASS_INTEGER))
+        return from == TYPE_C64 && to == TYPE_C128;
+    if (!type_is(to, CLASS_PRED | CLASS_INTEGER))
+        return is_wide_float && type_bits(from) <= wide.mantissa_bits + 1;
+    return magnitude_bits(from) <= magnitude_bits(to) &&
+           (type_is(to, CLASS_SIGNED) || !type_is(from, CLASS_SIGNED));
+}
+
 Type type_promote(Type a, Type b)
 {
     const TypeInfo *x = &type_table[a], *y = &type_table[b];

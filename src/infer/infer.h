@@ -24,6 +24,9 @@ bool infer_check_runnable(const Instr *in, Diags *diags);
 bool shapes_agree(const Shape *a, const Shape *b);
 bool shapes_agree_loosely(const Shape *a, const Shape *b);
 
+/* Whether `to` holds every value of `from`. */
+bool conversion_is_lossless(Type from, Type to);
+
 /* Whether it only hands values on, and so can change neither their precision nor their layout. */
 bool op_passes_values_on(Opcode op);
 

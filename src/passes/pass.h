@@ -9,7 +9,7 @@
 #include "infer/builder.h"
 
 enum {
-    MAX_PASS_OPTIONS = 4,
+    MAX_PASS_OPTIONS = 8,
     INLINING_LIMIT = 400000, /* Copies of shared code do not grow a module beyond this size. */
 };
 
@@ -30,6 +30,7 @@ typedef struct {
 
 typedef struct Pass {
     const char *name, *summary;
+    const char *second_name; /* XLA's, where it differs; or NULL. */
     bool (*on_computation)(PassContext *cx, Computation *c);
     bool (*on_module)(PassContext *cx, Module *m);
     bool enters_fusions; /* Otherwise a PASS skips what a fusion or an async-start wraps. */

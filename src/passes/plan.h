@@ -46,7 +46,10 @@ extern const Pass pass_table[PASS_ROW_COUNT];
 /* clang-format on */
 
 extern const PipelineStep default_steps; /* Those of -O. */
-extern const PipelineStep expand_for_cpu_steps;
+extern const PipelineStep expand_for_cpu_steps, despecializer_steps;
+
+/* Why a pass of upstream's hlo-opt is not here; NULL for any other name. */
+const char *pass_absence(Str name);
 
 /* The pass of that name, or NULL after adding an error with a suggestion. */
 const Pass *pass_named(Str name, OwnPasses own, Place place, Diags *diags);

@@ -12,16 +12,26 @@ const Pass pass_table[] = {
 #undef MODULE_PASS
 };
 
+static bool is_called(const Pass *pass, Str name)
+{
+    return str_is(name, pass->name) || (pass->second_name && str_is(name, pass->second_name));
+}
+
 const Pass *pass_named(Str name, OwnPasses own, Place place, Diags *diags)
 {
     Suggestion nearest = {.word = name};
     for (int i = 0; i < PASS_ROW_COUNT; i++)
-        if (str_is(name, pass_table[i].name))
+        if (is_called(&pass_table[i], name))
             return &pass_table[i];
     FOR_EACH(pass, own) {
         if (str_is(name, pass->name))
             return pass;
         suggest_consider(&nearest, pass->name);
+    }
+    if (pass_absence(name)) {
+        diag_error(diags, place, "XLA's pass '%.*s' is not here: %s", STR_ARGS(name),
+                   pass_absence(name));
+        return NULL;
     }
     for (int i = 0; i < PASS_ROW_COUNT; i++)
         suggest_consider(&nearest, pass_table[i].name);
@@ -52,6 +62,11 @@ static PassVec sorted_by_name(Arena *arena, OwnPasses own)
     PassVec all = {0};
     for (int i = 0; i < PASS_ROW_COUNT + own.count; i++)
         VEC_PUSH(arena, &all, i < PASS_ROW_COUNT ? pass_table[i] : own.at[i - PASS_ROW_COUNT]);
+    for (const Pass *pass = pass_table; pass < pass_table + PASS_ROW_COUNT; pass++)
+        if (pass->second_name)
+            VEC_PUSH(arena, &all,
+                     (Pass){pass->second_name,
+                            .summary = arena_printf(arena, "the same as %s", pass->name)});
     qsort(all.at, all.count, sizeof *all.at, compare_names);
     return all;
 }

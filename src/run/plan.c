@@ -27,22 +27,6 @@ static bool is_transfer(const Instr *in)
     return op_has(in->op, TRAIT_TRANSFER);
 }
 
-static bool runs_across(const Instr *in, GroupMode mode)
-{
-    return op_has(in->op, TRAIT_COLLECTIVE) && !op_has(in->op, TRAIT_FINISHES) &&
-           collective_group_mode(in) == mode;
-}
-
-static bool speaks_of_replicas(const Instr *in)
-{
-    return in->op == OP_REPLICA_ID || runs_across(in, ACROSS_REPLICAS);
-}
-
-static bool speaks_of_partitions(const Instr *in)
-{
-    return in->op == OP_PARTITION_ID || runs_across(in, ACROSS_PARTITIONS);
-}
-
 /* The number of devices. */
 
 static bool check_header(const Module *m, int64_t devices, Diags *diags)
@@ -155,9 +139,12 @@ static bool visit_ends(Plan *plan, Map *channels, EndVisitor *visit, Diags *diag
 /* Where the header does not say what the devices are, they are what the modules speak of. */
 static AttrId axis_of(Modules modules)
 {
-    bool partitioned =
-        any_instr(modules, speaks_of_partitions) && !any_instr(modules, speaks_of_replicas);
-    return partitioned ? ATTR_NUM_PARTITIONS : ATTR_REPLICA_COUNT;
+    bool of_partitions = false, of_replicas = false;
+    FOR_EACH(m, modules) {
+        of_partitions |= module_speaks_of(*m, ACROSS_PARTITIONS);
+        of_replicas |= module_speaks_of(*m, ACROSS_REPLICAS);
+    }
+    return of_partitions && !of_replicas ? ATTR_NUM_PARTITIONS : ATTR_REPLICA_COUNT;
 }
 
 static bool add_copies(Plan *plan, Modules modules, Diags *diags)

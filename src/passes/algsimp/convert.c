@@ -1,27 +1,11 @@
 /* Changes of element type. */
+#include "infer/infer.h"
 #include "passes/algsimp/rule.h"
 
 /* Converting to the same type does nothing. */
 static Instr *same_type(Site *s)
 {
     return s->x->shape->type == s->in->shape->type ? s->x : NULL;
-}
-
-/* Whether `to` holds every value of `from`. */
-static bool is_lossless(Type from, Type to)
-{
-    FloatFormat narrow = type_table[from].format, wide = type_table[to].format;
-    bool is_wide_float = type_is(to, CLASS_FLOAT) && type_bits(to) >= 16;
-    if (type_is(from, CLASS_FLOAT))
-        return is_wide_float && from != TYPE_F8E8M0FNU &&
-               wide.exponent_bits >= narrow.exponent_bits &&
-               wide.mantissa_bits >= narrow.mantissa_bits;
-    if (!type_is(from, CLASS_BITS))
-        return from == TYPE_C64 && to == TYPE_C128;
-    if (!type_is(to, CLASS_BITS))
-        return is_wide_float && type_bits(from) <= wide.mantissa_bits + 1;
-    Range inner = range_of_type(from), outer = range_of_type(to);
-    return inner.least >= outer.least && inner.most <= outer.most;
 }
 
 /* convert(convert(a)) = convert(a), if the first loses nothing. But an integer that is too large
@@ -32,13 +16,16 @@ static Instr *convert_twice(Site *s)
         return NULL;
     Type first = lhs(s->x)->shape->type, middle = s->x->shape->type, last = s->in->shape->type;
     bool saturates = type_is(first, CLASS_BITS) && type_is(middle, CLASS_FLOAT) &&
-                     type_is(last, CLASS_INTEGER) && !is_lossless(first, last);
-    return is_lossless(first, middle) && !saturates ? build_convert(s->b, lhs(s->x), last) : NULL;
+                     type_is(last, CLASS_INTEGER) && !conversion_is_lossless(first, last);
+    return conversion_is_lossless(first, middle) && !saturates
+               ? build_convert(s->b, lhs(s->x), last)
+               : NULL;
 }
 
 static Instr *widened_from(const Instr *in, Type type)
 {
-    return is(in, OP_CONVERT) && lhs(in)->shape->type == type && is_lossless(type, in->shape->type)
+    return is(in, OP_CONVERT) && lhs(in)->shape->type == type &&
+                   conversion_is_lossless(type, in->shape->type)
                ? lhs(in)
                : NULL;
 }

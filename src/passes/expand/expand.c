@@ -27,12 +27,34 @@ bool expand_each(PassContext *cx, Computation *c, Expander *expander)
     return changed;
 }
 
+bool expand_each_in_context(PassContext *cx, Computation *c, ContextExpander *expander)
+{
+    bool changed = false;
+    FOR_EACH_INSTR(in, c) {
+        Builder b = builder_before(in, cx->scratch);
+        changed |= expand_replace(cx, &b, in, expander(cx, &b, in));
+    }
+    return changed;
+}
+
 bool instr_is_dynamic(const Instr *in)
 {
     bool found = in->shape->has_dynamic;
     for (int i = 0; i < in->operand_count; i++)
         found |= in->operands[i]->shape->has_dynamic;
     return found;
+}
+
+bool instr_is_plain(const Instr *in, Opcode op)
+{
+    if (in->op != op || instr_is_dynamic(in))
+        return false;
+    if (op == OP_DOT || op == OP_CONVOLUTION || op == OP_CONVERT)
+        return true;
+    const Shape *result = in->shape->elements.count ? in->shape->elements.at[0] : in->shape;
+    Type from = in->operand_count ? in->operands[0]->shape->type : result->type;
+    return from == result->type || !type_is(from, CLASS_FLOAT) ||
+           !type_is(result->type, CLASS_FLOAT);
 }
 
 Type index_type_for(int64_t count)
@@ -81,6 +103,11 @@ Instr *build_as(Builder *b, Instr *x, Type type)
 Instr *build_with_dims(Builder *b, Instr *x, Ints dims)
 {
     return x && ints_equal(x->shape->dims, dims) ? x : build_reshape(b, x, dims);
+}
+
+Instr *build_with_order(Builder *b, Instr *x, Ints permutation)
+{
+    return ints_are_iota(permutation) ? x : build_transpose(b, x, permutation);
 }
 
 Instr *build_with_int(Builder *b, Opcode op, Instr *x, int64_t value)

@@ -14,7 +14,7 @@ static Instr *build_precision(Builder *b, Instr *x, Type type)
     return x && is_float(x->shape->type) && is_float(type) ? build_as(b, x, type) : x;
 }
 
-static Instr *build_leaves_as(Builder *b, Instr *x, const Shape *wanted)
+Instr *build_leaves_as(Builder *b, Instr *x, const Shape *wanted)
 {
     if (!x || shape_same(x->shape, wanted))
         return x;

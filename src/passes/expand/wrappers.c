@@ -1,7 +1,8 @@
 /* Instructions that only wrap or annotate others: fusions, asynchronous pairs, sharding marks. */
+#include "passes/expand/wrappers.h"
 #include "custom/custom_call.h"
+
 #include "ir/async.h"
-#include "passes/expand/expand.h"
 
 bool pass_defuser(PassContext *cx, Module *m)
 {
@@ -20,13 +21,6 @@ bool pass_defuser(PassContext *cx, Module *m)
     return changed;
 }
 
-/* A start becomes the whole operation, and a tuple of the start's own shape. So its done may be
- * anywhere, even in another iteration of a loop. */
-typedef struct {
-    Opcode start, done, whole;
-    int result; /* Its place in the tuple, beside the operands; -1 if there is no tuple. */
-} Pairing;
-
 static const Pairing pairings[] = {
     {OP_ASYNC_START, OP_ASYNC_DONE, OP_CALL, 1},
     {OP_COPY_START, OP_COPY_DONE, OP_COPY, 0},
@@ -35,8 +29,17 @@ static const Pairing pairings[] = {
     {OP_COLLECTIVE_PERMUTE_START, OP_COLLECTIVE_PERMUTE_DONE, OP_COLLECTIVE_PERMUTE, 1},
 };
 
-static Instr *build_whole(Builder *b, const Instr *start, Opcode op, const Shape *shape)
+const Pairing *pairing_of(Opcode op)
 {
+    for (const Pairing *p = pairings; p < pairings + COUNT_OF(pairings); p++)
+        if (op == p->start || op == p->done || op == p->whole)
+            return p;
+    return NULL;
+}
+
+Instr *build_whole(Builder *b, const Instr *start, const Shape *shape)
+{
+    Opcode op = pairing_of(start->op)->whole;
     if (op == OP_CALL && op_has(attr_computation(start, ATTR_CALLS)->root->op, TRAIT_STARTS))
         return builder_fail(b, "it wraps the start of a transfer that has no done");
     /* The shorthand's computation and names are not in the text, so they must not show now. */
@@ -54,15 +57,17 @@ static Instr *build_whole(Builder *b, const Instr *start, Opcode op, const Shape
     return build(b, op, shape, instr_operands(start), attrs_without(b->arena, attrs, ATTR_ORIGIN));
 }
 
+/* A start becomes the whole operation, and a tuple of the start's own shape. So its done may be
+ * anywhere, even in another iteration of a loop. */
 static Instr *expand_start(Builder *b, const Instr *in, const Pairing *pairing)
 {
     if (pairing->result < 0)
-        return build_whole(b, in, pairing->whole, in->shape);
+        return build_whole(b, in, in->shape);
     ShapeList shapes = in->shape->elements;
     Instr **parts = NEW_ARRAY(b->arena, Instr *, shapes.count);
     for (int i = 0; i < shapes.count; i++) /* Nothing reads the operands or the context. */
-        parts[i] = i == pairing->result ? build_whole(b, in, pairing->whole, shapes.at[i])
-                                        : build_zeros(b, shapes.at[i]);
+        parts[i] =
+            i == pairing->result ? build_whole(b, in, shapes.at[i]) : build_zeros(b, shapes.at[i]);
     return build_tuple(b, (Instrs){parts, shapes.count});
 }
 
@@ -70,14 +75,12 @@ static Instr *expand_async(Builder *b, Instr *in)
 {
     if (in->op == OP_ASYNC_UPDATE)
         return in->operands[0];
-    for (const Pairing *p = pairings; p < pairings + COUNT_OF(pairings); p++) {
-        if (in->op == p->start)
-            return expand_start(b, in, p);
-        if (in->op == p->done)
-            return p->result < 0 ? in->operands[0]
-                                 : build_get_tuple_element(b, in->operands[0], p->result);
-    }
-    return NULL;
+    const Pairing *p = pairing_of(in->op);
+    if (!p || in->op == p->whole)
+        return NULL;
+    if (in->op == p->start)
+        return expand_start(b, in, p);
+    return p->result < 0 ? in->operands[0] : build_get_tuple_element(b, in->operands[0], p->result);
 }
 
 bool pass_async_to_sync(PassContext *cx, Module *m)

@@ -94,6 +94,74 @@ void tuple_narrow(PassContext *cx, Instr *tuple, Ints kept)
         pass_remove_if_dead(cx, *operand);
 }
 
+/* Gives `to` the sharding of `from`, in the form that tuple_extend gives its shape. One that is not
+ * a tuple holds for all elements of a tuple. */
+static void extend_sharding(Instr *to, const Instr *from, bool has_extra)
+{
+    static const Sharding replicated = {.kind = SHARDING_REPLICATED};
+    const Sharding *given = attr(from, ATTR_SHARDING).sharding;
+    if (given && (given->kind == SHARDING_TUPLE || !shape_is_tuple(from->shape))) {
+        Arena *arena = &to->parent->module->arena;
+        VEC(const Sharding *) leaves = {0};
+        if (!shape_is_tuple(from->shape))
+            VEC_PUSH(arena, &leaves, given);
+        for (int64_t i = 0; from->shape->elements.count && i < given->elements.count; i++)
+            VEC_PUSH(arena, &leaves, given->elements.at[i]);
+        if (has_extra)
+            VEC_PUSH(arena, &leaves, &replicated);
+        Sharding whole = {SHARDING_TUPLE, .elements = {leaves.at, leaves.count}};
+        given = COPY_ARRAY(arena, &whole, 1);
+    }
+    attr_set(to, ATTR_SHARDING, (AttrValue){.sharding = given});
+}
+
+void tuple_extend(PassContext *cx, Instr *in, const Shape *extra)
+{
+    const Shape *old = in->shape;
+    bool was_tuple = shape_is_tuple(old);
+    if (was_tuple && !extra)
+        return;
+    ShapeList kept = was_tuple ? old->elements : (ShapeList){&old, 1};
+    const Shape **shapes = NEW_ARRAY(cx->scratch, const Shape *, kept.count + 1);
+    for (int64_t i = 0; i <= kept.count; i++)
+        shapes[i] = i < kept.count ? kept.at[i] : extra;
+    extend_sharding(in, in, extra);
+    attr_clear(in, ATTR_ORIGIN);
+    attr_clear(in, ATTR_PARAMETER_REPLICATION);
+    in->shape = shape_tuple(old->table, (ShapeList){shapes, kept.count + (extra != NULL)});
+    in->parent->edited = true;
+
+    VEC(Use *) uses = {0};
+    FOR_EACH_USE(use, in)
+        if (use->user->op != OP_GET_TUPLE_ELEMENT)
+            VEC_PUSH(cx->scratch, &uses, use);
+    if (!uses.count && !instr_is_root(in))
+        return;
+    Builder b = builder_after(in, cx->scratch);
+    Instr *value = was_tuple ? build_subtuple(&b, in, ints_range(cx->scratch, 0, kept.count))
+                             : build_get_tuple_element(&b, in, 0);
+    FOR_EACH(use, uses)
+        instr_set_operand((*use)->user, use_operand_index(*use), value);
+    if (instr_is_root(in))
+        computation_set_root(in->parent, value);
+}
+
+Instr *build_extended(Builder *b, Instr *value, Instr *extra)
+{
+    bool is_tuple = shape_is_tuple(value->shape);
+    if (is_tuple && !extra)
+        return value;
+    InstrVec elements = {0};
+    for (int64_t i = 0; i < (is_tuple ? value->shape->elements.count : 1); i++)
+        VEC_PUSH(b->arena, &elements, is_tuple ? build_element(b, value, i) : value);
+    if (extra)
+        VEC_PUSH(b->arena, &elements, extra);
+    Instr *tuple = build_tuple(b, instrs_of(elements));
+    if (tuple)
+        extend_sharding(tuple, value, extra);
+    return tuple;
+}
+
 Instr *build_element(Builder *b, Instr *tuple, int64_t index)
 {
     bool is_spelled_out = tuple->op == OP_TUPLE && !instr_has_control_edges(tuple);

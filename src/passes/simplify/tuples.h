@@ -20,6 +20,13 @@ Ints flagged(Arena *arena, const bool *flags, int64_t count);
  * of which may read another element. */
 void tuple_narrow(PassContext *cx, Instr *tuple, Ints kept);
 
+/* Makes a parameter, a loop or a conditional yield a tuple: its elements, or its value if that is
+ * no tuple, and then one of the shape `extra` unless that is NULL. Its users see what they saw. */
+void tuple_extend(PassContext *cx, Instr *in, const Shape *extra);
+
+/* A value in that form. */
+Instr *build_extended(Builder *b, Instr *value, Instr *extra);
+
 /* One element of a value: an operand of a `tuple`, or else a new get-tuple-element. */
 Instr *build_element(Builder *b, Instr *tuple, int64_t index);
 

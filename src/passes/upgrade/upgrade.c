@@ -46,6 +46,15 @@ static bool upgrade_start_indices(PassContext *cx, Instr *in)
     return true;
 }
 
+bool pass_dynamic_index_splitter(PassContext *cx, Computation *c)
+{
+    bool changed = false;
+    FOR_EACH_INSTR(in, c)
+        if (in->op == OP_DYNAMIC_SLICE || in->op == OP_DYNAMIC_UPDATE_SLICE)
+            changed |= upgrade_start_indices(cx, in);
+    return changed;
+}
+
 static Instr *select_leaves(Builder *b, Instr *condition, Instr *yes, Instr *no)
 {
     if (b->error)
