@@ -113,6 +113,7 @@ Steps steps_to_compile(Arena *scratch, const Executable *exe, KernelChoice choic
     if (choice == KERNELS_AUTO)
         keep_costly(&work, other_cycles);
     FOR_EACH(w, work)
-        VEC_PUSH(scratch, &steps, w->step);
+        if (choice == KERNELS_COMPILED || !w->step->kernel || !kernel_is_too_large(w->step->kernel))
+            VEC_PUSH(scratch, &steps, w->step);
     return steps;
 }

@@ -10,6 +10,8 @@
 enum {
     INLINE_CYCLES = 2000,
     MAX_FUNCTION_BYTES = 8000, /* A compiler's time grows faster than a function's length. */
+    MAX_SINGLE_LANES = 600,
+    MAX_KERNEL_NODES = 5000,
     MAX_TIGHT_STEPS = 100,
     MAX_TIGHT_DEPTH = 4,
     MAX_LOCALS = 32,
@@ -83,22 +85,39 @@ const char *emit_address_list(Emitter *e, const Step *s, int64_t first, int64_t 
 
 /* Kernels. */
 
+bool kernel_is_too_large(const KernelCode *k)
+{
+    return k->nest->graph.nodes.count > MAX_KERNEL_NODES;
+}
+
+/* Vectors that are put together lane by lane can cost a compiler minutes, since the lanes' indices
+ * share subexpressions by the hundred. So they get narrower until there are few such lanes. Returns
+ * the kernel's cycles. */
+static double print_within_budget(Buf *out, KernelCode *k, int vector_bytes)
+{
+    if (!k->updates)
+        nest_pack(k->nest, vector_bytes);
+    for (int64_t start = out->count;; vector_bytes = vector_bytes > 16 ? vector_bytes / 2 : 0) {
+        Arena scratch = {0};
+        Kernel kernel = loops_arrange(&scratch, k->nest, true);
+        loops_tune(&scratch, &kernel, vector_bytes, k->role == KERNEL_TASK);
+        k->tasks = kernel.tasks;
+        out->count = start;
+        int64_t single_lanes = kernel_print(out, &scratch, &kernel, k->in_place);
+        arena_free(&scratch);
+        if (single_lanes <= MAX_SINGLE_LANES || !vector_bytes || k->nest->packed_bits)
+            return kernel.cycles;
+    }
+}
+
 const Function *emit_function(Emitter *e, KernelCode *k)
 {
     static const char *const macros[] = {
         [KERNEL_TASK] = "TASK", [KERNEL_EPILOGUE] = "EPILOGUE", [KERNEL_COMPARATOR] = "COMPARATOR"};
-    Arena scratch = {0};
-    if (!k->updates)
-        nest_pack(k->nest, e->vector_bytes);
-    Kernel kernel = loops_arrange(&scratch, k->nest, true);
-    loops_tune(&scratch, &kernel, e->vector_bytes, k->role == KERNEL_TASK);
-    k->tasks = kernel.tasks;
     Buf text = {0};
     buf_text(&text, macros[k->role]); /* Which is part of what makes two equal. */
     int64_t body = text.count;
-    kernel_print(&text, &scratch, &kernel, k->in_place);
-    arena_free(&scratch);
-
+    double cycles = print_within_budget(&text, k, e->vector_bytes);
     e->functions_by_body.arena = e->arena;
     Function *f = map_str_get(&e->functions_by_body, buf_view(&text));
     if (!f) {
@@ -106,7 +125,7 @@ const Function *emit_function(Emitter *e, KernelCode *k)
         f = NEW(e->arena, Function);
         *f = (Function){macros[k->role], EMIT_TEXT(e, "kernel_%" PRId64, e->functions.count),
                         str_of(kept + body),
-                        e->in_loop && k->role == KERNEL_TASK && kernel.cycles < INLINE_CYCLES};
+                        e->in_loop && k->role == KERNEL_TASK && cycles < INLINE_CYCLES};
         *map_str_slot(&e->functions_by_body, str_of(kept)) = f;
         VEC_PUSH(e->arena, &e->functions, f);
     }
@@ -157,7 +176,7 @@ static bool fits_tight_loop(const Step *s, int depth, int64_t *steps_left)
     if (--*steps_left < 0 || depth > MAX_TIGHT_DEPTH)
         return false;
     if (!step_is_control_flow(s))
-        return s->kind == STEP_KERNEL || s->kind == STEP_COPY;
+        return s->kind == STEP_KERNEL ? !kernel_is_too_large(s->kernel) : s->kind == STEP_COPY;
     FOR_EACH(sequence, s->sequences)
         FOR_EACH(inner, **sequence)
             if (!fits_tight_loop(inner, depth + 1, steps_left))

@@ -40,6 +40,9 @@ typedef struct {
 /* The caller fills in the first three fields, and afterwards calls emitter_free. */
 void emitter_free(Emitter *e);
 
+/* Whether a compiler would take seconds over it. */
+bool kernel_is_too_large(const KernelCode *k);
+
 /* Whether a step is a short loop of kernels and copies, and of a few such loops and cases. It is
  * written out in one function, so that its scalars can stay in registers. */
 bool step_is_tight_loop(const Step *s);

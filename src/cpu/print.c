@@ -192,7 +192,7 @@ static void print_statements(Printer *p, const Loop *loop)
     }
 }
 
-void kernel_print(Buf *out, Arena *arena, const Kernel *kernel, bool in_place)
+int64_t kernel_print(Buf *out, Arena *arena, const Kernel *kernel, bool in_place)
 {
     Buf body = {0};
     Printer p = {&body,
@@ -210,4 +210,5 @@ void kernel_print(Buf *out, Arena *arena, const Kernel *kernel, bool in_place)
     buf_str(out, buf_view(&body));
     buf_text(out, "}\n");
     buf_free(&body);
+    return p.single_lanes;
 }

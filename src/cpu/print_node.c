@@ -168,6 +168,7 @@ static const char *scalar_of(Lane at, const Node *n)
 static const char *lane_by_lane(Printer *p, const Node *n, int part)
 {
     Buf out = {0};
+    p->single_lanes += printer_lanes_used(p, part);
     buf_printf(&out, "(%s){", printer_carrier(p, n->type, true));
     for (int lane = 0; lane < printer_lanes_used(p, part); lane++)
         buf_printf(&out, n->type == TYPE_PRED ? "%s-(%s)" : "%s%s", lane ? ", " : "",
@@ -248,6 +249,7 @@ static void print_store(Printer *p, const Node *n, int part)
          whole = vector && vector_stride(p, n, part) == 1 && !printer_varies(p, condition);
     for (int lane = 0; lane < (vector && !whole ? printer_lanes_used(p, part) : 1); lane++) {
         Lane at = {p, part, lane};
+        p->single_lanes += lane > 0;
         const char *element = element_at(at, n);
         const char *store =
             whole ? spell_store(printer_speller(p, true), n->type, TEXT(p, "&%s", element),

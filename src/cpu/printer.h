@@ -13,6 +13,7 @@ typedef struct {
     int indent;
     int *numbers, last_number; /* Of variables, by node id, in order of appearance. */
     VEC(const Node *) arrays;  /* An access to each array that it uses. */
+    int64_t single_lanes;      /* How many it has spelt out one by one. */
     bool once;                 /* Only one task gets here for each element. */
     /* Inside a loop that runs in vectors: its counter, and how many elements this pass handles. */
     const Index *vector;

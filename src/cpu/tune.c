@@ -123,7 +123,7 @@ static double choose_vectors(const Kernel *k, Loop *loop)
     if (!loop->counter)
         return body;
     double scalar = body * (double)index_extent(loop->counter);
-    if (!loop_may_use_lanes(loop))
+    if (!loop_may_use_lanes(loop) || k->lanes < 2)
         return scalar;
     double vector = loop_cycles(k, loop, loop);
     if (vector >= scalar)
@@ -185,7 +185,7 @@ static void add_prefetches(Arena *arena, const Kernel *k, Loop *rows)
 static double tune_vectors(Kernel *kernel, int vector_bytes, int widest_bits)
 {
     kernel->mask_bits = widest_bits;
-    kernel->lanes = 8 * vector_bytes / widest_bits;
+    kernel->lanes = (int)max64(8 * vector_bytes / widest_bits, 1);
     loop_clear_vectors(kernel->body);
     return kernel->cycles = choose_vectors(kernel, kernel->body);
 }

@@ -3,7 +3,8 @@
 
 #include "kernel/loops.h"
 
-/* Chooses the loops that run in vectors, and with `may_share`, those that threads share. */
+/* Chooses the loops that run in vectors, and with `may_share`, those that threads share. With a
+ * `vector_bytes` of 0, none runs in vectors. */
 void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share);
 
 /* Whether a vector of elements this far apart is loaded whole rather than lane by lane. */
