@@ -15,7 +15,7 @@ bool cpu_print_buffers(Buf *out, const Module *m, Diags *diags);
 
 typedef struct {
     bool profile;                    /* Time each step, for executable_print_profile. */
-    int vector_bytes;                /* Of compiled kernels: 16, 32 or 64; 0 is this machine's. */
+    int vector_bytes;                /* Of the kernels: 16, 32 or 64; 0 is this machine's. */
     uint64_t seed;                   /* Of `rng`. */
     const CustomCalls *custom_calls; /* May be NULL. */
     CompileProgress *progress;       /* May be NULL. */

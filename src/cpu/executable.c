@@ -31,8 +31,7 @@ static void free_code(void *code)
 static bool compile_steps(Arena *scratch, Executable *exe, Steps steps, CpuOptions options,
                           Diags *diags)
 {
-    Emitter e = {scratch, .vector_bytes =
-                              options.vector_bytes ? options.vector_bytes : runtime_vector_bytes()};
+    Emitter e = {scratch, .vector_bytes = options.vector_bytes};
     FOR_EACH(s, steps) {
         if ((*s)->kernel)
             emit_kernel(&e, (*s)->kernel);
@@ -70,14 +69,14 @@ static bool compile_what_pays(Arena *scratch, Executable *exe, CpuOptions option
 }
 
 /* A kernel that has been emitted, alone or in a loop, knows its tasks. */
-static void evaluate_the_rest(Arena *scratch, Executable *exe)
+static void evaluate_the_rest(Arena *scratch, Executable *exe, int vector_bytes)
 {
     FOR_EACH(sequence, exe->sequences)
         FOR_EACH(s, **sequence) {
             KernelCode *k = s->kernel;
             if (k && !k->tasks) {
                 Kernel kernel = evaluator_arrange(scratch, k->nest, k->role == KERNEL_TASK);
-                k->evaluator = evaluator_new(&exe->arena, &kernel);
+                k->evaluator = evaluator_new(&exe->arena, &kernel, vector_bytes);
                 k->tasks = kernel.tasks;
             }
             if (k)
@@ -88,9 +87,10 @@ static void evaluate_the_rest(Arena *scratch, Executable *exe)
 Executable *cpu_compile(const Module *m, CpuOptions options, Diags *diags)
 {
     Arena scratch = {0};
+    options.vector_bytes = options.vector_bytes ? options.vector_bytes : runtime_vector_bytes();
     Executable *exe = executable_build(&scratch, m, options.custom_calls, diags);
     if (exe && compile_what_pays(&scratch, exe, options, diags)) {
-        evaluate_the_rest(&scratch, exe);
+        evaluate_the_rest(&scratch, exe, options.vector_bytes);
         exe->seed = options.seed;
         exe->times = options.profile ? NEW_ARRAY(&exe->arena, StepTime, exe->step_count) : NULL;
     } else {

@@ -1,4 +1,4 @@
-/* The golden tests run the machine's own vector width. These run the others. */
+/* The golden tests run the machine's own vector width. These run all of them. */
 #include "base/embed.h"
 #include "base/test.h"
 #include "cpu/cpu.h"
@@ -50,20 +50,31 @@ static void check_against_interpreter(const char *text, int vector_bytes)
     diags_free(&diags);
 }
 
-static void check_width(int vector_bytes)
+static void check_width(const char *kernels, int vector_bytes)
 {
-    setenv("HLO_KERNELS", "compiled", 1);
+    setenv("HLO_KERNELS", kernels, 1);
     const char *const modules[] = {indexing_hlo, loop_hlo, rows_hlo, types_hlo};
     for (int64_t i = 0; i < COUNT_OF(modules); i++)
         check_against_interpreter(modules[i], vector_bytes);
 }
 
-TEST(vectors_of_16_bytes_agree_with_the_interpreter)
+TEST(compiled_vectors_of_16_bytes_agree_with_the_interpreter)
 {
-    check_width(16);
+    check_width("compiled", 16);
 }
 
-TEST(vectors_of_64_bytes_agree_with_the_interpreter)
+TEST(compiled_vectors_of_32_bytes_agree_with_the_interpreter)
 {
-    check_width(64);
+    check_width("compiled", 32);
+}
+
+TEST(compiled_vectors_of_64_bytes_agree_with_the_interpreter)
+{
+    check_width("compiled", 64);
+}
+
+TEST(the_evaluator_agrees_with_the_interpreter_at_every_width)
+{
+    for (int vector_bytes = 16; vector_bytes <= 64; vector_bytes *= 2)
+        check_width("evaluated", vector_bytes);
 }

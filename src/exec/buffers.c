@@ -390,4 +390,8 @@ void buffers_print(Buf *out, const BufferPlan *plan)
     for (const Computation *c = plan->flow->module->last; c; c = c->previous)
         if (timeline_of(plan, c)->intervals)
             print_timeline(out, plan, c);
+    for (long long i = 0; i < plan->output_count; i++)
+        if (plan->donors[i].in_place)
+            buf_printf(out, "result %lld may be in parameter %lld\n", i,
+                       (long long)plan->donors[i].input);
 }

@@ -13,8 +13,9 @@ Kernel evaluator_arrange(Arena *arena, const Nest *nest, bool may_share);
 
 typedef struct Evaluator Evaluator;
 
-/* Translates such a kernel. The result is in `arena`, and refers to nothing else. */
-const Evaluator *evaluator_new(Arena *arena, const Kernel *kernel);
+/* Translates such a kernel, for the widest vectors that the CPU has of at most `vector_bytes`. The
+ * result is in `arena`, and refers to nothing else. */
+const Evaluator *evaluator_new(Arena *arena, const Kernel *kernel, int vector_bytes);
 
 /* One use of an evaluator. Any number may run at once. */
 typedef struct {

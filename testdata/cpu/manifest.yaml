@@ -1,13 +1,19 @@
 - input: "*.hlo"
   name: agrees with the interpreter
-  run: [hlo-run, --random, --compare, --threads=3]
+  run: |
+    for kernels in compiled evaluated; do
+      HLO_KERNELS=$kernels hlo-run "$input" --random --compare --threads=3
+    done
 
 - input: rows.hlo
   name: the same bits on any number of threads
   run: |
-    hlo-run "$input" --random --threads=1 --output-dir="$tmp/one"
-    hlo-run "$input" --random --threads=5 --output-dir="$tmp/five"
-    diff -r "$tmp/one" "$tmp/five"
+    for kernels in compiled evaluated; do
+      export HLO_KERNELS=$kernels
+      hlo-run "$input" --random --threads=1 --output-dir="$tmp/one"
+      hlo-run "$input" --random --threads=5 --output-dir="$tmp/five"
+      diff -r "$tmp/one" "$tmp/five"
+    done
 
 - input: rows.hlo
   name: the profile names each kernel's line

@@ -2,21 +2,10 @@
  * as it can, index arithmetic is shared and hoisted without being asked. */
 #include "kernel/eval/translator.h"
 
-#include "runtime/host.h"
-
 typedef struct {
     Op op;
     Register result;
 } Pure;
-
-const Primitives *primitives_for_this_cpu(void)
-{
-#ifdef __x86_64__
-    if (runtime_best_variant() != VARIANT_PORTABLE)
-        return runtime_best_variant() == VARIANT_AVX2 ? &primitives_avx2 : &primitives_avx512;
-#endif
-    return &primitives_portable;
-}
 
 Register register_new(Translator *t, int lane_bytes, bool varies)
 {

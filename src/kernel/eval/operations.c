@@ -7,9 +7,8 @@ static Type subject_of(const Node *n)
     return n->operands.at[n->operands.count - 1]->type;
 }
 
-static Primitive *form_named(Opcode op, Type subject, int variant)
+static Primitive *form_named(const Primitives *all, Opcode op, Type subject, int variant)
 {
-    const Primitives *all = primitives_for_this_cpu();
     for (int i = 0; i < COUNT_OF(all->forms); i++)
         FOR_EACH(form, all->forms[i])
             if (form->op == op && form->subject == subject && form->variant == variant)
@@ -23,19 +22,19 @@ static bool is_reversed(const Node *n)
     return n->op == OP_COMPARE && (n->number == COMPARE_GT || n->number == COMPARE_GE);
 }
 
-static Primitive *form_of(const Node *n)
+static Primitive *form_of(const Primitives *all, const Node *n)
 {
     Type from = subject_of(n);
     if (n->op == OP_COMPARE)
-        return form_named(n->op, carrier_of(from),
+        return form_named(all, n->op, carrier_of(from),
                           !is_reversed(n)           ? n->number
                           : n->number == COMPARE_GT ? COMPARE_LT
                                                     : COMPARE_LE);
     if (n->op != OP_CONVERT && n->op != OP_BITCAST_CONVERT)
-        return form_named(n->op, carrier_of(from), 0);
+        return form_named(all, n->op, carrier_of(from), 0);
     if (n->op == OP_CONVERT && type_is(from, CLASS_FLOAT) && type_is(n->type, CLASS_INTEGER))
-        return form_named(n->op, from, n->type); /* Saturation depends on the very type. */
-    return form_named(n->op, type_is_narrow_float(from) ? from : carrier_of(from),
+        return form_named(all, n->op, from, n->type); /* Saturation depends on the very type. */
+    return form_named(all, n->op, type_is_narrow_float(from) ? from : carrier_of(from),
                       type_is_narrow_float(n->type) ? n->type : carrier_of(n->type));
 }
 
@@ -57,7 +56,7 @@ static bool changes_nothing(const Node *n)
 
 bool operation_has_vector_form(const Node *n)
 {
-    return is_integer_cast(n) || changes_nothing(n) || form_of(n);
+    return is_integer_cast(n) || changes_nothing(n) || form_of(&primitives_portable, n);
 }
 
 static Register wrap(Translator *t, Register x, int bits, bool is_signed)
@@ -71,8 +70,9 @@ Register emit_integer_cast(Translator *t, Register x, Type from, Type to)
 {
     int bytes = type_bytes(carrier_of(to));
     if (bytes != x.lane_bytes) {
-        Primitive *resize = bytes == 8 ? form_named(OP_CONVERT, carrier_of(from), TYPE_S64)
-                                       : form_named(OP_CONVERT, TYPE_S64, TYPE_S32);
+        Primitive *resize = bytes == 8
+                                ? form_named(t->primitives, OP_CONVERT, carrier_of(from), TYPE_S64)
+                                : form_named(t->primitives, OP_CONVERT, TYPE_S64, TYPE_S32);
         x = emit_pure(t, bytes, (Op){.run = resize}, REGISTERS(x));
     }
     return wrap(t, x, type_bits(to), type_is(to, CLASS_SIGNED));
@@ -95,7 +95,8 @@ static Register emit_lane_by_lane(Translator *t, const Node *n, Registers operan
     Register result = emit_pure(t, type_bytes(carrier_of(n->type)), op, operands);
     if (n->type != TYPE_PRED)
         return result;
-    return emit_pure(t, 4, (Op){.run = form_named(OP_NEGATE, TYPE_S32, 0)}, REGISTERS(result));
+    return emit_pure(t, 4, (Op){.run = form_named(t->primitives, OP_NEGATE, TYPE_S32, 0)},
+                     REGISTERS(result));
 }
 
 /* Whether the result may have bits set that its type lacks. */
@@ -113,7 +114,7 @@ Register emit_operation(Translator *t, const Node *n, Registers operands)
         return operands.at[0];
     if (is_integer_cast(n))
         return emit_integer_cast(t, operands.at[0], subject, n->type);
-    Primitive *form = form_of(n);
+    Primitive *form = form_of(t->primitives, n);
     if (!form)
         return emit_lane_by_lane(t, n, operands);
     Register x[3];

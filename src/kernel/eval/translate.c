@@ -1,6 +1,8 @@
 /* A kernel's loops as operations, with their accumulators and their shares of a task. */
 #include "kernel/eval/translator.h"
 
+#include "runtime/host.h"
+
 enum { FRAME_BYTES = 64 << 10 }; /* Blocks are made smaller until the registers fit in this. */
 
 static void translate_statements(Translator *t, const Loop *loop, bool once);
@@ -198,7 +200,17 @@ static void translate_statements(Translator *t, const Loop *loop, bool once)
     }
 }
 
-const Evaluator *evaluator_new(Arena *arena, const Kernel *kernel)
+static const Primitives *primitives_for(UNUSED int vector_bytes)
+{
+#ifdef __x86_64__
+    int64_t usable = min64(vector_bytes, runtime_vector_bytes());
+    if (usable > 16)
+        return usable == 32 ? &primitives_avx2 : &primitives_avx512;
+#endif
+    return &primitives_portable;
+}
+
+const Evaluator *evaluator_new(Arena *arena, const Kernel *kernel, int vector_bytes)
 {
     Evaluator *e = NEW(arena, Evaluator);
     for (int block = kernel->lanes; !e->frame_bytes; block /= 2) {
@@ -206,7 +218,7 @@ const Evaluator *evaluator_new(Arena *arena, const Kernel *kernel)
         Scope root = {0};
         Translator t = {arena,
                         &scratch,
-                        primitives_for_this_cpu(),
+                        primitives_for(vector_bytes),
                         block,
                         &root,
                         &root,

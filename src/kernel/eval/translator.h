@@ -35,8 +35,6 @@ typedef struct {
     const Index *in_blocks; /* The counter of the open loop that runs in blocks, or NULL. */
 } Translator;
 
-const Primitives *primitives_for_this_cpu(void);
-
 Register register_new(Translator *t, int lane_bytes, bool varies);
 
 /* Adds an operation to the open scope. It runs on every lane if `out` varies. */

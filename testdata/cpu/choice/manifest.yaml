@@ -1,0 +1,32 @@
+# `false` is a compiler that exists and fails, so it shows whether one is called.
+- name: a small module never calls the compiler
+  run: |
+    export CC=false HLO_KERNELS=
+    hlo-run small.hlo --random --compare
+    hlo-run counted.hlo --random --compare
+
+- name: a large one does, and so does a long loop
+  run: |
+    export CC=false HLO_KERNELS=auto
+    not hlo-run large.hlo --random --benchmark=1 2>&1 | grep "compiler 'false'"
+    sed 's/(20)/(200000)/' counted.hlo | not hlo-run --random 2>&1 | grep "compiler 'false'"
+
+- name: HLO_KERNELS overrides the choice
+  run: |
+    export CC=false
+    HLO_KERNELS=evaluated hlo-run large.hlo --random --compare
+    HLO_KERNELS=compiled not hlo-run small.hlo --random
+    HLO_KERNELS=fast not hlo-run small.hlo --random 2>&1 | grep 'auto, compiled or evaluated'
+
+- name: without a compiler there is one note, unless none would be called
+  run: |
+    export CC=/nonexistent HLO_KERNELS=auto
+    hlo-run large.hlo --random --benchmark=1 2>&1 | grep -c 'note: there is no C compiler' | grep -x 1
+    hlo-run small.hlo --random 2>&1 | not grep note
+    HLO_KERNELS=compiled not hlo-run small.hlo --random 2>&1 | grep 'cannot find the C compiler'
+
+- name: a kernel that would be too long gets narrower vectors
+  run: |
+    test "$(hlo-opt --stage=c --vector-bytes=64 borders.hlo | grep -o 'clamp(' | wc -l)" -lt 1000
+    hlo-opt --stage=c --vector-bytes=64 large.hlo | grep -q tanh_f32x16
+    HLO_KERNELS=compiled hlo-run borders.hlo --random --compare
