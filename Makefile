@@ -18,10 +18,12 @@ MPICC ?= mpicc
 # For example: make BUILD=build/asan SANITIZE=address,undefined
 SANITIZE ?=
 
-# An optional feature is on where its packages are found. PROTO=no or MPI=no leaves one out.
+# An optional feature is on where its packages are found. PROTO=no, MPI=no or WEIGHTS=no leaves
+# one out.
 works = $(shell { $(1); } >/dev/null 2>&1 && echo yes || echo no)
 PROTO := $(call works,command -v protoc-c && pkg-config --exists libprotobuf-c)
 MPI := $(call works,$(MPICC) -E -include mpi.h -x c /dev/null)
+WEIGHTS := $(call works,pkg-config --exists libzip jansson)
 
 override CPPFLAGS += -D_GNU_SOURCE -DHLO_TOOLS_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/gen
 LANGUAGE := -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -70,13 +72,22 @@ SOURCES := $(filter-out $(MPI_SOURCE),$(SOURCES))
 SKIPPED += mpi
 endif
 
+# src/weights is the tools' own, so that libhlo does without its libraries.
+ifeq ($(WEIGHTS),yes)
+TOOL_LIBS := -lzip -ljansson
+UNUSED += src/weights/absent.c
+else
+SOURCES := $(filter-out src/weights/%,$(SOURCES)) src/weights/absent.c
+SKIPPED += weights
+endif
+
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 TEST_SOURCES := $(filter %_test.c,$(SOURCES))
 MAIN_SOURCES := $(filter tools/hlo-%.c,$(SOURCES))
 PARTS := $(filter-out $(TEST_SOURCES) $(MAIN_SOURCES) $(MPI_SOURCE) $(UNUSED) %_fuzz.c,$(SOURCES))
 GENERATED := $(BUILD)/gen/hlo.tab.c $(BUILD)/gen/hlo.lex.c $(SCHEMA)
-LIB_OBJECTS := $(call objects,$(filter src/%,$(PARTS))) $(GENERATED:.c=.o)
-CLI_OBJECTS := $(call objects,$(filter tools/%,$(PARTS)))
+LIB_OBJECTS := $(call objects,$(filter-out tools/% src/weights/%,$(PARTS))) $(GENERATED:.c=.o)
+CLI_OBJECTS := $(call objects,$(filter tools/% src/weights/%,$(PARTS)))
 TOOL_NAMES := $(patsubst tools/%.c,%,$(MAIN_SOURCES))
 TOOLS := $(addprefix $(BUILD)/,$(TOOL_NAMES))
 HAND_WRITTEN := $(sort $(shell find src tools docs testdata scripts -name '*.[ch]'))
@@ -132,7 +143,7 @@ $(BUILD)/obj/%.a:
 	@$(AR) rcsT $@ $(filter %.o,$^)
 
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/tools/%.o $(BUILD)/obj/cli.a $(BUILD)/obj/internal.a
-	$(LINK) -rdynamic $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -o $@
+	$(LINK) -rdynamic $(filter %.o,$^) $(filter %.a,$^) $(TOOL_LIBS) $(LIBS) -o $@
 
 # A pass that --load brings in finds the functions of hlo.h in the tool.
 $(BUILD)/hlo-opt $(BUILD)/hlo-run: $(call objects,$(filter src/api/%,$(PARTS)))

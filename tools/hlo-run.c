@@ -6,6 +6,7 @@
 #include "proto/load.h"
 #include "run/cluster.h"
 #include "run/compare.h"
+#include "weights/weights.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,11 +17,11 @@ enum { REFERENCE_NONE = BACKEND_INTERPRETER + 1, REFERENCE_DEFAULT };
 #define PLATFORM_SYNONYMS "cpu=cpu|host=cpu|interpreter=interpreter"
 
 static struct {
-    const char *input_dir, *output_dir, *random, *trap, *rtol, *atol;
-    Args inputs, infeed, receives;
+    const char *input_dir, *output_dir, *output, *random, *trap, *rtol, *atol;
+    Args inputs, weights, infeed, receives;
     LoadOptions load;
     int64_t backend, platform, reference, seed, benchmark, threads, devices, transport, timeout;
-    bool profile, compare, fake_data;
+    bool profile, explain, compare, fake_data;
 } opt = {.backend = -1, .platform = -1, .reference = REFERENCE_DEFAULT};
 
 static const Flag flags[] = {
@@ -29,10 +30,14 @@ static const Flag flags[] = {
     LOAD_FLAGS(opt.load),
     {"input", "X.npy|LITERAL", "the next array among the entry's parameters", .list = &opt.inputs},
     {"input-dir", "DIR", "read the inputs from arg0.npy, arg1.npy, ...", .text = &opt.input_dir},
+    {"inputs", "FILE",
+     "take inputs by their names from a .npz or .safetensors\nfile; may be repeated",
+     .list = &opt.weights},
     {"random", "[SEED]", "make up the inputs that are not given", .text = &opt.random},
     {"seed", "N", "the seed of rng instructions", .number = &opt.seed},
     {"output-dir", "DIR", "write out0.npy, out1.npy, ...; otherwise print the result",
      .text = &opt.output_dir},
+    {"output", "FILE.npz", "or write them to one file, as out0, out1, ...", .text = &opt.output},
     {"benchmark", "N", "run N times, and print only the times, as JSON", .number = &opt.benchmark,
      .least = 1},
     {"profile", .help = "report each kernel's time on standard error", .on = &opt.profile},
@@ -47,6 +52,8 @@ static const Flag flags[] = {
     {"atol", "X", "its absolute tolerance", .text = &opt.atol},
     {"trap-nan", "[inf]", "stop where a NaN, or also an infinity, is first made",
      .text = &opt.trap},
+    {"explain-nan", .help = "follow a NaN in the result back to where it arose",
+     .on = &opt.explain},
     {"devices", "N", "by default, the module's replicas times its partitions",
      .number = &opt.devices, .least = 1},
     {"transport", "threads|mpi", "what a device is: a thread (the default), or an MPI rank",
@@ -81,7 +88,7 @@ static Tool tool = {
                 "  hlo-run model.hlo --input-dir=inputs --output-dir=results\n"
                 "  hlo-run model.hlo --random --benchmark=100 --profile\n"
                 "  hlo-run model.hlo --random --compare -O\n"
-                "  hlo-run model.hlo --input-dir=inputs --trap-nan\n",
+                "  hlo-run model.hlo --inputs=weights.safetensors --input=x.npy --explain-nan\n",
     .flags = flags,
     .ignores_xla_flags = true,
 };
@@ -97,9 +104,15 @@ typedef struct {
     bool agrees;
 } Job;
 
+static bool watches_for_nan(void)
+{
+    return opt.trap || opt.explain;
+}
+
 static bool needs_one_run(void)
 {
-    return opt.benchmark || opt.profile || opt.output_dir || opt.trap || opt.transport;
+    return opt.benchmark || opt.profile || opt.output_dir || opt.output || watches_for_nan() ||
+           opt.transport;
 }
 
 /* run_hlo_module's flags, in terms of ours. */
@@ -119,18 +132,25 @@ static void check_usage(void)
 {
     if (opt.input_dir && opt.inputs.count)
         cli_usage_error("give only one of --input and --input-dir");
+    if (opt.input_dir && opt.weights.count)
+        cli_usage_error("give only one of --inputs and --input-dir");
+    if (opt.output && (opt.output_dir || !str_ends_with(str_of(opt.output), ".npz")))
+        cli_usage_error("--output names a .npz file, in place of a folder for --output-dir");
     if ((opt.input_dir && !*opt.input_dir) || (opt.output_dir && !*opt.output_dir))
         cli_usage_error("the name of a folder cannot be empty; the current one is '.'");
     if (!pass_flags_name_passes() && pass_flags.fast_math)
         cli_usage_error("--fast-math needs -O, --passes or --pipeline");
     if ((opt.compare || opt.reference < REFERENCE_NONE) && needs_one_run())
         cli_usage_error("--compare cannot be combined with --benchmark, --profile, --output-dir, "
-                        "--trap-nan or --transport=mpi");
+                        "--output, --trap-nan, --explain-nan or --transport=mpi");
     if (opt.trap && *opt.trap && strcmp(opt.trap, "inf") != 0)
         cli_usage_error("--trap-nan takes no value but inf, not '%s'", opt.trap);
-    if (opt.trap && opt.backend == BACKEND_CPU)
-        cli_usage_error("--trap-nan uses the interpreter, so it cannot have --backend=cpu");
-    if (opt.profile && (opt.trap || opt.backend == BACKEND_INTERPRETER))
+    if (opt.trap && opt.explain)
+        cli_usage_error("give only one of --trap-nan and --explain-nan");
+    if (watches_for_nan() && opt.backend == BACKEND_CPU)
+        cli_usage_error("--%s-nan uses the interpreter, so it cannot have --backend=cpu",
+                        opt.trap ? "trap" : "explain");
+    if (opt.profile && (watches_for_nan() || opt.backend == BACKEND_INTERPRETER))
         cli_usage_error("--profile times compiled kernels, so it needs the cpu backend");
     if (opt.threads > MOST_THREADS || opt.benchmark > MOST_RUNS)
         cli_usage_error("the limits are %d threads and %d runs", MOST_THREADS, MOST_RUNS);
@@ -139,12 +159,15 @@ static void check_usage(void)
 static void check_files(Args files)
 {
     bool reads_stdin = files.count == 0;
-    if (opt.platform >= 0 && files.count > 1 && (opt.output_dir || opt.transport))
-        cli_usage_error("with --platform, --output-dir and --transport=mpi are for one file");
+    if (opt.platform >= 0 && files.count > 1 && (opt.output_dir || opt.output || opt.transport))
+        cli_usage_error(
+            "with --platform, --output, --output-dir and --transport=mpi are for one file");
     FOR_EACH(file, files) {
         reads_stdin |= strcmp(*file, "-") == 0;
         if (str_ends_with(str_of(*file), ".npy"))
             cli_usage_error("'%s' is not a module; give it as --input=%s", *file, *file);
+        if (str_ends_with(str_of(*file), ".npz") || str_ends_with(str_of(*file), ".safetensors"))
+            cli_usage_error("'%s' is not a module; give it as --inputs=%s", *file, *file);
     }
     if (reads_stdin && opt.transport == TRANSPORT_MPI)
         cli_usage_error("--transport=mpi needs a file, since only one rank gets standard input");
@@ -178,13 +201,13 @@ static void show_progress(UNUSED void *context, int64_t done, int64_t total)
 
 static ClusterOptions cluster_options(void)
 {
-    Backend usual = opt.trap || opt.compare ? BACKEND_INTERPRETER : BACKEND_CPU;
+    Backend usual = watches_for_nan() || opt.compare ? BACKEND_INTERPRETER : BACKEND_CPU;
     Trap trap = !opt.trap ? TRAP_NOTHING : *opt.trap ? TRAP_NAN_OR_INFINITY : TRAP_NAN;
     return (ClusterOptions){
         .run = {.backend = opt.backend < 0 ? usual : (Backend)opt.backend,
                 .threads = (int)opt.threads,
                 .profile = opt.profile,
-                .trap = trap,
+                .trap = opt.explain ? TRAP_NAN_IN_RESULT : trap,
                 .seed = opt.seed,
                 .progress = isatty(STDERR_FILENO) ? show_progress : NULL},
         .devices = opt.devices,
@@ -225,6 +248,11 @@ static bool deliver(Worker *w, Job *job, Arena *arena, Tensor *const *outputs)
                                       job->recording.result, job->comparison);
     if (!w->has_result)
         return true;
+    if (opt.output) /* A device's own file is FILE.device2.npz. */
+        return npz_write(arena_printf(arena, "%.*s%s%s.npz",
+                                      (int)(strlen(opt.output) - strlen(".npz")), opt.output,
+                                      *w->subfolder ? "." : "", w->subfolder + !!*w->subfolder),
+                         (Tensors){outputs, program_outputs(w->program).count}, w->diags);
     if (opt.output_dir)
         return outputs_save(w->program, outputs,
                             arena_printf(arena, "%s%s", opt.output_dir, w->subfolder), w->diags);
@@ -267,7 +295,7 @@ static bool load_modules(Job *job, Args files, Module **modules, Diags *diags)
     PipelineOptions options = pass_flags_options();
     options.has_peers = files.count > 1;
     const Pipeline *pipeline = opt.compare ? NULL : job->pipeline;
-    bool has_inputs = opt.inputs.count || opt.input_dir || opt.fake_data;
+    bool has_inputs = opt.inputs.count || opt.weights.count || opt.input_dir || opt.fake_data;
     opt.load.recording = has_inputs || files.count > 1 ? NULL : &job->recording;
     for (int64_t i = 0; i < max64(files.count, 1); i++, options.module_number++) {
         Module *m = modules[i] = module_load(files.count ? files.at[i] : NULL, opt.load, diags);
@@ -343,6 +371,10 @@ int main(int argc, char **argv)
                .agrees = true};
     Diags diags = {0};
     Cluster *cluster = cluster_open(opt.transport, &diags);
+    NamedArrays weights = {0};
+    FOR_EACH(path, opt.weights)
+        weights_read(&weights, *path, &diags);
+    job.comparison.inputs.named = opt.weights.count ? &weights : NULL;
     Pipeline *pipeline = pass_flags_pipeline(pass_flags_load(&diags), &diags);
     job.pipeline = pipeline;
     job.comparison.pipeline = opt.compare ? pipeline : NULL;
@@ -354,5 +386,6 @@ int main(int argc, char **argv)
     }
     cluster_close(cluster);
     pipeline_free(pipeline);
+    named_arrays_free(&weights);
     return cli_finish(&diags, ok);
 }

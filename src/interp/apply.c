@@ -52,7 +52,7 @@ Applier *applier_of(Step *s, const Computation *c)
     a->computation = c;
     a->results = c->root->op == OP_TUPLE ? instr_operands(c->root) : (Instrs){&c->root, 1};
     a->arguments = NEW_ARRAY(&e->arena, Tensor *, c->parameters.count);
-    a->cells = e->options.trap ? NULL : NEW_ARRAY(&e->arena, Cell, c->id_limit);
+    a->cells = e->options.trap && !e->tape ? NULL : NEW_ARRAY(&e->arena, Cell, c->id_limit);
     FOR_EACH_INSTR(in, c)
         if (a->cells && !plan_instr(&e->arena, a, in))
             a->cells = NULL;

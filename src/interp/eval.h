@@ -8,6 +8,7 @@
 
 typedef struct Frame Frame;
 typedef struct Applier Applier;
+typedef struct Tape Tape;
 
 /* One run, on one device. */
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     Map appliers;         /* By computation. */
     Map plans;            /* For what a rule works out once, by instruction. */
     bool warned;          /* About a NaN that was made from an infinity. */
+    Tape *tape;           /* Only with TRAP_NAN_IN_RESULT. */
 } Eval;
 
 /* One evaluation of one instruction. */
@@ -126,8 +128,19 @@ bool step_fit(Step *s, Ints *dims);
 /* trap.c: returns false after adding an error if the step made what the run's trap is set for. */
 bool step_check_trap(Step *s);
 
-/* machine.c: adds notes on the running loops, with their iterations, and the nearest calls. */
-void eval_note_callers(const Eval *e);
+/* explain.c: keeps the evaluations that give a NaN or an infinity. tape_end frees them, and returns
+ * false if there is no result, or after adding an error on where a NaN in it arose. */
+void tape_begin(Eval *e, const Computation *entry, Tensor *const *arguments);
+void tape_record(Eval *e, const Instr *in, Tensor *const *operands, Tensor *result);
+bool tape_end(Eval *e, Tensor *result);
+
+/* machine.c: the nearest of the instructions whose computations are running, from within. */
+typedef struct {
+    const Instr *in;
+    int64_t iteration; /* Of a loop. */
+} Caller;
+typedef VEC(Caller) Callers;
+Callers eval_callers(Arena *arena, const Eval *e);
 
 /* step.c: applies the instruction's rule. Returns a reference, or NULL after adding an error. */
 Tensor *eval_instr(Eval *e, const Instr *in, Tensor **operands);

@@ -9,8 +9,9 @@
 typedef struct CustomCalls CustomCalls;
 typedef struct Device Device;
 
-/* What stops a run when an instruction makes it from finite operands. */
-typedef enum { TRAP_NOTHING, TRAP_NAN, TRAP_NAN_OR_INFINITY } Trap;
+/* What stops a run when an instruction makes it from finite operands. With the last, the run goes
+ * on, and fails if its result has a NaN, which is followed back to where it arose. */
+typedef enum { TRAP_NOTHING, TRAP_NAN, TRAP_NAN_OR_INFINITY, TRAP_NAN_IN_RESULT } Trap;
 
 /* `(InterpOptions){0}` runs alone, with no traps. */
 typedef struct {

@@ -248,17 +248,14 @@ Tensor *step_call(Step *s, const Computation *c, Tensor *const *arguments)
     return result;
 }
 
-void eval_note_callers(const Eval *e)
+Callers eval_callers(Arena *arena, const Eval *e)
 {
-    enum { MOST_CALLS = 4, MOST_LOOPS = 16 };
-    int calls = 0, loops = 0;
-    for (const Frame *f = e->frame->caller; f; f = f->caller) {
-        if (f->at && f->at->op == OP_WHILE && loops++ < MOST_LOOPS)
-            diag_note(e->diags, instr_place(f->at), "in iteration %lld of '%s', counting from 0",
-                      (long long)f->iteration, f->at->name);
-        else if (f->at && calls++ < MOST_CALLS)
-            diag_note(e->diags, instr_place(f->at), "called by '%s'", f->at->name);
-    }
+    enum { MOST_CALLERS = 32 };
+    Callers callers = {0};
+    for (const Frame *f = e->frame; f && callers.count < MOST_CALLERS; f = f->caller)
+        if (f != e->frame && f->at)
+            VEC_PUSH(arena, &callers, {f->at, f->iteration});
+    return callers;
 }
 
 Tensor *interp_run(const Module *m, Tensor *const *arguments, InterpOptions options, Diags *diags)
@@ -266,7 +263,11 @@ Tensor *interp_run(const Module *m, Tensor *const *arguments, InterpOptions opti
     Eval e = {.options = options, .diags = diags};
     e.appliers.arena = e.plans.arena = &e.arena;
     random_seed(e.random, options.seed);
+    if (options.trap == TRAP_NAN_IN_RESULT)
+        tape_begin(&e, m->entry, arguments);
     Tensor *result = run_computation(&e, m->entry, arguments);
+    if (e.tape && !tape_end(&e, result))
+        tensors_release(&result, 1);
     arena_free(&e.arena);
     return result;
 }

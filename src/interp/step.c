@@ -144,10 +144,26 @@ static bool apply_rule(Step *s)
     return allocate_result(s, dims) && (is_empty_array(s->result) || rules[op].rule(s));
 }
 
+/* The tape needs the operands as they were, so none is updated in place. */
+static bool apply_on_tape(Step *s)
+{
+    Tensor **operands = NEW_ARRAY(&s->arena, Tensor *, s->in->operand_count);
+    for (int i = 0; i < s->in->operand_count; i++)
+        operands[i] = step_hold(s, tensor_retain(s->operands[i]));
+    if (!apply_rule(s))
+        return false;
+    if (!s->eval->applications)
+        tape_record(s->eval, s->in, operands, s->result);
+    return true;
+}
+
 Tensor *eval_instr(Eval *e, const Instr *in, Tensor **operands)
 {
     Step s = {.eval = e, .in = in, .operands = operands};
-    if (!apply_rule(&s) || (e->options.trap && !step_check_trap(&s)))
+    bool ok = e->options.trap == TRAP_NAN_IN_RESULT
+                  ? apply_on_tape(&s)
+                  : apply_rule(&s) && (!e->options.trap || step_check_trap(&s));
+    if (!ok)
         tensors_release(&s.result, 1);
     tensors_release(s.temporaries.at, s.temporaries.count);
     arena_free(&s.arena);

@@ -43,11 +43,20 @@ static bool skips_input(Loader *l)
     return skips;
 }
 
+/* Moves past the inputs that were given by name. */
+static void skip_named(Loader *l)
+{
+    while (is_own_input(l) && l->inputs[l->count])
+        l->count++;
+}
+
 /* Takes over a reference to the next input; NULL if an error has been added. */
 static bool add_input(Loader *l, Tensor *array, const char *origin)
 {
     l->inputs[l->count] = array;
-    return array && program_check_input(l->program, l->count++, array, origin, l->diags);
+    bool ok = array && program_check_input(l->program, l->count++, array, origin, l->diags);
+    skip_named(l);
+    return ok;
 }
 
 static bool add_file(Loader *l, const char *path)
@@ -180,6 +189,9 @@ static bool load(Loader *l, const Worker *w, InputSources sources)
     if (sources.folder && !add_folder(l, sources))
         return false;
     l->count -= sources.folder ? 0 : w->first_input;
+    if (sources.named && !named_arrays_match(sources.named, l->program, l->inputs, l->diags))
+        return false;
+    skip_named(l);
     FOR_EACH(text, sources.given)
         if (!add_given(l, *text))
             return false;
@@ -192,6 +204,8 @@ static bool load(Loader *l, const Worker *w, InputSources sources)
     while (sources.random && l->count < l->wanted.count)
         if (!add_random(l, sources.seed))
             return false;
+    if (sources.named && l->count < l->wanted.count)
+        return named_arrays_report_missing(l->program, l->inputs, l->diags);
     return l->count == l->wanted.count || wrong_count(l);
 }
 

@@ -4,14 +4,16 @@
 
 #include "proto/codec.h"
 #include "run/cluster.h"
+#include "run/named.h"
 
 typedef struct {
     /* Each is the path of a .npy file; a literal such as `f32[2] {1, 2}`, or a tuple of them for
      * several inputs; or a literal without its shape. */
     Texts given;
-    const char *folder; /* Or else: holds arg0.npy, arg1.npy, ... */
-    Literals recorded;  /* Or else: a tuple of arguments for each device, or one for all. */
-    bool random;        /* Fills in those that are missing. */
+    const char *folder;       /* Or else: holds arg0.npy, arg1.npy, ... */
+    Literals recorded;        /* Or else: a tuple of arguments for each device, or one for all. */
+    const NamedArrays *named; /* May be NULL. They come first, and `given` are for the rest. */
+    bool random;              /* Fills in those that are missing. */
     uint64_t seed;
 } InputSources;
 

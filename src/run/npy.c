@@ -26,6 +26,7 @@ static const char *const dtypes[TYPE_COUNT] = {
 typedef struct {
     const char *path;
     FILE *file;
+    int64_t size, header_size;
     Diags *diags;
     Arena arena;
     const char *at; /* In the header. */
@@ -112,7 +113,8 @@ static bool read_header(Reader *r)
     if (found == 0)
         return fail(r, "the file is empty");
     if (memcmp(magic, "PK", 2) == 0)
-        return fail(r, "it is a zip archive, such as an .npz file; unzip it to get .npy files");
+        return fail(r,
+                    "it is a zip archive, such as an .npz file; hlo-run takes one with --inputs");
     if (memcmp(magic, MAGIC, found) != 0)
         return fail(r, "it is not a .npy file, as numpy.save writes");
     unsigned char version[2];
@@ -126,6 +128,7 @@ static bool read_header(Reader *r)
         return false;
     if (length > LONGEST_HEADER)
         return fail(r, "its header is damaged");
+    r->header_size = MAGIC_BYTES + 2 + (version[0] == 1 ? 2 : 4) + length;
     char *header = arena_alloc(&r->arena, length + 1, 1);
     r->at = header;
     return read_bytes(r, header, length) && parse_header(r);
@@ -148,7 +151,7 @@ static Type stated_type(Reader *r, Type expected)
     if (str_is(code, "V1") && !dtypes[expected] && type_bytes(expected) == 1)
         return expected;
     fail(r, arena_printf(&r->arena, "its dtype is '%.*s', where %s is wanted", STR_ARGS(r->dtype),
-                         type_name(expected)));
+                         expected == TYPE_RAW_BYTE ? "a number" : type_name(expected)));
     return TYPE_COUNT;
 }
 
@@ -158,10 +161,9 @@ static bool has_right_size(Reader *r, Type type)
     int64_t count = ints_product(ints_of(r->dims)), bytes;
     if (r->dims.count > MAX_RANK || count < 0 || !checked_multiply(count, type_bytes(type), &bytes))
         return fail(r, "its shape is too large");
-    struct stat status;
-    if (fstat(fileno(r->file), &status) != 0 || !S_ISREG(status.st_mode))
+    if (r->size < 0)
         return true;
-    long long left = status.st_size - ftello(r->file);
+    long long left = r->size - r->header_size;
     const char *why = left < bytes ? "the file is truncated" : "there is more after the array";
     return left == bytes ||
            fail(r, arena_printf(&r->arena, "%s: it has %lld bytes of data, not %lld", why, left,
@@ -180,8 +182,7 @@ static void swap_bytes(Tensor *array)
     }
 }
 
-/* A pred is 0 or 1, and a narrow element has zeros above it. */
-static void clear_spare_bits(Tensor *array)
+void tensor_clear_spare_bits(Tensor *array)
 {
     int bits = type_bits(array->type);
     for (int64_t i = 0; array->type == TYPE_PRED && i < array->count; i++)
@@ -222,43 +223,58 @@ static Tensor *read_array(Reader *r, Type expected)
     }
     if (r->big_endian)
         swap_bytes(array);
-    clear_spare_bits(array);
+    tensor_clear_spare_bits(array);
+    return array;
+}
+
+Tensor *npy_read_stream(FILE *file, int64_t size, const char *name, Type expected, Diags *diags)
+{
+    Reader r = {name, file, size, .diags = diags};
+    Tensor *array = read_array(&r, expected);
+    arena_free(&r.arena);
     return array;
 }
 
 Tensor *npy_read(const char *path, Type expected, Diags *diags)
 {
-    Reader r = {.path = path, .file = fopen(path, "rbe"), .diags = diags};
-    if (!r.file) {
-        fail(&r, strerror(errno));
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        fail(&(Reader){path, .diags = diags}, strerror(errno));
         return NULL;
     }
-    Tensor *array = read_array(&r, expected);
-    fclose(r.file);
-    arena_free(&r.arena);
+    struct stat status;
+    bool has_size = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+    Tensor *array = npy_read_stream(file, has_size ? status.st_size : -1, path, expected, diags);
+    fclose(file);
     return array;
 }
 
 /* Rank is at most 64, so the header always fits version 1. */
-bool npy_write(const char *path, const Tensor *array, Diags *diags)
+void npy_print_header(Buf *out, const Tensor *array)
 {
     int size = type_bytes(array->type);
     const char *dtype = dtypes[array->type];
-    Buf header = {0};
-    buf_str(&header, STR(MAGIC "\1\0\0\0"));
-    int64_t start = header.count;
-    buf_printf(&header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+    int64_t begin = out->count;
+    buf_str(out, STR(MAGIC "\1\0\0\0"));
+    int64_t start = out->count;
+    buf_printf(out, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
                dtype && size == 1 ? '|' : '<',
                dtype       ? dtype
                : size == 1 ? "V1"
                            : "V2");
     for (int64_t axis = 0; axis < array->dims.count; axis++)
-        buf_printf(&header, "%s%lld", axis ? ", " : "", (long long)array->dims.at[axis]);
-    buf_text(&header, array->dims.count == 1 ? ",), }" : "), }");
-    buf_repeat(&header, ' ', HEADER_ALIGNMENT - 1 - header.count % HEADER_ALIGNMENT);
-    buf_char(&header, '\n');
-    uint16_t length = header.count - start;
-    memcpy(header.at + start - sizeof length, &length, sizeof length);
+        buf_printf(out, "%s%lld", axis ? ", " : "", (long long)array->dims.at[axis]);
+    buf_text(out, array->dims.count == 1 ? ",), }" : "), }");
+    buf_repeat(out, ' ', HEADER_ALIGNMENT - 1 - (out->count - begin) % HEADER_ALIGNMENT);
+    buf_char(out, '\n');
+    uint16_t length = out->count - start;
+    memcpy(out->at + start - sizeof length, &length, sizeof length);
+}
+
+bool npy_write(const char *path, const Tensor *array, Diags *diags)
+{
+    Buf header = {0};
+    npy_print_header(&header, array);
     Str parts[] = {buf_view(&header), {array->data, tensor_bytes(array)}};
     bool ok = file_write_parts(path, parts, COUNT_OF(parts), diags);
     buf_free(&header);
