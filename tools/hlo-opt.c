@@ -3,6 +3,7 @@
 #include "cli.h"
 #include "cpu/cpu.h"
 #include "pass_flags.h"
+#include "passes/partition/partition.h"
 #include "proto/load.h"
 #include "stages.h"
 #include "text/reader.h"
@@ -133,7 +134,7 @@ static bool verify_input(Job *job, const Module *m, VerifyLevel level)
     bool only_upgrades =
         !job->pipeline || (pass_flags.names && strcmp(pass_flags.names, "upgrade") == 0);
     bool draws = pass_flags.dump_to && (pass_flags.as_dot || pass_flags.as_html);
-    bool is_trusted = !only_upgrades || job->stage->needs_valid || draws;
+    bool is_trusted = !only_upgrades || pass_flags.partition || job->stage->needs_valid || draws;
     if ((opt.verify == VERIFY_FALSE && !is_trusted) || module_verify(m, level, &job->diags))
         return true;
     if (opt.verify == VERIFY_FALSE)
@@ -157,12 +158,15 @@ static bool transform(Job *job, Module *m)
             "--xla_disable_hlo_passes is ignored, since this stage needs the backend's passes");
         options.disabled = NULL;
     }
-    if (!verify_input(job, m, level))
+    if (!verify_input(job, m, level) ||
+        (pass_flags.partition && !module_partition(m, options, &job->diags)))
         return false;
-    if (!job->pipeline && !lowers && !pass_flags_always_dump())
-        return true;
-    return pipelines_run(job->pipeline, lowers ? &cpu_pipeline : NULL, m, options, &job->diags) &&
-           (opt.verify == VERIFY_FALSE || module_verify(m, level, &job->diags));
+    bool runs = job->pipeline || lowers || (pass_flags_always_dump() && !pass_flags.partition);
+    if (runs &&
+        !pipelines_run(job->pipeline, lowers ? &cpu_pipeline : NULL, m, options, &job->diags))
+        return false;
+    return !(runs || pass_flags.partition) || opt.verify == VERIFY_FALSE ||
+           module_verify(m, level, &job->diags);
 }
 
 static bool process(Job *job, Module *m)

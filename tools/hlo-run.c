@@ -6,6 +6,7 @@
 #include "proto/load.h"
 #include "run/cluster.h"
 #include "run/compare.h"
+#include "run/whole.h"
 #include "weights/weights.h"
 
 #include <stdio.h>
@@ -212,6 +213,7 @@ static ClusterOptions cluster_options(void)
                 .progress = isatty(STDERR_FILENO) ? show_progress : NULL},
         .devices = opt.devices,
         .timeout = opt.timeout,
+        .whole_arrays = pass_flags.partition,
         .host = {.infeed = {opt.infeed.at, opt.infeed.count},
                  .receives = {opt.receives.at, opt.receives.count},
                  .input_dir = opt.input_dir,
@@ -241,7 +243,7 @@ static void donate_inputs(const Program *p, Tensor *const *inputs, Tensor **outp
     }
 }
 
-static bool deliver(Worker *w, Job *job, Arena *arena, Tensor *const *outputs)
+static bool deliver_joined(Worker *w, Job *job, Arena *arena, Tensor *const *outputs)
 {
     if (w->number == 0 && job->recording.result)
         job->agrees = outputs_compare(&job->report, outputs, program_outputs(w->program).count,
@@ -257,6 +259,15 @@ static bool deliver(Worker *w, Job *job, Arena *arena, Tensor *const *outputs)
         return outputs_save(w->program, outputs,
                             arena_printf(arena, "%s%s", opt.output_dir, w->subfolder), w->diags);
     return opt.benchmark || outputs_print(w->printed, w->program, outputs, w->diags);
+}
+
+static bool deliver(Worker *w, Job *job, Arena *arena, Tensor *const *outputs)
+{
+    int64_t count = program_outputs(w->program).count;
+    Tensor **joined = NEW_ARRAY(arena, Tensor *, count);
+    bool ok = outputs_join(w, outputs, joined) && deliver_joined(w, job, arena, joined);
+    tensors_release(joined, count);
+    return ok;
 }
 
 static bool run_device(Worker *w, void *context)
@@ -289,6 +300,14 @@ static bool run_device(Worker *w, void *context)
     return ok;
 }
 
+static void note_unpartitioned(const Module *m, Diags *diags)
+{
+    if (module_awaits_partitioning(m))
+        diag_note(diags, (Place){m->source, m->span},
+                  "the module is sharded but not partitioned, so each device runs all of it; "
+                  "add --partition");
+}
+
 /* With --compare, the passes are left for later. */
 static bool load_modules(Job *job, Args files, Module **modules, Diags *diags)
 {
@@ -301,7 +320,10 @@ static bool load_modules(Job *job, Args files, Module **modules, Diags *diags)
         Module *m = modules[i] = module_load(files.count ? files.at[i] : NULL, opt.load, diags);
         if (!m || !module_verify(m, VERIFY_SHAPES, diags))
             return false;
-        if ((pipeline || pass_flags_always_dump()) &&
+        if (pass_flags.partition && !module_partition(m, options, diags))
+            return false;
+        note_unpartitioned(m, diags);
+        if ((pipeline || (pass_flags_always_dump() && !pass_flags.partition)) &&
             !pipelines_run(pipeline, NULL, m, options, diags))
             return false;
     }

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli.h"
 #include "inspect/budget.h"
+#include "passes/partition/partition.h"
 #include "proto/load.h"
 #include "verify/verify.h"
 
@@ -10,7 +11,7 @@ typedef struct {
     Args budgets;
     LoadOptions load;
     int64_t grouping, ranking, top;
-    bool json, quiet, verify;
+    bool partition, json, quiet, verify;
     StatOptions report;
 } Options;
 
@@ -33,6 +34,7 @@ static Options parse(int argc, char **argv)
 {
     Options o = {.ranking = -1, .top = -1, .verify = true};
     const Flag flags[] = {
+        {"partition", .help = "count one device's share of a sharded module", .on = &o.partition},
         {"budget", "RULE",
          "fail unless it holds; may be repeated. A rule is\n"
          "'no FIGURE', or a figure, one of < <= = >= >, and a\n"
@@ -74,6 +76,8 @@ static Options parse(int argc, char **argv)
     Args files = cli_parse(&tool, argc, argv);
     if (files.count > 1)
         cli_usage_error("name one file, not %lld", (long long)files.count);
+    if (o.partition && !o.verify)
+        cli_usage_error("--partition needs a valid module, so it cannot have --verify=false");
     o.load.text.lenient = !o.verify;
     o.input = files.count ? files.at[0] : NULL;
     choose_report(&o);
@@ -116,6 +120,7 @@ static const Stats *load(Arena *arena, const Options *o, const char *path, Modul
     if (*m && !o->verify)
         module_disarm(*m, diags);
     bool ok = *m && (!o->verify || module_verify(*m, VERIFY_SHAPES, diags));
+    ok = ok && (!o->partition || module_partition(*m, (PipelineOptions){0}, diags));
     return ok ? module_stats(arena, *m) : NULL;
 }
 

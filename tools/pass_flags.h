@@ -7,13 +7,15 @@
 typedef struct {
     const char *names, *file, *disabled, *dump_to, *dump_pass_re;
     Args libraries;
-    bool optimize, fast_math, as_text, as_proto, as_dot, as_html;
+    bool partition, optimize, fast_math, as_text, as_proto, as_dot, as_html;
 } PassFlags;
 
 extern PassFlags pass_flags;
 
 // clang-format off
 #define PASS_FLAGS                                                                                 \
+    {"partition", .help = "first make the module of one device from a sharded one",                \
+     .on = &pass_flags.partition},                                                                 \
     {"passes", "NAME,...", "run these passes", .text = &pass_flags.names},                         \
     {"pipeline", "FILE.yaml", "run the passes of a pipeline file", .text = &pass_flags.file},      \
     {"O", .help = "run the default, target-independent pipeline", .on = &pass_flags.optimize},     \

@@ -6,9 +6,10 @@
 #include <ctype.h>
 #include <glob.h>
 
-static const char case_keys[] = "name input run passes pipeline stdin timeout needs skip-on "
-                                "status error stdout stderr check golden ignore budgets "
-                                "baseline arguments results atol rtol";
+static const char case_keys[] =
+    "name input run partition passes pipeline stdin timeout needs skip-on "
+    "status error stdout stderr check golden ignore budgets "
+    "baseline arguments results atol rtol";
 
 typedef struct {
     Suite *suite;
@@ -95,6 +96,8 @@ static bool read_optimizer(Reader *r, const Yaml *node, Case *test)
     if (!yaml_get(node, "input"))
         return diag_error(r->diags, node->place, "a case needs 'input' or 'run'");
     VEC_PUSH(r->arena, &test->command, "hlo-opt");
+    if (test->partition)
+        VEC_PUSH(r->arena, &test->command, "--partition");
     Buf flag = {0};
     FOR_EACH(pass, passes)
         buf_printf(&flag, "%s%s", flag.count ? "," : "--passes=", *pass);
@@ -109,7 +112,12 @@ static bool read_optimizer(Reader *r, const Yaml *node, Case *test)
 
 static bool read_command(Reader *r, const Yaml *node, Case *test)
 {
-    const Yaml *run = yaml_get(node, "run");
+    const Yaml *run = yaml_get(node, "run"), *partition = yaml_get(node, "partition");
+    test->partition = partition && strcmp(partition->text, "true") == 0;
+    if (partition && !test->partition && strcmp(partition->text, "false") != 0)
+        return diag_error(r->diags, partition->place, "partition must be true or false");
+    if (partition && run)
+        return diag_error(r->diags, partition->place, "with run, give --partition to the command");
     if (!!run + !!yaml_get(node, "passes") + !!yaml_get(node, "pipeline") > 1)
         return diag_error(r->diags, node->place, "give only one of run, passes and pipeline");
     if (!run)

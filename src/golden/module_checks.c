@@ -152,6 +152,8 @@ static bool run_module(Trial *t, const char *folder)
 {
     WordVec argv = {0};
     VEC_PUSH(t->arena, &argv, "hlo-run");
+    if (t->test->partition)
+        VEC_PUSH(t->arena, &argv, "--partition");
     VEC_PUSH(t->arena, &argv, arena_printf(t->arena, "--output-dir=%s", folder));
     FOR_EACH(word, t->test->arguments)
         VEC_PUSH(t->arena, &argv,

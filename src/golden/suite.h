@@ -39,6 +39,7 @@ typedef struct {
 
     /* And of the module that it prints. */
     const char *golden_path;
+    bool partition; /* It is partitioned, and runs on whole arrays. */
     Blindness blind;
     Budgets budgets, relative_budgets;
     const char *baseline_path;  /* For the relative ones; if it is NULL, the golden serves. */

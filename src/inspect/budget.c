@@ -2,6 +2,8 @@
 
 #include "inspect/causes.h"
 #include "inspect/describe.h"
+#include "inspect/traffic.h"
+#include "passes/partition/partition.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -95,6 +97,7 @@ static void note_share(Audit *a, const char *lead, const Share *share)
 {
     Buf text = {0};
     share_print(&text, share);
+    traffic_describe(&text, share->instr);
     if (a->budget->figure.kind >= FIGURE_FLOPS)
         buf_printf(&text, ", %s", figure_text(&a->arena, a->budget->figure, share->amount));
     diag_note(a->diags, NOWHERE, "%s %s", lead, buf_finish(&text, &a->arena));
@@ -191,11 +194,30 @@ static void report(Audit *a)
     blame(a, standing(a) ? standing(a) > 0 : b->direction == COMPARE_LT);
 }
 
+/* A module has its collectives only once it is partitioned. */
+static bool can_be_measured(const Budget *b, const Stats *stats, Diags *diags)
+{
+    Figure f = b->figure;
+    bool is_traffic = f.kind == FIGURE_COLLECTIVES || f.kind == FIGURE_COLLECTIVE_BYTES ||
+                      (f.op != OP_COUNT && op_has(f.op, TRAIT_COLLECTIVE));
+    if (!is_traffic || !module_awaits_partitioning(stats->module))
+        return true;
+    return diag_error(diags, b->place,
+                      "budget '%s' cannot be checked: '%s' is sharded but not partitioned, so it "
+                      "lacks its collectives; add --partition, or in a manifest 'partition: true'",
+                      b->text, stats->module->name);
+}
+
 bool budgets_check(Budgets budgets, const Stats *stats, const Stats *baseline, Diags *diags)
 {
     bool ok = true;
     const Budget *doubtful = NULL;
     FOR_EACH(b, budgets) {
+        if (!can_be_measured(b, stats, diags) ||
+            (b->basis != BASIS_NONE && !can_be_measured(b, baseline, diags))) {
+            ok = false;
+            continue;
+        }
         Audit a = {b,
                    stats,
                    baseline,

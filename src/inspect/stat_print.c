@@ -1,7 +1,8 @@
 /* Statistics as a table and as JSON. */
 #include "base/escape.h"
 #include "inspect/describe.h"
-#include "inspect/stat.h"
+#include "inspect/traffic.h"
+#include "passes/partition/partition.h"
 
 #include <float.h>
 #include <math.h>
@@ -75,6 +76,10 @@ static void print_totals(Buf *out, Arena *arena, const Stats *s)
 
 static void print_notes(Buf *out, const Stats *s)
 {
+    if (module_awaits_partitioning(s->module))
+        buf_text(out,
+                 "note: the module is sharded but not partitioned, so these figures are not one "
+                 "device's; add --partition\n");
     FOR_EACH(loop, s->costs.unknown_loops)
         buf_printf(out, "note: the trip count of %s is unknown; it is counted once\n",
                    (*loop)->name);
@@ -188,6 +193,7 @@ void stats_print_table(Buf *out, const Stats *stats, const StatOptions *options)
             print_live(out, &arena, stats, options->limit);
         } else {
             print_opcodes(out, &arena, stats);
+            traffic_print_table(out, stats, options->limit);
             print_rows(out, &arena, options, groups);
         }
     }
@@ -316,6 +322,9 @@ void stats_print_json(Buf *out, const Stats *stats, const StatOptions *options)
     }
     buf_char(out, ']');
     json_opcodes(out, opcodes_present(&arena, stats), stats);
+    traffic_print_json(out, stats);
+    if (module_awaits_partitioning(stats->module))
+        buf_text(out, ",\n  \"unpartitioned\": true");
     buf_text(out, ",\n  \"top\": [");
     FOR_EACH(row, top) {
         buf_text(out, row == top.at ? "\n    " : ",\n    ");

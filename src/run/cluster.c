@@ -4,6 +4,7 @@
 
 #include "run/host.h"
 #include "run/outcome.h"
+#include "run/whole.h"
 #include "runtime/host.h"
 
 #include <dlfcn.h>
@@ -35,6 +36,7 @@ typedef struct {
 
 struct Run {
     Plan plan;
+    const Boundary *whole;
     Task *task;
     void *task_context;
     Context *context;
@@ -147,6 +149,17 @@ bool worker_run(Worker *w, Tensor *const *inputs, Tensor **outputs)
     return settle(s, true, STR(""));
 }
 
+bool worker_gather(Worker *w, Str own)
+{
+    return settle((Seat *)w, true, own);
+}
+
+Str worker_gathered(const Worker *w, int device)
+{
+    Payload bytes = endpoint_peer_text(((const Seat *)w)->endpoint, device);
+    return (Str){bytes.at, bytes.bytes};
+}
+
 static void *work(void *seat)
 {
     Seat *s = seat;
@@ -166,12 +179,13 @@ static void seat_init(Run *run, Seat *s, Transport *transport, ClusterOptions op
 {
     Plan *plan = &run->plan;
     int number = transport->rank, own = plan->modules.count > 1 ? number : 0;
-    bool is_one = plan->devices == 1 || plan->is_placed;
+    bool is_one = plan->devices == 1 || plan->is_placed || run->whole;
     Worker *w = &s->worker;
     *w = (Worker){
         .number = number, .count = plan->devices, .diags = &s->diags, .printed = &s->printed};
     w->subfolder = is_one ? "" : arena_printf(&plan->arena, "/device%d", number);
-    w->has_result = number == 0 || !plan->is_placed;
+    w->has_result = number == 0 || !is_one;
+    w->whole = run->whole;
     for (int i = 0; i < (is_one ? 1 : plan->modules.count); i++) {
         w->first_input = i == own ? w->input_total : w->first_input;
         w->input_total += input_count(&plan->arena, plan->modules.at[i]);
@@ -286,10 +300,14 @@ bool cluster_run(Cluster *cluster, Modules modules, ClusterOptions options, Task
     if (mpi && !options.timeout)
         options.timeout = MPI_TIMEOUT;
     Run run = {.task = task, .task_context = context};
-    bool planned = fits && host_options_check(options.host, diags) &&
+    Module *owner = module_new("whole");
+    int64_t errors = diags->errors;
+    run.whole = options.whole_arrays ? whole_boundary(modules, owner, diags) : NULL;
+    bool planned = fits && diags->errors == errors && host_options_check(options.host, diags) &&
                    plan_make(&run.plan, modules, mpi ? mpi->size : options.devices, diags);
     bool ok = planned ? run_plan(cluster, &run, options, printed, diags)
                       : cluster_give_up(cluster, diags);
     plan_free(&run.plan);
+    module_free(owner);
     return ok;
 }

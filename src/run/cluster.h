@@ -2,6 +2,7 @@
  * A device is a thread, or with MPI a process. */
 #pragma once
 
+#include "passes/partition/partition.h"
 #include "run/run.h"
 
 typedef enum { TRANSPORT_THREADS, TRANSPORT_MPI } TransportKind;
@@ -23,6 +24,7 @@ typedef struct {
     int64_t devices; /* 0 is as many as the modules ask for. */
     int64_t timeout; /* Seconds that a device may wait for one message; 0 is the default. */
     HostOptions host;
+    bool whole_arrays; /* A module that we have partitioned takes and gives those: see whole.h. */
 } ClusterOptions;
 
 /* One device, as its task sees it. */
@@ -35,7 +37,8 @@ typedef struct {
     /* With one module for each device, one list of inputs is dealt out in turn: this device's start
      * at `first_input`. Otherwise the two are 0 and the program's count. */
     int64_t first_input, input_total;
-    bool has_result; /* If not, it only helps device 0, and its outputs are to be ignored. */
+    bool has_result;       /* If not, it only helps device 0, and its outputs are to be ignored. */
+    const Boundary *whole; /* NULL unless its arrays are shards of whole ones. */
     Diags *diags;
     Buf *printed; /* For standard output. */
 } Worker;
@@ -48,6 +51,10 @@ typedef bool Task(Worker *w, void *context);
 /* As program_run, and it succeeds only if it does on all devices. Every device calls it equally
  * often; each run takes the host's data from the start. */
 bool worker_run(Worker *w, Tensor *const *inputs, Tensor **outputs);
+
+/* Every device gives some bytes, which device 0 can then read until its next run or gathering. */
+bool worker_gather(Worker *w, Str own);
+Str worker_gathered(const Worker *w, int device);
 
 typedef struct Cluster Cluster;
 

@@ -2,6 +2,7 @@
 
 #include "cpu/cpu.h"
 #include "run/data.h"
+#include "run/whole.h"
 #include "text/printer.h"
 
 #include <math.h>
@@ -58,18 +59,20 @@ static bool collect(Worker *w, void *context)
     int64_t output_count = program_outputs(w->program).count;
     Tensor **inputs = NEW_ARRAY(&arena, Tensor *, input_count);
     Tensor **outputs = NEW_ARRAY(&arena, Tensor *, output_count);
+    Tensor **joined = NEW_ARRAY(&arena, Tensor *, output_count);
     bool ok = inputs_load(w, results->inputs, inputs);
     for (int64_t i = 0; ok && results->nudged && i < input_count; i++)
         nudge(inputs[i]);
-    ok = ok && worker_run(w, inputs, outputs);
+    ok = ok && worker_run(w, inputs, outputs) && outputs_join(w, outputs, joined);
     pthread_mutex_lock(&results->lock);
     for (int64_t i = 0; ok && w->has_result && i < output_count; i++)
         VEC_PUSH(&results->arena, &results->outputs,
-                 (Output){w->number, i, .array = tensor_retain(outputs[i])});
+                 (Output){w->number, i, .array = tensor_retain(joined[i])});
     results->has_devices = *w->subfolder;
     pthread_mutex_unlock(&results->lock);
     tensors_release(inputs, input_count);
     tensors_release(outputs, output_count);
+    tensors_release(joined, output_count);
     arena_free(&arena);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "base/folder.h"
 #include "run/data.h"
 #include "run/npy.h"
+#include "run/whole.h"
 #include "text/printer.h"
 #include "text/reader.h"
 
@@ -20,7 +21,9 @@ typedef struct {
     int64_t
         count; /* Given so far: negative during those of earlier programs, and maybe too many. */
     Diags *diags;
-    Module *scratch; /* Holds literals, and the text of messages. */
+    const Worker *worker;
+    const char *origin; /* Of the file that is being read. */
+    Module *scratch;    /* Holds literals, and the text of messages. */
 } Loader;
 
 static bool lacks_memory(Loader *l)
@@ -51,7 +54,7 @@ static void skip_named(Loader *l)
 }
 
 /* Takes over a reference to the next input; NULL if an error has been added. */
-static bool add_input(Loader *l, Tensor *array, const char *origin)
+static bool add_own(Loader *l, Tensor *array, const char *origin)
 {
     l->inputs[l->count] = array;
     bool ok = array && program_check_input(l->program, l->count++, array, origin, l->diags);
@@ -59,17 +62,35 @@ static bool add_input(Loader *l, Tensor *array, const char *origin)
     return ok;
 }
 
+/* The same for an array that may be whole. */
+static bool add_input(Loader *l, Tensor *array, const char *origin)
+{
+    if (!l->worker->whole)
+        return add_own(l, array, origin);
+    Tensor *shard = whole_input_cut(l->worker, l->count, array, origin);
+    tensor_release(array);
+    return add_own(l, shard, origin);
+}
+
+static Tensor *cut_file(const Tensor *array, void *loader)
+{
+    Loader *l = loader;
+    return whole_input_cut(l->worker, l->count, array, l->origin);
+}
+
 static bool add_file(Loader *l, const char *path)
 {
     Arena *arena = &l->scratch->arena;
     const Shape *shape = l->wanted.at[l->count];
-    Tensor *array = npy_read(path, shape->type, l->diags);
+    l->origin = arena_printf(arena, "'%s'", path);
+    Tensor *array =
+        npy_read_part(path, shape->type, l->worker->whole ? cut_file : NULL, l, l->diags);
     if (!array)
         diag_note(l->diags, NOWHERE, "it is for %s, which wants %s",
                   program_input_name(arena, l->program, l->count), shape_text(arena, shape));
     if (!array && strpbrk(path, "[,") && access(path, F_OK) != 0)
         diag_note(l->diags, NOWHERE, "a literal is written like f32[2,2] {{1, 2}, {3, 4}}");
-    return add_input(l, array, arena_printf(arena, "'%s'", path));
+    return add_own(l, array, l->origin);
 }
 
 static bool add_literal(Loader *l, const Literal *literal, const char *origin)
@@ -211,8 +232,14 @@ static bool load(Loader *l, const Worker *w, InputSources sources)
 
 bool inputs_load(const Worker *w, InputSources sources, Tensor **inputs)
 {
-    Loader l = {w->program, program_inputs(w->program), inputs, .diags = w->diags,
-                .scratch = module_new("inputs")};
+    Loader l = {w->program,  program_inputs(w->program),     inputs, .diags = w->diags,
+                .worker = w, .scratch = module_new("inputs")};
+    if (w->whole) {
+        const Shape **shapes = NEW_ARRAY(&l.scratch->arena, const Shape *, l.wanted.count);
+        for (int64_t i = 0; i < l.wanted.count; i++)
+            shapes[i] = w->whole->inputs.at[i].shape;
+        l.wanted.at = shapes;
+    }
     if (sources.folder)
         sources.folder = arena_printf(&l.scratch->arena, "%s%s", sources.folder, w->subfolder);
     if (*w->subfolder) /* Devices with inputs of their own get different random ones. */

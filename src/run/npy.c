@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #define MAGIC "\x93NUMPY"
@@ -33,6 +34,8 @@ typedef struct {
     Str dtype;
     bool big_endian, fortran_order;
     IntVec dims;
+    Cutter *cut;
+    void *context;
 } Reader;
 
 static bool fail(Reader *r, const char *why)
@@ -205,11 +208,8 @@ static Tensor *to_row_major(Tensor *stored)
     return array;
 }
 
-static Tensor *read_array(Reader *r, Type expected)
+static Tensor *read_elements(Reader *r, Type type)
 {
-    Type type = read_header(r) ? stated_type(r, expected) : TYPE_COUNT;
-    if (type == TYPE_COUNT || !has_right_size(r, type))
-        return NULL;
     Tensor *array = tensor_new(type, ints_of(r->dims));
     if (array && !read_bytes(r, array->data, tensor_bytes(array))) {
         tensor_release(array);
@@ -217,13 +217,39 @@ static Tensor *read_array(Reader *r, Type expected)
     }
     if (array && r->fortran_order)
         array = to_row_major(array);
-    if (!array) {
+    if (!array)
         fail(r, "there is not enough memory");
+    return array;
+}
+
+/* Of a mapped file, only the pages that the part is on are read. */
+static Tensor *read_part(Reader *r, Type type)
+{
+    int64_t start = ftello(r->file);
+    char *mapped = r->fortran_order || r->size < 0 || start % HEADER_ALIGNMENT
+                       ? MAP_FAILED
+                       : mmap(NULL, r->size, PROT_READ, MAP_PRIVATE, fileno(r->file), 0);
+    Tensor *whole = mapped == MAP_FAILED ? read_elements(r, type)
+                                         : tensor_borrow(type, ints_of(r->dims), mapped + start);
+    if (!whole && mapped != MAP_FAILED)
+        out_of_memory();
+    Tensor *part = whole ? r->cut(whole, r->context) : NULL;
+    tensor_release(whole);
+    if (mapped != MAP_FAILED)
+        munmap(mapped, r->size);
+    return part;
+}
+
+static Tensor *read_array(Reader *r, Type expected)
+{
+    Type type = read_header(r) ? stated_type(r, expected) : TYPE_COUNT;
+    if (type == TYPE_COUNT || !has_right_size(r, type))
         return NULL;
-    }
-    if (r->big_endian)
+    Tensor *array = (r->cut ? read_part : read_elements)(r, type);
+    if (array && r->big_endian)
         swap_bytes(array);
-    tensor_clear_spare_bits(array);
+    if (array)
+        tensor_clear_spare_bits(array);
     return array;
 }
 
@@ -237,6 +263,11 @@ Tensor *npy_read_stream(FILE *file, int64_t size, const char *name, Type expecte
 
 Tensor *npy_read(const char *path, Type expected, Diags *diags)
 {
+    return npy_read_part(path, expected, NULL, NULL, diags);
+}
+
+Tensor *npy_read_part(const char *path, Type expected, Cutter *cut, void *context, Diags *diags)
+{
     FILE *file = fopen(path, "rbe");
     if (!file) {
         fail(&(Reader){path, .diags = diags}, strerror(errno));
@@ -244,7 +275,10 @@ Tensor *npy_read(const char *path, Type expected, Diags *diags)
     }
     struct stat status;
     bool has_size = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
-    Tensor *array = npy_read_stream(file, has_size ? status.st_size : -1, path, expected, diags);
+    Reader r = {path,           file,       has_size ? status.st_size : -1,
+                .diags = diags, .cut = cut, .context = context};
+    Tensor *array = read_array(&r, expected);
+    arena_free(&r.arena);
     fclose(file);
     return array;
 }

@@ -11,6 +11,11 @@
  * other file has the type that it states, which the caller checks. */
 Tensor *npy_read(const char *path, Type expected, Diags *diags);
 
+/* The same for a part that `cut` makes, or the whole if that is NULL. `cut` may only move elements,
+ * and adds an error if it returns NULL. Where it can be, the rest of the file is left unread. */
+typedef Tensor *Cutter(const Tensor *array, void *context);
+Tensor *npy_read_part(const char *path, Type expected, Cutter *cut, void *context, Diags *diags);
+
 /* For `expected`, where that is not known yet: it stands for any such type of one byte. */
 #define TYPE_RAW_BYTE TYPE_F8E3M4
 

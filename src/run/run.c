@@ -147,12 +147,17 @@ const char *program_input_name(Arena *arena, const Program *p, int64_t input)
 bool program_check_input(const Program *p, int64_t input, const Tensor *array, const char *origin,
                          Diags *diags)
 {
-    if (tensor_fits(array, p->inputs.at[input]))
-        return true;
+    return tensor_fits(array, p->inputs.at[input]) ||
+           program_refuse_input(p, input, p->inputs.at[input], array, origin, diags);
+}
+
+bool program_refuse_input(const Program *p, int64_t input, const Shape *wanted, const Tensor *array,
+                          const char *origin, Diags *diags)
+{
     Arena arena = {0};
     diag_error(diags, instr_place(find_input(&arena, p, input, &(IntVec){0})),
                "%s wants %s, but %s is %s", program_input_name(&arena, p, input),
-               shape_text(&arena, p->inputs.at[input]), origin, tensor_shape_text(&arena, array));
+               shape_text(&arena, wanted), origin, tensor_shape_text(&arena, array));
     arena_free(&arena);
     return false;
 }

@@ -40,6 +40,10 @@ const char *program_input_name(Arena *arena, const Program *p, int64_t input);
 bool program_check_input(const Program *p, int64_t input, const Tensor *array, const char *origin,
                          Diags *diags);
 
+/* Adds that error, for an input that should have had the shape `wanted`. Returns false. */
+bool program_refuse_input(const Program *p, int64_t input, const Shape *wanted, const Tensor *array,
+                          const char *origin, Diags *diags);
+
 /* The time that each kernel has taken so far, if the program was made with `profile`. */
 void program_print_profile(Buf *out, const Program *p);
 
