@@ -18,7 +18,7 @@ typedef struct {
     Buf line; /* Of a label, before it is escaped. */
 } Artist;
 
-void scene_print_id(Buf *out, const Instr *in)
+static void print_id(Buf *out, const Instr *in)
 {
     buf_printf(out, "n%d_%d", in->parent->id, in->id);
 }
@@ -42,26 +42,6 @@ static void end_line(Artist *a, bool quiet)
     buf_text(a->out, quiet ? "<br/><font point-size=\"9\" color=" QUIET_COLOUR ">" : "<br/>");
     print_text(a);
     buf_text(a->out, quiet ? "</font>" : "");
-}
-
-static void add_operation(Artist *a, const Instr *in)
-{
-    buf_text(&a->line, op_name(in->op));
-    const Literal *value = in->op == OP_CONSTANT ? attr(in, ATTR_VALUE).literal : NULL;
-    if (value && value->data && shape_is_scalar(value->shape)) {
-        buf_char(&a->line, ' ');
-        element_print(&a->line, value->shape->type, value->data, 0);
-    }
-    static const AttrId telling[] = {ATTR_NUMBER, ATTR_INDEX, ATTR_DIRECTION, ATTR_FUSION_KIND,
-                                     ATTR_CUSTOM_CALL_TARGET};
-    for (int i = 0; i < COUNT_OF(telling); i++) {
-        if (attr_present(in, telling[i])) {
-            buf_char(&a->line, ' ');
-            attr_print(&a->line, telling[i], attr(in, telling[i]));
-        }
-    }
-    if (!instr_has_boxes(in) && attr_present(in, ATTR_TO_APPLY))
-        buf_printf(&a->line, " by %s", op_name(attr_computation(in, ATTR_TO_APPLY)->root->op));
 }
 
 static void add_cost(Artist *a, const Instr *in)
@@ -103,12 +83,12 @@ static bool is_drawn_in(const Artist *a, const Computation *callee, const Instr 
 
 static void draw_node(Artist *a, const Instr *in)
 {
-    scene_print_id(a->out, in);
+    print_id(a->out, in);
     buf_text(a->out, " [label=<<b>");
     buf_printf(&a->line, "%s%s", instr_is_root(in) ? "ROOT " : "", in->name);
     print_text(a);
     buf_text(a->out, "</b>");
-    add_operation(a, in);
+    scene_print_operation(&a->line, in);
     end_line(a, false);
     buf_text(&a->line, shape_text(&a->arena, in->shape));
     end_line(a, false);
@@ -131,9 +111,9 @@ static void draw_edge(Artist *a, const Instr *from, const Instr *to, const char 
 {
     if (!scene_shows(a->scene, from) || !scene_shows(a->scene, to))
         return;
-    scene_print_id(a->out, from);
+    print_id(a->out, from);
     buf_text(a->out, " -> ");
-    scene_print_id(a->out, to);
+    print_id(a->out, to);
     buf_printf(a->out, "%s%s%s;\n", *style ? " [" : "", style, *style ? "]" : "");
 }
 
@@ -213,10 +193,7 @@ static void draw_box(Artist *a, const Instr *in)
             continue;
         map_put(&drawn, callee, callee);
         if (count > 1) {
-            const char *role = in->op != OP_WHILE ? arena_printf(&a->arena, "branch %d", i)
-                               : i == 0           ? "condition"
-                                                  : "body";
-            buf_printf(&a->line, "%s: %s", role, callee->name);
+            buf_printf(&a->line, "%s: %s", callee_role(&a->arena, in, i), callee->name);
             open_box(a, arena_printf(&a->arena, "%d", callee->id), "#f8fafc");
         }
         draw_nodes(a, callee);

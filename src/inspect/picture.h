@@ -1,11 +1,11 @@
-/* Drawings of a module: Graphviz's DOT, and a web page around what Graphviz lays out. */
+/* Drawings of a module: Graphviz's DOT, and a web page that needs nothing else. */
 #pragma once
 
 #include "ir/module.h"
 
-/* `(PictureOptions){0}` is the whole module, which must then be small. */
+/* `(PictureOptions){0}` is the whole module, which for DOT must be small. */
 typedef struct {
-    const char *focus; /* The name of an instruction or a computation. */
+    const char *focus; /* An instruction, a computation, a scope, or FILE:LINE. */
     int64_t radius;    /* Edges to follow from that instruction; 0 is the default. */
 } PictureOptions;
 

@@ -1,4 +1,4 @@
-/* The part of a module that a picture shows. */
+/* The part of a module that a graph shows, and that a page opens at. */
 #pragma once
 
 #include "analysis/cost.h"
@@ -7,6 +7,7 @@
 typedef struct {
     const Computation *top;
     const Instr *focus; /* May be NULL. */
+    InstrVec wanted;    /* What the option of that name stands for. */
     InstrVec instrs;
     Map shown;  /* Its instructions. */
     Map owners; /* From a computation that is drawn as a box to the caller that it is drawn in. */
@@ -28,7 +29,10 @@ static inline bool instr_has_boxes(const Instr *in)
     return in->op == OP_FUSION || op_has(in->op, TRAIT_CONTROL_FLOW);
 }
 
-void scene_print_dot(Buf *out, const Scene *scene);
+/* "body", or "branch 2". */
+const char *callee_role(Arena *arena, const Instr *in, int index);
 
-/* An instruction's id in DOT, and so in the SVG. */
-void scene_print_id(Buf *out, const Instr *in);
+/* Its opcode, with what tells most of it: `compare LT`, `reduce by add`. */
+void scene_print_operation(Buf *out, const Instr *in);
+
+void scene_print_dot(Buf *out, const Scene *scene);
