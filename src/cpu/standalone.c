@@ -1,6 +1,8 @@
 #include "cpu/standalone.h"
 
 #include "cpu/units.h"
+#include "ir/names.h"
+#include "ir/trail.h"
 #include "runtime/pool.h"
 
 #include <ctype.h>
@@ -13,6 +15,7 @@ typedef struct {
     const Shape *shape;
     const Instr *parameter; /* NULL for a result. */
     int64_t number;         /* Among the inputs, or among the outputs. */
+    const char *name;
 } Argument;
 
 typedef struct {
@@ -34,12 +37,33 @@ static char *identifier(Arena *arena, const char *name)
     return text;
 }
 
+/* in3_params_dense_bias: the number keeps it apart from other arguments, keywords and macros. */
+static const char *argument_name(Arena *arena, const Instr *parameter, int64_t number)
+{
+    Buf name = {0};
+    buf_printf(&name, "%s%" PRId64, parameter ? "in" : "out", number);
+    Str words = parameter ? parameter_user_name(parameter) : STR("");
+    if (parameter && !words.count)
+        words = name_split(str_of(parameter->name)).stem;
+    bool in_word = false;
+    FOR_EACH(c, words) {
+        bool fits = isascii(*c) && isalnum(*c);
+        if (fits)
+            buf_printf(&name, "%s%c", in_word ? "" : "_", *c);
+        in_word = fits;
+    }
+    return buf_finish(&name, arena);
+}
+
 static void add_arguments(Model *model, const Shape *shape, const Instr *parameter, int64_t *count)
 {
     ShapeList leaves = shape_leaves(&model->arena, shape);
-    FOR_EACH(leaf, leaves)
-        if (shape_is_array(*leaf))
-            VEC_PUSH(&model->arena, &model->arguments, (Argument){*leaf, parameter, (*count)++});
+    FOR_EACH(leaf, leaves) {
+        if (!shape_is_array(*leaf))
+            continue;
+        const char *name = argument_name(&model->arena, parameter, *count);
+        VEC_PUSH(&model->arena, &model->arguments, {*leaf, parameter, (*count)++, name});
+    }
 }
 
 /* A donated input that is still read after its output has been written is copied aside, if the
@@ -110,12 +134,11 @@ static void print_prototype(Buf *out, Model *model)
     FOR_EACH(a, model->arguments) {
         buf_text(out, a->parameter ? "    const " : "    ");
         print_element_type(out, a->shape->type);
-        buf_printf(out, " *%s%" PRId64 ", /* ", a->parameter ? "in" : "out", a->number);
+        buf_printf(out, " *%s, /* ", a->name);
         shape_print(out, a->shape, false);
-        if (a->parameter)
-            buf_printf(out, " %s", identifier(&model->arena, a->parameter->name));
-        else if (model->exe->donors.at[a->number].input >= 0)
-            buf_printf(out, ", which may be in%" PRId64, model->exe->donors.at[a->number].input);
+        int64_t donor = a->parameter ? -1 : model->exe->donors.at[a->number].input;
+        if (donor >= 0)
+            buf_printf(out, ", which may be %s", model->arguments.at[donor].name);
         buf_text(out, " */\n");
     }
     buf_text(out, "    void *workspace, int threads)");
@@ -153,8 +176,7 @@ static void print_array_list(Buf *out, const Model *model, bool inputs)
     buf_text(out, inputs ? "    const void *inputs[] = {" : "    void *const outputs[] = {");
     FOR_EACH(a, model->arguments)
         if (!a->parameter == !inputs)
-            buf_printf(out, "%s%" PRId64 ",%s", inputs ? "in" : "out", a->number,
-                       a->number % 8 == 7 ? "\n        " : " ");
+            buf_printf(out, "%s,%s", a->name, a->number % 8 == 7 ? "\n        " : " ");
     buf_text(out, "NULL};\n");
 }
 

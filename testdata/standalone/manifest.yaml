@@ -24,3 +24,5 @@
   run: hlo-opt --stage=c best.hlo | not grep -E 'gemm_task|fft_task|dlopen'
 - {input: best.hlo, run: [hlo-opt, --stage=h, --name=ranking], stdout: ranking.out}
 - {input: best.hlo, run: [hlo-opt, --stage=c, --name=two words], error: cannot start a name in C}
+- name: arguments have the user's names
+  run: hlo-opt --stage=h ../stat/net.hlo | grep -c 'in0_params_kernel\b' | grep -x 2
