@@ -228,6 +228,11 @@ typedef struct {
     void *data;
 } hlo_custom_target;
 
+/* Gives the target to the programs of a context, in place of any other of that name, which is
+ * copied. Add targets before making the programs that call them, and while none is running. */
+bool hlo_context_add_custom_target(hlo_context *context, const hlo_custom_target *target,
+                                   char **error);
+
 /* A library for `hlo-run --custom-calls` defines this list, which ends with a NULL name. */
 extern const hlo_custom_target hlo_custom_targets[];
 

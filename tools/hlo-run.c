@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "cli.h"
+#include "custom/registry.h"
 #include "pass_flags.h"
 #include "proto/load.h"
 #include "run/cluster.h"
@@ -19,7 +20,7 @@ enum { REFERENCE_NONE = BACKEND_INTERPRETER + 1, REFERENCE_DEFAULT };
 
 static struct {
     const char *input_dir, *output_dir, *output, *random, *trap, *rtol, *atol;
-    Args inputs, weights, infeed, receives;
+    Args inputs, weights, infeed, receives, libraries;
     LoadOptions load;
     int64_t backend, platform, reference, seed, benchmark, threads, devices, transport, timeout;
     bool profile, explain, compare, fake_data;
@@ -64,6 +65,7 @@ static const Flag flags[] = {
     {"infeed", "X.npy|LITERAL", "the next array for infeed", .list = &opt.infeed},
     {"host-recv", "CHANNEL=X.npy", "the next array that the host sends on a channel",
      .list = &opt.receives},
+    {"custom-calls", "LIB.so", "add the custom-call targets of a library", .list = &opt.libraries},
     {"force_fake_data", .help = "make up inputs, even for a snapshot", .on = &opt.fake_data},
     {"platform", "cpu|interpreter",
      "as XLA's run_hlo_module: run each FILE by itself there,\non made-up inputs, and compare with "
@@ -398,6 +400,10 @@ int main(int argc, char **argv)
         weights_read(&weights, *path, &diags);
     job.comparison.inputs.named = opt.weights.count ? &weights : NULL;
     Pipeline *pipeline = pass_flags_pipeline(pass_flags_load(&diags), &diags);
+    CustomCalls *custom_calls = custom_calls_new();
+    FOR_EACH(path, opt.libraries)
+        custom_calls_load(custom_calls, *path, &diags);
+    job.comparison.cluster.run.custom_calls = custom_calls;
     job.pipeline = pipeline;
     job.comparison.pipeline = opt.compare ? pipeline : NULL;
     bool one_by_one = opt.platform >= 0 && files.count > 1 && !diags.errors;
@@ -408,6 +414,7 @@ int main(int argc, char **argv)
     }
     cluster_close(cluster);
     pipeline_free(pipeline);
+    custom_calls_free(custom_calls);
     named_arrays_free(&weights);
     return cli_finish(&diags, ok);
 }

@@ -1,10 +1,9 @@
 #include "pass_flags.h"
 
 #include "base/file.h"
+#include "base/plugin.h"
 #include "inspect/picture.h"
 #include "proto/codec.h"
-
-#include <dlfcn.h>
 
 PassFlags pass_flags;
 
@@ -26,12 +25,7 @@ OwnPasses pass_flags_load(Diags *diags)
     static Arena arena;
     PassList list = {0};
     FOR_EACH(path, pass_flags.libraries) {
-        /* Without a slash, the loader would look everywhere but here. */
-        void *library =
-            dlopen(arena_printf(&arena, "%s%s", strchr(*path, '/') ? "" : "./", *path), RTLD_NOW);
-        const hlo_pass *pass = library ? dlsym(library, "hlo_passes") : NULL;
-        if (!pass)
-            diag_error(diags, NOWHERE, "cannot load passes: %s", dlerror());
+        const hlo_pass *pass = plugin_symbol(*path, "hlo_passes", "passes", diags);
         for (; pass && pass->name; pass++)
             own_pass_add(&arena, &list, pass, diags);
     }

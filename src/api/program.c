@@ -41,6 +41,13 @@ void hlo_context_free(hlo_context *context)
     free(context);
 }
 
+bool hlo_context_add_custom_target(hlo_context *context, const hlo_custom_target *target,
+                                   char **error)
+{
+    Diags diags = {0};
+    return api_return(custom_calls_add(context->custom_calls, *target, &diags), &diags, error);
+}
+
 /* A caller's plain memory has no place for the present size of a dynamic dimension. */
 static bool describe(Arena *arena, ShapeList shapes, Arrays *arrays, Diags *diags)
 {

@@ -1,4 +1,5 @@
-/* hlo.h: contexts and donation. */
+/* hlo.h: contexts, donation and custom calls. */
+#include "base/common.h"
 #include "base/embed.h"
 #include "base/test.h"
 #include "hlo.h"
@@ -94,4 +95,37 @@ TEST(one_buffer_serves_for_both_even_where_the_input_is_read_late)
     static int32_t x[900] = {0, 1}, y[900] = {2}, product[900];
     run_once(crossed_hlo, (const void *[]){x, y}, (void *[]){x, y, product});
     ck_assert(x[1] == 0 && x[30] == 1 && y[0] == -2 && product[0] == -4);
+}
+
+static bool count_calls(const hlo_custom_call *call, const void *const *operands,
+                        void *const *results, UNUSED char **error)
+{
+    *(int32_t *)results[0] = *(const int32_t *)operands[0] + ++*(int *)call->data;
+    return true;
+}
+
+TEST(a_custom_target_belongs_to_its_context)
+{
+    int calls = 0;
+    char *error = NULL;
+    hlo_context *context = hlo_context_new(1);
+    hlo_module *m =
+        hlo_module_parse("ENTRY e { x = s32[] parameter(0) "
+                         "ROOT y = s32[] custom-call(x), custom_call_target=\"count\" }",
+                         NULL);
+    ck_assert(!hlo_context_add_custom_target(
+        context, &(hlo_custom_target){"TopK", count_calls, NULL}, &error));
+    ck_assert_ptr_nonnull(strstr(error, "cannot be redefined"));
+    ck_assert(hlo_context_add_custom_target(
+        context, &(hlo_custom_target){"count", count_calls, &calls}, NULL));
+    ck_assert(!hlo_program_new(m, "cpu", NULL));
+    for (int32_t i = 1, x = 10, y; i <= 2; i++) {
+        hlo_program *p = hlo_program_new_in(context, m, i == 1 ? "cpu" : "interpreter", NULL);
+        ck_assert(p && hlo_program_run(p, (const void *[]){&x}, (void *[]){&y}, NULL));
+        ck_assert_int_eq(y, 10 + i);
+        hlo_program_free(p);
+    }
+    free(error);
+    hlo_module_free(m);
+    hlo_context_free(context);
 }

@@ -1,8 +1,8 @@
 #include "custom/registry.h"
 
+#include "base/plugin.h"
 #include "custom/target.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 struct UserTarget {
@@ -47,15 +47,10 @@ bool custom_calls_add(CustomCalls *registry, hlo_custom_target target, Diags *di
 
 bool custom_calls_load(CustomCalls *registry, const char *path, Diags *diags)
 {
-    /* Without a slash, dlopen would search the system's folders and not the current one. */
-    const char *file = strchr(path, '/') ? path : arena_printf(&registry->arena, "./%s", path);
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return diag_error(diags, NOWHERE, "cannot load custom calls: %s", dlerror());
-    const hlo_custom_target *target = dlsym(library, "hlo_custom_targets");
+    const hlo_custom_target *target =
+        plugin_symbol(path, "hlo_custom_targets", "custom calls", diags);
     if (!target)
-        return diag_error(diags, NOWHERE,
-                          "%s does not define hlo_custom_targets, the list of its targets", path);
+        return false;
     while (target->name && custom_calls_add(registry, *target, diags))
         target++;
     return !target->name;
