@@ -54,7 +54,7 @@ ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
 
-CODEC_SOURCES := $(filter-out %/load.c %/absent.c,$(filter src/proto/%,$(SOURCES)))
+CODEC_SOURCES := $(filter-out %/absent.c,$(filter src/proto/%,$(SOURCES)))
 ifeq ($(PROTO),yes)
 SCHEMA := $(BUILD)/gen/hlo.pb-c.c
 LIBS += -lprotobuf-c
@@ -85,7 +85,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 TEST_SOURCES := $(filter %_test.c,$(SOURCES))
 MAIN_SOURCES := $(filter tools/hlo-%.c,$(SOURCES))
 PARTS := $(filter-out $(TEST_SOURCES) $(MAIN_SOURCES) $(MPI_SOURCE) $(UNUSED) %_fuzz.c,$(SOURCES))
-GENERATED := $(BUILD)/gen/hlo.tab.c $(BUILD)/gen/hlo.lex.c $(SCHEMA)
+GENERATED := $(foreach name,hlo mlir,$(BUILD)/gen/$(name).tab.c $(BUILD)/gen/$(name).lex.c) $(SCHEMA)
 LIB_OBJECTS := $(call objects,$(filter-out tools/% src/weights/%,$(PARTS))) $(GENERATED:.c=.o)
 CLI_OBJECTS := $(call objects,$(filter tools/% src/weights/%,$(PARTS)))
 TOOL_NAMES := $(patsubst tools/%.c,%,$(MAIN_SOURCES))
@@ -126,7 +126,7 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: src/proto/%.proto
 
 $(call objects,$(CODEC_SOURCES)): | $(BUILD)/gen/hlo.pb-c.h
 
-$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/hlo.tab.h
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/hlo.tab.h $(BUILD)/gen/mlir.tab.h
 	@$(SAY) compiling $<
 	@$(COMPILE) -Wno-missing-prototypes -MMD -MP -c $< -o $@
 

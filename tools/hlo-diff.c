@@ -4,7 +4,7 @@
 #include "cli.h"
 #include "inspect/dump.h"
 #include "inspect/summary.h"
-#include "proto/load.h"
+#include "load/load.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,9 +2,9 @@
 #include "base/file.h"
 #include "cli.h"
 #include "cpu/cpu.h"
+#include "load/load.h"
 #include "pass_flags.h"
 #include "passes/partition/partition.h"
-#include "proto/load.h"
 #include "stages.h"
 #include "text/reader.h"
 

@@ -7,7 +7,7 @@
 #include "inspect/failure.h"
 #include "inspect/reduce.h"
 #include "inspect/surgery.h"
-#include "proto/load.h"
+#include "load/load.h"
 #include "text/printer.h"
 #include "verify/verify.h"
 

@@ -2,8 +2,8 @@
 #include "base/file.h"
 #include "cli.h"
 #include "inspect/budget.h"
+#include "load/load.h"
 #include "passes/partition/partition.h"
-#include "proto/load.h"
 #include "verify/verify.h"
 
 typedef struct {

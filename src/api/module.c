@@ -1,7 +1,7 @@
 /* hlo.h: modules, passes and walking. */
 #include "api/handles.h"
+#include "load/load.h"
 #include "passes/pipeline.h"
-#include "proto/load.h"
 #include "text/printer.h"
 #include "text/reader.h"
 
@@ -57,7 +57,7 @@ hlo_module *hlo_module_new(const char *name)
 hlo_module *hlo_module_parse(const char *text, char **error)
 {
     Diags diags = {0};
-    return wrap(module_parse_text("<text>", str_of(text), &diags), &diags, error);
+    return wrap(module_load_bytes("<text>", str_of(text), (LoadOptions){0}, &diags), &diags, error);
 }
 
 hlo_module *hlo_module_load(const char *path, char **error)

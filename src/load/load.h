@@ -5,10 +5,11 @@
 #include "text/reader.h"
 
 /* In the order of FORMAT_CHOICES, so that a tool's --format flag can hold one. */
-typedef enum { FORMAT_AUTO, FORMAT_TEXT, FORMAT_PROTO, FORMAT_PROTO_TEXT } Format;
+typedef enum { FORMAT_AUTO, FORMAT_TEXT, FORMAT_PROTO, FORMAT_PROTO_TEXT, FORMAT_STABLEHLO } Format;
 
-#define FORMAT_CHOICES "auto|hlo|pb|pbtxt"
-#define FORMAT_HELP "HLO text, or a proto in binary or as text;\nby default, as the content shows"
+#define FORMAT_CHOICES "auto|hlo|pb|pbtxt|stablehlo"
+#define FORMAT_HELP                                                                                \
+    "HLO text, a proto in binary or as text, or\nStableHLO; by default, as the content shows"
 
 #define FORMAT_SYNONYMS                                                                            \
     "txt=hlo|text=hlo|textproto=pbtxt|proto_text=pbtxt|unoptimized_snapshot_proto_text=pbtxt|"     \
@@ -35,6 +36,9 @@ Format source_format(const Source *source, Format asked);
 
 /* As module_parse_file, in any format. */
 Module *module_load(const char *path, LoadOptions options, Diags *diags);
+
+/* The same for bytes, which are copied. `path` is for messages. */
+Module *module_load_bytes(const char *path, Str bytes, LoadOptions options, Diags *diags);
 
 /* The same for a source that was read already, and that must outlive the module. */
 Module *module_from_source(Source *source, LoadOptions options, Diags *diags);

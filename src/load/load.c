@@ -1,6 +1,7 @@
-#include "proto/load.h"
+#include "load/load.h"
 
 #include "base/file.h"
+#include "stablehlo/stablehlo.h"
 
 static const char blanks[] = " \t\n\v\f\r";
 
@@ -40,6 +41,8 @@ Format source_format(const Source *source, Format asked)
 {
     if (asked != FORMAT_AUTO)
         return asked;
+    if (stablehlo_recognize(source))
+        return FORMAT_STABLEHLO;
     if (starts_like_proto(source))
         return FORMAT_PROTO;
     return starts_like_proto_text(source) ? FORMAT_PROTO_TEXT : FORMAT_TEXT;
@@ -53,16 +56,15 @@ Module *module_from_source(Source *source, LoadOptions options, Diags *diags)
                                   options.recording, diags);
     case FORMAT_PROTO_TEXT:
         return module_parse_proto_text(source, options.recording, diags);
+    case FORMAT_STABLEHLO:
+        return stablehlo_read(source, diags);
     default:
         return module_parse_span(source, (Span){0, source->size}, options.text, diags);
     }
 }
 
-Module *module_load(const char *path, LoadOptions options, Diags *diags)
+static Module *load_owning(Source source, LoadOptions options, Diags *diags)
 {
-    Source source;
-    if (!source_read(&source, path, diags))
-        return NULL;
     Module *m = module_from_source(&source, options, diags);
     if (m && m->source == &source) {
         m->owned_source = source;
@@ -71,4 +73,17 @@ Module *module_load(const char *path, LoadOptions options, Diags *diags)
         source_free(&source);
     }
     return m;
+}
+
+Module *module_load(const char *path, LoadOptions options, Diags *diags)
+{
+    Source source;
+    return source_read(&source, path, diags) ? load_owning(source, options, diags) : NULL;
+}
+
+Module *module_load_bytes(const char *path, Str bytes, LoadOptions options, Diags *diags)
+{
+    Source source;
+    return source_from_text(&source, path, bytes, diags) ? load_owning(source, options, diags)
+                                                         : NULL;
 }

@@ -1,0 +1,15 @@
+/* StableHLO to and from the IR, with no MLIR library.
+ *
+ * Text and bytecode both decode to one generic tree (tree.h), which one translator turns into HLO
+ * of the structure that XLA gives it (translator.h). One table (operation.def) describes each
+ * operation to both readers, the translator and the printer. */
+#pragma once
+
+#include "ir/module.h"
+
+/* Whether a source starts like MLIR text, MLIR bytecode or the file that jax.export writes. */
+bool stablehlo_recognize(const Source *source);
+
+/* Reads any of the three, with the guarantees of module_parse_text. The source must outlive the
+ * module. */
+Module *stablehlo_read(Source *source, Diags *diags);
