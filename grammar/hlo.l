@@ -153,8 +153,9 @@ Landmark scanner_next_landmark(Parser *p, Span *span)
             return token == TOKEN_MODULE ? LANDMARK_HEADER : LANDMARK_SEPARATOR;
         p->has_text = true;
         if (token == TOKEN_OTHER && p->text.at[-1] == '"') {
-            p->text.at--;
+            const char *inside = p->text.at--;
             string_read(&p->text);
+            p->text.at = p->text.at < inside ? inside : p->text.at; /* If it is never closed. */
         }
         p->text.failed = false; /* The part's own reading will report it. */
     }

@@ -65,6 +65,7 @@ static void parse(Options *o, int argc, char **argv)
     if (o->files.count == 1 && path_is_folder(o->files.at[0]) && (o->summary || o->markdown))
         cli_usage_error("--summary and --markdown are for two modules");
     o->dump.blind = &o->blind;
+    o->dump.load = o->load;
     o->dump.colour = cli_wants_colour(STDOUT_FILENO);
 }
 

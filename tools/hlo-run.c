@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "cli.h"
 #include "custom/registry.h"
+#include "device/roles.h"
 #include "load/load.h"
 #include "pass_flags.h"
 #include "run/cluster.h"
@@ -310,6 +311,24 @@ static void note_unpartitioned(const Module *m, Diags *diags)
                   "add --partition");
 }
 
+/* A snapshot of several devices has their shards of the arguments, but the module from before it
+ * was partitioned, often without their number. Returns whether it must be partitioned now. */
+static bool adopt_recorded_devices(Job *job, Module *m)
+{
+    int64_t count = job->recording.arguments.count;
+    if (count <= 1)
+        return false;
+    job->comparison.cluster.whole_arrays = false;
+    if (module_device_count(m) == 1) {
+        module_set_attr(m, ATTR_NUM_PARTITIONS, (AttrValue){.number = count});
+        if (!module_awaits_partitioning(m)) {
+            module_set_attr(m, ATTR_NUM_PARTITIONS, (AttrValue){.number = 1});
+            module_set_attr(m, ATTR_REPLICA_COUNT, (AttrValue){.number = count});
+        }
+    }
+    return module_awaits_partitioning(m);
+}
+
 /* With --compare, the passes are left for later. */
 static bool load_modules(Job *job, Args files, Module **modules, Diags *diags)
 {
@@ -322,7 +341,8 @@ static bool load_modules(Job *job, Args files, Module **modules, Diags *diags)
         Module *m = modules[i] = module_load(files.count ? files.at[i] : NULL, opt.load, diags);
         if (!m || !module_verify(m, VERIFY_SHAPES, diags))
             return false;
-        if (pass_flags.partition && !module_partition(m, options, diags))
+        if ((adopt_recorded_devices(job, m) || pass_flags.partition) &&
+            !module_partition(m, options, diags))
             return false;
         note_unpartitioned(m, diags);
         if ((pipeline || (pass_flags_always_dump() && !pass_flags.partition)) &&

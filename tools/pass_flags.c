@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/plugin.h"
 #include "inspect/picture.h"
+#include "passes/plan.h"
 #include "proto/codec.h"
 
 PassFlags pass_flags;
@@ -32,11 +33,24 @@ OwnPasses pass_flags_load(Diags *diags)
     return own_passes(list);
 }
 
+static Pipeline *pipeline_of_names(OwnPasses own, Diags *diags)
+{
+    Pipeline *pipeline = pipeline_from_names_with(pass_flags.names, own, diags);
+    for (int64_t i = 0; pipeline && i < pipeline->top.steps.count; i++) {
+        PipelineStep *step = (PipelineStep *)&pipeline->top.steps.at[i];
+        if (step->pass->on_computation == pass_reduce_window_rewriter && pass_flags.base_length)
+            step->settings[0] = (PassSetting){"base-length", pass_flags.base_length};
+        if (step->pass->on_computation == pass_schedule_aware_cse && pass_flags.distance)
+            step->settings[0] = (PassSetting){"distance-threshold", pass_flags.distance};
+    }
+    return pipeline;
+}
+
 Pipeline *pass_flags_pipeline(OwnPasses own, Diags *diags)
 {
     return diags->errors         ? NULL
            : pass_flags.file     ? pipeline_from_file(pass_flags.file, own, diags)
-           : pass_flags.names    ? pipeline_from_names_with(pass_flags.names, own, diags)
+           : pass_flags.names    ? pipeline_of_names(own, diags)
            : pass_flags.optimize ? pipeline_default(diags)
                                  : NULL;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     const char *names, *file, *disabled, *dump_to, *dump_pass_re;
     Args libraries;
+    int64_t base_length, distance; /* Options of passes; 0 if not given. */
     bool partition, optimize, fast_math, as_text, as_proto, as_dot, as_html;
 } PassFlags;
 
@@ -23,6 +24,10 @@ extern PassFlags pass_flags;
     {"load", "PASS.so", "add a library's passes to those that can be named",                       \
      .list = &pass_flags.libraries},                                                               \
     {"xla_disable_hlo_passes", "NAME,...", "skip these passes", .text = &pass_flags.disabled},     \
+    {"xla_reduce_window_rewrite_base_length", "N", "with --passes: the option base-length",        \
+     .number = &pass_flags.base_length},                                                           \
+    {"xla_gpu_experimental_collective_cse_distance_threshold", "N",                                \
+     "with --passes: the option distance-threshold", .number = &pass_flags.distance},              \
     {"xla_dump_to", "DIR", "save the module there before and after the passes",                    \
      .text = &pass_flags.dump_to},                                                                 \
     {"xla_dump_hlo_pass_re", "REGEX", "and after each pass that matches",                          \

@@ -16,7 +16,7 @@ static const char output_name[] = "<stdout>";
 static bool same_structure(Trial *t, const Source *golden, UNUSED Str actual, Buf *explanation)
 {
     Diags diags = {0};
-    Module *old = module_parse_text(golden->path, (Str){golden->text, golden->size}, &diags);
+    Module *old = module_parse_printed(golden->path, (Str){golden->text, golden->size}, &diags);
     bool same = old;
     if (old) {
         Diff diff = modules_diff(t->arena, old, t->module, &t->test->blind);
@@ -35,7 +35,7 @@ static bool same_structure(Trial *t, const Source *golden, UNUSED Str actual, Bu
 static bool keeps_to_baseline(Trial *t, const Source *golden, UNUSED Str actual, Buf *explanation)
 {
     Diags diags = {0};
-    Module *old = module_parse_text(golden->path, (Str){golden->text, golden->size}, &diags);
+    Module *old = module_parse_printed(golden->path, (Str){golden->text, golden->size}, &diags);
     const Stats *baseline =
         old && module_verify(old, VERIFY_SHAPES, &diags) ? module_stats(t->arena, old) : NULL;
     bool ok = baseline && budgets_check(t->test->relative_budgets, t->stats, baseline, &diags);
@@ -207,12 +207,11 @@ void trial_check_module(Trial *t)
     if (!test->golden_path && !has_budgets && !test->results.count)
         return;
     Str text = buf_view(&t->process.out);
-    t->module = module_parse_text(output_name, text, &t->diags);
+    t->module = module_parse_printed(output_name, text, &t->diags);
     if (!t->module) {
         trial_fail_for_diags(t);
         return;
     }
-    diags_free(&t->diags);
     if (test->golden_path)
         trial_compare(t, test->golden_path, "the module", text, same_structure);
     if (has_budgets)

@@ -4,7 +4,6 @@
 #include "inspect/describe.h"
 #include "inspect/dump_files.h"
 #include "inspect/stat.h"
-#include "text/reader.h"
 
 #include <stdlib.h>
 
@@ -162,7 +161,7 @@ static bool list_file(Lister *l, const DumpFile *file, Snapshot s[SIDES])
         s[BEFORE].module = NULL;
     }
     Diags found = {0};
-    s[AFTER] = (Snapshot){file, module_parse_file(file->path, &found)};
+    s[AFTER] = (Snapshot){file, module_load(file->path, l->options.load, &found)};
     if (!s[AFTER].module)
         diags_merge(l->diags, &found);
     diags_free(&found);

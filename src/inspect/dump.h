@@ -2,9 +2,11 @@
 #pragma once
 
 #include "inspect/diff.h"
+#include "load/load.h"
 
 typedef struct {
     const Blindness *blind;
+    LoadOptions load;
     const char *module; /* Only modules whose names hold this. */
     const char *follow; /* An opcode, or part of an op_name: only passes that touch it. */
     bool details;       /* Every change, besides the summary. */

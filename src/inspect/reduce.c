@@ -82,7 +82,7 @@ static int64_t count_sites(const Reducer *r, const Shrinker *shrinker)
 static bool judge(Reducer *r, Str text, Size size)
 {
     Diags diags = {0};
-    Module *m = module_parse_text("candidate", text, &diags);
+    Module *m = module_parse_printed("candidate", text, &diags);
     Judgement judgement = m && (r->options.allow_invalid || module_verify(m, VERIFY_SHAPES, &diags))
                               ? r->options.judge(r->options.user, m, text)
                               : CANDIDATE_REJECTED;

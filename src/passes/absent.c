@@ -24,7 +24,6 @@ static const struct {
                            "sanitize-constant-names",
                            "scatter-slice-simplifier",
                            "scatter_determinism_expander",
-                           "schedule-aware-collective-cse",
                            "topk-specializer",
                            "topk-splitter",
                            "triton-gemm-rewriter",

@@ -57,23 +57,38 @@ Module *module_parse_span(Source *source, Span part, ReadOptions options, Diags 
     return read_into(module_new(""), source, part, options, diags);
 }
 
-static Module *read_owning(Source source, Diags *diags)
+static Module *read_owning(Source source, ReadOptions options, Diags *diags)
 {
     Module *m = module_new("");
     m->owned_source = source;
-    return read_into(m, &m->owned_source, whole(&source), (ReadOptions){0}, diags);
+    return read_into(m, &m->owned_source, whole(&source), options, diags);
 }
 
 Module *module_parse_file(const char *path, Diags *diags)
 {
     Source source;
-    return source_read(&source, path, diags) ? read_owning(source, diags) : NULL;
+    return source_read(&source, path, diags) ? read_owning(source, (ReadOptions){0}, diags) : NULL;
 }
 
 Module *module_parse_text(const char *path, Str text, Diags *diags)
 {
     Source source;
-    return source_from_text(&source, path, text, diags) ? read_owning(source, diags) : NULL;
+    return source_from_text(&source, path, text, diags)
+               ? read_owning(source, (ReadOptions){0}, diags)
+               : NULL;
+}
+
+Module *module_parse_printed(const char *path, Str text, Diags *diags)
+{
+    Source source;
+    Diags found = {0};
+    ReadOptions options = {.allow_unknown_attributes = true};
+    Module *m =
+        source_from_text(&source, path, text, &found) ? read_owning(source, options, &found) : NULL;
+    if (!m)
+        diags_merge(diags, &found);
+    diags_free(&found);
+    return m;
 }
 
 Spans source_split_modules(Arena *arena, Source *source)

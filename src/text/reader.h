@@ -9,6 +9,9 @@
 Module *module_parse_file(const char *path, Diags *diags);
 Module *module_parse_text(const char *path, Str text, Diags *diags);
 
+/* The same for text that a tool printed, whose user may have allowed unknown attributes. */
+Module *module_parse_printed(const char *path, Str text, Diags *diags);
+
 /* What would be an error and is only a warning. */
 typedef struct {
     bool lenient; /* A wrong shape where text repeats one: on an operand or in a signature. */

@@ -40,7 +40,7 @@
     read -r < "$tmp/started"; kill -TERM $!
     wait $! || [ $? = 143 ]
     flock -w 20 "$tmp/lock" rmdir "$tmp/t"
-- include: boundaries.hlo
+- include: [boundaries.hlo, pass_options.hlo]
 
 - name: XLA_FLAGS gives what we have, and the command line wins
   run: |

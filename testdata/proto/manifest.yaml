@@ -78,9 +78,16 @@
 - {run: head -c -3 unoptimized.pb | hlo-run, error: the file is cut short}
 - name: arguments for each device
   run: |
-    { sed '$d' scale.pbtxt; echo 'device_assignment { replica_count: 2 } }'
+    { cat scale.pbtxt
       printf 'partitions { arguments { shape { element_type: F32 dimensions: [2, 2] } f32s: [%s, 0, 0, 0] } }' 2 3
     } | hlo-run --backend=interpreter | grep -F 'device 1: f32[2,2] { { 9,'
+
+- name: shards for each device
+  run: |
+    { hlo-opt scale.pbtxt | sed 's/parameter(0)/&, sharding={devices=[2,1]0,1}/' | hlo-opt --emit-proto
+      printf 'partitions { arguments { shape { element_type: F32 dimensions: [1, 2] } f32s: [%s, 1] } }' 2 3
+    } | hlo-run --backend=interpreter
+  stdout: shards.out
 
 - name: dumps in other forms
   run: |

@@ -47,3 +47,10 @@
 - {name: unknown attributes with CRLF, run: "sed 's/$/\\r/' unknown.hlo | hlo-opt --allow-unknown-attributes", stdout: unknown.out}
 - {name: an unknown value that is cut, run: "head -c 30 unknown.hlo | hlo-opt --allow-unknown-attributes", error: this value is never closed}
 - {name: an open comment among several modules, run: "printf 'HloModule m\\n/* open' | hlo-opt --split-input-file", error: this comment is never closed}
+- {name: an open string among several modules, run: "echo 'e { x = token[] after-all(), backend_config=\"a }' | hlo-opt --split-input-file", error: this string is never closed}
+- {name: goldens may hold unknown attributes, input: unknown.hlo, run: [hlo-opt, --allow-unknown-attributes], golden: unknown.out, budgets: negate = 2}
+- name: other tools with unknown attributes
+  run: |
+    hlo-reduce --allow-unknown-attributes unknown.hlo -- sh -c '! grep -q speed=2 "$0"' | not grep speed=1
+    cp unknown.hlo "$tmp/1.hlo"; sed s/speed=2/speed=3/ unknown.hlo > "$tmp/2.hlo"
+    hlo-diff --allow-unknown-attributes "$tmp" || [ $? = 1 ]

@@ -4,7 +4,7 @@
  * initial value joins at the end. */
 #include "passes/expand/reduction.h"
 
-enum { RADIX = 4, SHORTEST = 17 };
+enum { RADIX = 4 };
 
 /* Whether each window along the axis runs from its own index to one end. */
 static bool is_cumulative(WindowDim w, int64_t length)
@@ -81,7 +81,7 @@ static Instr *accumulate_in_order(Builder *b, const Instr *in)
     return build_with(b, in, in->shape, operands, ATTRS(WITH(WINDOW, .window = single)));
 }
 
-static Instr *expand_cumulative(Builder *b, Instr *in)
+static Instr *expand_cumulative(PassContext *cx, Builder *b, Instr *in)
 {
     if (in->op != OP_REDUCE_WINDOW || instr_is_dynamic(in))
         return NULL;
@@ -95,7 +95,7 @@ static Instr *expand_cumulative(Builder *b, Instr *in)
             return NULL;
         longest = max64(longest, dims.at[axis]);
     }
-    if (longest < SHORTEST || longest > INT64_MAX / RADIX)
+    if (longest <= max64(pass_option(cx, "base-length"), 1) || longest > INT64_MAX / RADIX)
         return NULL;
     return reducer_is_plain(attr_computation(in, ATTR_TO_APPLY))
                ? build_in_stages(b, in, accumulate_terms)
@@ -104,5 +104,5 @@ static Instr *expand_cumulative(Builder *b, Instr *in)
 
 bool pass_reduce_window_rewriter(PassContext *cx, Computation *c)
 {
-    return expand_each(cx, c, expand_cumulative);
+    return expand_each_in_context(cx, c, expand_cumulative);
 }
