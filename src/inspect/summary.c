@@ -111,7 +111,8 @@ static void print_causes(Summary *s, const Diff *diff)
 }
 
 /* Calls are inlined, so that a change reaches across what jax.jit wrapped. What the header says of
- * parameters and results is told with those. */
+ * parameters and results is told with those, and channels are renumbered by any new one, so both
+ * count only if nothing else differs. */
 static void explain(Summary *s, const Diff *diff, Blindness blind)
 {
     bool has_calls = s->stats[AFTER] && (s->stats[BEFORE]->opcodes[OP_CALL].count ||
@@ -122,11 +123,11 @@ static void explain(Summary *s, const Diff *diff, Blindness blind)
     bool is_flat = flat[BEFORE] && flat[AFTER];
     const Module *old = is_flat ? flat[BEFORE] : diff->modules[BEFORE];
     const Module *new = is_flat ? flat[AFTER] : diff->modules[AFTER];
-    Blindness to_header = blind;
-    to_header.attrs[ATTR_ENTRY_LAYOUT] = true;
-    to_header.attrs[ATTR_INPUT_OUTPUT_ALIAS] = to_header.attrs[ATTR_BUFFER_DONOR] = true;
+    Blindness to_echoes = blind;
+    to_echoes.attrs[ATTR_ENTRY_LAYOUT] = to_echoes.attrs[ATTR_CHANNEL_ID] = true;
+    to_echoes.attrs[ATTR_INPUT_OUTPUT_ALIAS] = to_echoes.attrs[ATTR_BUFFER_DONOR] = true;
     for (int attempt = 0; attempt == 0 || (attempt == 1 && !s->items); attempt++) {
-        Diff changes = modules_diff(&s->arena, old, new, attempt ? &blind : &to_header);
+        Diff changes = modules_diff(&s->arena, old, new, attempt ? &blind : &to_echoes);
         print_causes(s, &changes);
     }
     if (!s->items) {

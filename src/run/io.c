@@ -187,6 +187,19 @@ static bool add_recorded(Loader *l, const Worker *w, Literals recorded)
     return add_literal(l, &recorded.at[w->number % recorded.count], "the snapshot's argument");
 }
 
+static bool add_named(Loader *l, const NamedArrays *named)
+{
+    bool ok = named_arrays_match(named, program_module(l->program), l->wanted, l->inputs, l->diags);
+    for (int64_t i = 0; ok && l->worker->whole && i < l->wanted.count; i++) {
+        Tensor *array = l->inputs[i];
+        l->inputs[i] = array ? whole_input_cut(l->worker, i, array, "the named array") : NULL;
+        ok = l->inputs[i] || !array;
+        tensor_release(array);
+    }
+    skip_named(l);
+    return ok;
+}
+
 static bool wrong_count(Loader *l)
 {
     Arena *arena = &l->scratch->arena;
@@ -210,9 +223,8 @@ static bool load(Loader *l, const Worker *w, InputSources sources)
     if (sources.folder && !add_folder(l, sources))
         return false;
     l->count -= sources.folder ? 0 : w->first_input;
-    if (sources.named && !named_arrays_match(sources.named, l->program, l->inputs, l->diags))
+    if (sources.named && !add_named(l, sources.named))
         return false;
-    skip_named(l);
     FOR_EACH(text, sources.given)
         if (!add_given(l, *text))
             return false;
@@ -226,7 +238,8 @@ static bool load(Loader *l, const Worker *w, InputSources sources)
         if (!add_random(l, sources.seed))
             return false;
     if (sources.named && l->count < l->wanted.count)
-        return named_arrays_report_missing(l->program, l->inputs, l->diags);
+        return named_arrays_report_missing(program_module(l->program), l->wanted, l->inputs,
+                                           l->diags);
     return l->count == l->wanted.count || wrong_count(l);
 }
 

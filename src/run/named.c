@@ -47,16 +47,18 @@ static void list_arrays(Arena *arena, Inputs *inputs, const Instr *in, const Sha
         return;
     Str name = parameter_user_name(in).count ? parameter_user_name(in) : str_of(in->name);
     const char *suffix = index->count ? ints_text(arena, ints_of(*index)) : "";
-    VEC_PUSH(arena, inputs,
-             {arena_printf(arena, "%s%s", str_copy(arena, name), suffix), in, suffix,
-              .shape = shape_arrays(arena, shape).at[0]});
+    VEC_PUSH(
+        arena, inputs,
+        {arena_printf(arena, "%s%s", str_copy(arena, name), suffix), in, suffix, .given = NULL});
 }
 
-static Inputs list_inputs(Arena *arena, const Program *p)
+static Inputs list_inputs(Arena *arena, const Module *m, ShapeList wanted)
 {
     Inputs inputs = {0};
-    FOR_EACH(in, program_module(p)->entry->parameters)
+    FOR_EACH(in, m->entry->parameters)
         list_arrays(arena, &inputs, *in, (*in)->shape, &(IntVec){0});
+    for (int64_t i = 0; i < inputs.count; i++)
+        inputs.at[i].shape = wanted.at[i];
     return inputs;
 }
 
@@ -197,10 +199,11 @@ static void note_missing(Matcher *m, Tensor *const *inputs, Diags *diags)
     note_list(diags, m->faults.at, m->faults.count);
 }
 
-bool named_arrays_match(const NamedArrays *arrays, const Program *p, Tensor **inputs, Diags *diags)
+bool named_arrays_match(const NamedArrays *arrays, const Module *module, ShapeList wanted,
+                        Tensor **inputs, Diags *diags)
 {
     Matcher m = {0};
-    m.inputs = list_inputs(&m.arena, p);
+    m.inputs = list_inputs(&m.arena, module, wanted);
     pair_names(&m, arrays);
     bool has_names = false;
     for (int64_t i = 0; i < m.inputs.count; i++) {
@@ -210,7 +213,7 @@ bool named_arrays_match(const NamedArrays *arrays, const Program *p, Tensor **in
     bool ok = !m.faults.count;
     if (!ok) {
         diag_error(diags, NOWHERE, "the named arrays do not fit the parameters of '%s'",
-                   program_module(p)->name);
+                   module->name);
         note_list(diags, m.faults.at, m.faults.count);
         note_missing(&m, inputs, diags);
     }
@@ -220,11 +223,12 @@ bool named_arrays_match(const NamedArrays *arrays, const Program *p, Tensor **in
     return ok;
 }
 
-bool named_arrays_report_missing(const Program *p, Tensor *const *inputs, Diags *diags)
+bool named_arrays_report_missing(const Module *module, ShapeList wanted, Tensor *const *inputs,
+                                 Diags *diags)
 {
     Matcher m = {0};
-    m.inputs = list_inputs(&m.arena, p);
-    diag_error(diags, NOWHERE, "not every parameter of '%s' was given", program_module(p)->name);
+    m.inputs = list_inputs(&m.arena, module, wanted);
+    diag_error(diags, NOWHERE, "not every parameter of '%s' was given", module->name);
     note_missing(&m, inputs, diags);
     diag_note(diags, NOWHERE, "give the rest in order with --input, or use --random");
     arena_free(&m.arena);

@@ -6,7 +6,8 @@
  * the first words of an op_name, if that fits only one of the inputs that are left. */
 #pragma once
 
-#include "run/run.h"
+#include "interp/tensor.h"
+#include "ir/module.h"
 
 typedef struct {
     const char *name, *path;
@@ -22,9 +23,12 @@ typedef struct {
 
 void named_arrays_free(NamedArrays *arrays);
 
-/* Sets the inputs that the arrays are for to references that borrow from them. Returns false after
- * adding an error that lists those that are extra, ambiguous or misshapen. */
-bool named_arrays_match(const NamedArrays *arrays, const Program *p, Tensor **inputs, Diags *diags);
+/* Sets the inputs that the arrays are for to references that borrow from them. `wanted` has a shape
+ * for each array among the entry's parameters. Returns false after adding an error that lists the
+ * arrays that are extra, ambiguous or misshapen. */
+bool named_arrays_match(const NamedArrays *arrays, const Module *module, ShapeList wanted,
+                        Tensor **inputs, Diags *diags);
 
 /* Adds an error that lists the inputs that are NULL, and returns false. */
-bool named_arrays_report_missing(const Program *p, Tensor *const *inputs, Diags *diags);
+bool named_arrays_report_missing(const Module *module, ShapeList wanted, Tensor *const *inputs,
+                                 Diags *diags);

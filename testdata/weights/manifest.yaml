@@ -22,3 +22,13 @@
   stdout: damaged.out
 - {run: [hlo-run, dense.hlo, --random, --output=$tmp/absent/y.npz], error: cannot write}
 - {run: [hlo-run, dense.hlo, --output=y], status: 2, error: names a .npz file}
+- name: whole arrays for a partitioned module
+  run: |
+    echo 'HloModule m, num_partitions=3
+          ENTRY e { x = f32[3] parameter(0), sharding={devices=[3]<=[3]}  ROOT y = f32[3] negate(x) }' |
+      hlo-run --partition --inputs=x.npz | grep -Fx 'f32[3] {-1, -1, -1}'
+- name: a donated input leaves the arrays alone for the other devices
+  run: |
+    echo 'HloModule m, replica_count=2, input_output_alias={ {}: (0, {}, may-alias) }
+          ENTRY e { x = f32[3] parameter(0)  ROOT y = f32[3] add(x, x) }' |
+      hlo-run --inputs=x.npz | grep -Fc '{2, 2, 2}' | grep -x 2
