@@ -25,7 +25,7 @@ static void add_calls(Arena *arena, CallGraph graph, const Computation *c)
     FOR_EACH_INSTR(in, c) {
         node->has_effect |= call_graph_has_effect(graph, in);
         node->has_control_flow |= instr_is_control_flow(in);
-        node->needs_memory |= in->op == OP_WHILE || in->shape->rank > 0;
+        node->needs_memory |= in->op == OP_WHILE || in->op == OP_CUSTOM_CALL || in->shape->rank > 0;
         for (int i = 0, count = instr_callee_count(in); i < count; i++) {
             CallNode *callee = &graph.nodes[instr_callee(in, i)->id];
             VEC_PUSH(arena, &callee->callers, in);

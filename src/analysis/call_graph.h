@@ -8,7 +8,7 @@ typedef struct {
     bool has_control_flow;
     /* These count what it calls too, at any depth. */
     bool has_effect;   /* A side effect or a collective: its place among the others matters. */
-    bool needs_memory; /* A loop, or an array that is not a scalar. */
+    bool needs_memory; /* A loop, a custom call, or an array that is not a scalar. */
     /* It is the entry, or the entry runs it by control flow alone. Other computations are fused, or
      * applied to elements, and keep their values in registers. */
     bool has_buffers;
