@@ -41,11 +41,11 @@ Format source_format(const Source *source, Format asked)
 {
     if (asked != FORMAT_AUTO)
         return asked;
-    if (stablehlo_recognize(source))
-        return FORMAT_STABLEHLO;
-    if (starts_like_proto(source))
+    if (starts_like_proto(source)) /* First, since the module's name may look like anything. */
         return FORMAT_PROTO;
-    return starts_like_proto_text(source) ? FORMAT_PROTO_TEXT : FORMAT_TEXT;
+    if (starts_like_proto_text(source))
+        return FORMAT_PROTO_TEXT;
+    return stablehlo_recognize(source) ? FORMAT_STABLEHLO : FORMAT_TEXT;
 }
 
 Module *module_from_source(Source *source, LoadOptions options, Diags *diags)
