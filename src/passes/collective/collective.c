@@ -4,8 +4,11 @@
 #include "infer/infer.h"
 #include "passes/batches.h"
 
+/* Removes a collective that has lost its last user, who may have been a reshape away. */
 static void remove_if_spent(PassContext *cx, Instr *in)
 {
+    if (in->removed && in->op == OP_RESHAPE)
+        in = in->operands[0];
     bool is_collective = op_has(in->op, TRAIT_COLLECTIVE) || in->op == OP_ASYNC_START;
     if (!is_collective || in->removed || in->use_count || instr_is_root(in))
         return;

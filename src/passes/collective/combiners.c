@@ -8,6 +8,12 @@ static bool can_share(const void *item, const void *key)
     return collectives_alike(item, key);
 }
 
+static bool can_share_in_one_type(const void *item, const void *key)
+{
+    const Instr *a = item, *b = key;
+    return a->shape->type == b->shape->type && collectives_alike(a, b);
+}
+
 static uint64_t kind_hash(const Instr *in)
 {
     return attr_present(in, ATTR_REPLICA_GROUPS)
@@ -55,7 +61,7 @@ static bool combine_batch(PassContext *cx, Instrs batch)
     return changed;
 }
 
-static bool combine_each(PassContext *cx, Computation *c, Opcode op)
+static bool combine_each(PassContext *cx, Computation *c, Opcode op, MapMatches *are_alike)
 {
     if (cx->has_peers || module_is_scheduled(cx->module))
         return false;
@@ -65,7 +71,7 @@ static bool combine_each(PassContext *cx, Computation *c, Opcode op)
         if (!collective_is_free(in, op) || (!in->use_count && !instr_is_root(in)) ||
             shape_bytes(in->shape) > pass_option(cx, "max-bytes"))
             continue;
-        void **slot = map_slot(&firsts, kind_hash(in), can_share, in);
+        void **slot = map_slot(&firsts, kind_hash(in), are_alike, in);
         kinds[in->id] = *slot = *slot ? *slot : in;
     }
     Batches batches = find_batches(cx->scratch, c, kinds);
@@ -77,12 +83,13 @@ static bool combine_each(PassContext *cx, Computation *c, Opcode op)
 
 bool pass_all_reduce_combiner(PassContext *cx, Computation *c)
 {
-    return combine_each(cx, c, OP_ALL_REDUCE);
+    return combine_each(cx, c, OP_ALL_REDUCE, can_share);
 }
 
 bool pass_all_gather_combiner(PassContext *cx, Computation *c)
 {
-    return combine_each(cx, c, OP_ALL_GATHER);
+    bool mixes = pass_option(cx, "different-types");
+    return combine_each(cx, c, OP_ALL_GATHER, mixes ? can_share : can_share_in_one_type);
 }
 
 /* An array, or one element of a tuple. */

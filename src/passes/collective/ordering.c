@@ -59,11 +59,21 @@ static Instr *build_start(Builder *b, const Instr *in, const Pairing *pairing)
     return build_like(b, &like, pairing->result < 0 ? in->shape : pair, instr_operands(in));
 }
 
+/* The verifier allows that of a whole collective, but not of a start. */
+static bool mixes_precisions(const Instr *in)
+{
+    for (int i = 0; in->op == OP_ALL_REDUCE && i < in->operand_count; i++)
+        if (!shape_same(in->operands[i]->shape,
+                        in->operand_count > 1 ? in->shape->elements.at[i] : in->shape))
+            return true;
+    return false;
+}
+
 /* The start waits for what the collective waited for, and the done takes the other edges. */
 static Instr *split(PassContext *cx, Builder *b, Instr *in)
 {
     if (!op_has(in->op, TRAIT_COLLECTIVE) || op_has(in->op, TRAIT_STARTS | TRAIT_FINISHES) ||
-        !in->operand_count || !pass_option(cx, op_name(in->op)))
+        !in->operand_count || mixes_precisions(in) || !pass_option(cx, op_name(in->op)))
         return NULL;
     const Pairing *pairing = pairing_of(in->op);
     Instr *start = pairing ? build_start(b, in, pairing) : build_wrapped_start(b, in);

@@ -9,6 +9,7 @@
 #include "passes/collective/collective.h"
 
 typedef struct {
+    GroupMode mode;
     int64_t replicas, partitions;
 } Grid;
 
@@ -56,7 +57,7 @@ static int64_t start_on(Evaluation *e, const Instr *slice, int axis)
 /* The size of a group, if every member's slice is the share that belongs to its place; else 0. */
 static int64_t check_group(Evaluation *e, Grid grid, Ints ids, const Instr *slice, int axis)
 {
-    GroupMode mode = collective_group_mode(slice->operands[0]);
+    GroupMode mode = grid.mode;
     int64_t copies = mode == ACROSS_DEVICES ? 1 : grid.partitions;
     for (int64_t i = 0; i < ids.count * copies; i++) {
         int64_t id = ids.at[i / copies], place = mode == ACROSS_BOTH ? i : i / copies;
@@ -75,8 +76,9 @@ static int64_t check_group(Evaluation *e, Grid grid, Ints ids, const Instr *slic
 static Grid grid_of(PassContext *cx, const Instr *sum, IntLists groups, int64_t shares)
 {
     const Module *m = cx->module;
+    GroupMode mode = collective_group_mode(sum);
     if (module_device_count(m) > 1)
-        return (Grid){module_attr(m, ATTR_REPLICA_COUNT).number,
+        return (Grid){mode, module_attr(m, ATTR_REPLICA_COUNT).number,
                       module_attr(m, ATTR_NUM_PARTITIONS).number};
     if (!cx->state) {
         bool *are_partitions = cx->state = NEW(cx->lasting, bool);
@@ -84,20 +86,20 @@ static Grid grid_of(PassContext *cx, const Instr *sum, IntLists groups, int64_t 
             module_speaks_of(m, ACROSS_PARTITIONS) && !module_speaks_of(m, ACROSS_REPLICAS);
     }
     int64_t size = groups.count ? groups.at[0].count : 0, named = groups.count * size;
-    if (collective_group_mode(sum) == ACROSS_BOTH && size)
-        return (Grid){named, cx->fast_math ? shares / size : 0};
+    if (mode == ACROSS_BOTH && size)
+        return (Grid){mode, named, cx->fast_math ? shares / size : 0};
     int64_t devices = named ? named : cx->fast_math ? shares : 0;
-    return *(bool *)cx->state ? (Grid){1, devices} : (Grid){devices, 1};
+    return *(bool *)cx->state ? (Grid){mode, 1, devices} : (Grid){mode, devices, 1};
 }
 
 /* Into how many shares the slice cuts the axis, or 0. */
-static int64_t count_shares(PassContext *cx, const Instr *slice, int axis)
+static int64_t count_shares(PassContext *cx, const Instr *sum, const Instr *slice, int axis)
 {
-    const Instr *sum = slice->operands[0];
     IntLists groups = collective_groups(cx->scratch, sum);
     if (groups.count != replica_groups_count(attr(sum, ATTR_REPLICA_GROUPS).groups))
         return 0;
-    Grid grid = grid_of(cx, sum, groups, sum->shape->dims.at[axis] / slice->shape->dims.at[axis]);
+    int64_t whole = slice->operands[0]->shape->dims.at[axis];
+    Grid grid = grid_of(cx, sum, groups, whole / slice->shape->dims.at[axis]);
     if (grid.replicas < 1 || grid.partitions < 1 ||
         grid.replicas > MOST_LISTED_DEVICES / grid.partitions)
         return 0;
@@ -125,19 +127,28 @@ static int sliced_axis(const Instr *slice)
     return found;
 }
 
+/* The all-reduce whose result only the slice needs, as it is or reshaped; or NULL. */
+static const Instr *sum_for(const Instr *slice)
+{
+    const Instr *user = slice, *x = slice->operands[0];
+    if (instr_is_plain(x, OP_RESHAPE) && !instr_has_control_edges(x) &&
+        collective_only_serves(x, slice))
+        x = (user = x)->operands[0];
+    return collective_is_free(x, OP_ALL_REDUCE) && collective_only_serves(x, user) ? x : NULL;
+}
+
 static Instr *create_reduce_scatter(PassContext *cx, Builder *b, Instr *in)
 {
-    const Instr *sum = instr_is_plain(in, OP_DYNAMIC_SLICE) ? in->operands[0] : NULL;
-    if (!sum || !collective_is_free(sum, OP_ALL_REDUCE) || !collective_only_serves(sum, in) ||
-        in->operand_count != in->shape->rank + 1 || in->shape->element_count == 0)
+    const Instr *sum = instr_is_plain(in, OP_DYNAMIC_SLICE) ? sum_for(in) : NULL;
+    if (!sum || in->operand_count != in->shape->rank + 1 || in->shape->element_count == 0)
         return NULL;
     int axis = sliced_axis(in);
-    int64_t shares = axis < 0 ? 0 : count_shares(cx, in, axis);
+    int64_t shares = axis < 0 ? 0 : count_shares(cx, sum, in, axis);
     if (shares < 2)
         return NULL;
-    Instr *x = sum->operands[0];
+    Instr *x = build_with_dims(b, sum->operands[0], in->operands[0]->shape->dims);
     int64_t kept = shares * in->shape->dims.at[axis];
-    if (kept < x->shape->dims.at[axis])
+    if (kept < in->operands[0]->shape->dims.at[axis])
         x = build_slice_axis(b, x, axis, 0, kept);
     Instr like = *sum;
     like.op = OP_REDUCE_SCATTER;

@@ -9,8 +9,8 @@ bool pass_defuser(PassContext *cx, Module *m)
     bool changed = false;
     FOR_EACH_COMPUTATION(c, m) { /* Callees first, so a fusion has no fusions left inside. */
         FOR_EACH_INSTR(in, c) {
-            if (in->op != OP_FUSION)
-                continue;
+            if (in->op != OP_FUSION || (c->caller && c->caller->op == OP_ASYNC_START))
+                continue; /* What an async-start wraps is one instruction. */
             Computation *fused = attr_computation(in, ATTR_CALLS);
             pass_inline_call(cx, in);
             if (!fused->removed)
