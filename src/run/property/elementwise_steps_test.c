@@ -155,11 +155,11 @@ static Instr *convert(Generator *g)
     return gen_one_in(g, 3) ? build_convert(&g->b, converted, x->shape->type) : converted;
 }
 
-/* Only to integers: random bits make floats of any magnitude. */
+/* Not to floats: random bits make floats of any magnitude. */
 static Instr *bitcast_convert(Generator *g)
 {
-    Instr *x = gen_array(g, REAL, 0);
-    Type type = gen_type(g, CLASS_INTEGER);
+    Instr *x = gen_array(g, ORDERED, 0);
+    Type type = gen_type(g, BITS);
     int from = type_bits(x->shape->type), to = type_bits(type);
     if (from < 8 || to < 8)
         return NULL;
@@ -181,6 +181,8 @@ static Instr *complex_number(Generator *g)
 {
     Instr *x = gen_shaped(g, TYPE_F32, gen_array(g, CLASS_FLOAT, 0)->shape->dims);
     Instr *z = build_binary(&g->b, OP_COMPLEX, x, gen_like(g, x));
+    if (gen_one_in(g, 2))
+        z = build_binary(&g->b, ONE_OF(g, OP_DIVIDE, OP_POWER), z, gen_like(g, z));
     return build_unary(&g->b, ONE_OF(g, OP_REAL, OP_IMAG, OP_ABS), z);
 }
 
@@ -209,7 +211,7 @@ const Step elementwise_steps[] = {
     {convert, 8},
     {bitcast_convert, 2},
     {reduce_precision, 1},
-    {complex_number, 1},
+    {complex_number, 2},
     {iota, 3},
     {map, 1},
     {with_constants, 8},

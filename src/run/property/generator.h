@@ -2,7 +2,8 @@
  *
  * A computation grows by *steps*. Each takes operands from the pool of arrays made so far, or makes
  * constants and parameters, and adds its results to the pool. No step has a result that HLO leaves
- * to the implementation: reducers commute, sorts are stable, and every loop ends. */
+ * to the implementation: a reducer that may be regrouped associates, sorts are stable, and every
+ * loop ends. */
 #pragma once
 
 #include "infer/builder.h"
@@ -44,7 +45,10 @@ typedef struct {
 } Step;
 
 extern const Step elementwise_steps[], movement_steps[], reduction_steps[], control_steps[],
-    idiom_steps[];
+    idiom_steps[], exact_steps[], dynamic_steps[];
+
+/* How the names of computations start whose results, and whose callees' results, are exact. */
+#define EXACT_NAME "exact"
 
 /* Takes up to `most` steps. */
 void gen_steps(Generator *g, int most);
@@ -97,6 +101,12 @@ static inline Instr *gen_like(Generator *g, const Instr *other)
 
 /* Indices into an axis of about `size`, some of them out of range. */
 Instr *gen_indices(Generator *g, Type type, Ints dims, int64_t size);
+
+/* A reducer of one array. For integers it is often more than one operation, or does not commute. */
+Computation *gen_reducer(Generator *g, Type type, bool *associates);
+
+/* A reduce or a reduce-window of arrays and their initial values. */
+Instr *gen_reduction(Generator *g, Instrs operands, Computation *reducer, bool associates);
 
 /* Removes the instructions without users, but for the root, parameters and transfers. */
 void computation_sweep(Computation *c);

@@ -1,6 +1,8 @@
 /* The generator's core: random choices, the pool, and the whole module. */
 #include "run/property/generator.h"
 
+#include "passes/pass.h"
+
 #include <math.h>
 
 static uint64_t random_word(Random *r)
@@ -56,7 +58,7 @@ Type gen_type(Generator *g, unsigned classes)
     for (;;) {
         Type type = gen_one_in(g, 4) ? ONE_OF(g, TYPE_S8, TYPE_S16, TYPE_S64, TYPE_U8, TYPE_U16,
                                               TYPE_U64, TYPE_S4, TYPE_U4, TYPE_BF16, TYPE_F16,
-                                              TYPE_F64, TYPE_F64, TYPE_C64)
+                                              TYPE_F64, TYPE_F64, TYPE_C64, TYPE_C128, TYPE_F8E5M2)
                                      : ONE_OF(g, TYPE_F32, TYPE_F32, TYPE_F32, TYPE_S32, TYPE_S32,
                                               TYPE_S32, TYPE_U32, TYPE_PRED);
         if (type_is(type, classes))
@@ -195,10 +197,11 @@ Instr *gen_indices(Generator *g, Type type, Ints dims, int64_t size)
 
 static const Step *choose_step(Generator *g)
 {
-    const Step *tables[] = {elementwise_steps, movement_steps, reduction_steps, control_steps,
-                            idiom_steps};
-    int64_t family = ONE_OF(g, 0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 4);
-    const Step *table = tables[family == 3 && gen_below(g, 4) < 2 * (int64_t)g->depth ? 0 : family];
+    const Step *tables[] = {elementwise_steps, movement_steps, reduction_steps, idiom_steps,
+                            control_steps,     exact_steps,    dynamic_steps};
+    int64_t family =
+        ONE_OF(g, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4, 5, 5, 6);
+    const Step *table = tables[family >= 4 && gen_below(g, 4) < 2 * (int64_t)g->depth ? 0 : family];
     int64_t total = 0;
     for (const Step *step = table; step->make; step++)
         total += step->weight;
@@ -258,6 +261,7 @@ Module *module_generate(uint64_t seed, ModuleScale scale)
     assert(built);
     module_set_attr(m, ATTR_ENTRY_LAYOUT,
                     (AttrValue){.signature = computation_signature(m->entry)});
+    pass_remove_uncalled(m);
     module_normalize(m);
     arena_free(&scratch);
     return m;

@@ -208,8 +208,8 @@ static Instr *scatter(Generator *g)
     if (!read || read->shape->element_count > g->scale->max_elements)
         return NULL;
     Instr *updates = gen_one_in(g, 4) ? read : gen_like(g, read);
-    Computation *combiner =
-        build_reducer(&g->b, ONE_OF(g, OP_ADD, OP_ADD, OP_MAXIMUM, OP_MINIMUM), x->shape->type);
+    bool associates;
+    Computation *combiner = gen_reducer(g, x->shape->type, &associates);
     return build(&g->b, OP_SCATTER, NULL, INSTRS(x, read->operands[1], updates),
                  ATTRS({ATTR_UPDATE_WINDOW_DIMS, .value = attr(read, ATTR_OFFSET_DIMS)},
                        {ATTR_INSERTED_WINDOW_DIMS, .value = attr(read, ATTR_COLLAPSED_SLICE_DIMS)},

@@ -5,6 +5,8 @@
 #include "text/printer.h"
 #include "text/reader.h"
 
+#include <stdlib.h>
+
 #define SMALL ((ModuleScale){.steps = 16, .sizes = INTS(1, 1, 2, 2, 3, 3, 4, 5, 6), 400})
 #define ODD ((ModuleScale){.steps = 30, .sizes = INTS(1, 2, 3, 5, 8, 17, 31, 67, 129, 515), 140000})
 
@@ -124,8 +126,10 @@ static bool reaches_fixed_point(const Module *m, UNUSED uint64_t seed, UNUSED co
     return ok;
 }
 
-static bool compiles_alike(const Module *m, uint64_t seed, UNUSED const char *subject, Diags *diags)
+/* `kernels` is a value of HLO_KERNELS. A claim is tried in a process of its own. */
+static bool runs_alike(const Module *m, uint64_t seed, const char *kernels, Diags *diags)
 {
+    setenv("HLO_KERNELS", kernels, true);
     RunOptions options = {.backend = BACKEND_CPU, .threads = 1 + (int)(seed % 4)};
     return results_agree(m, m, options, seed, diags);
 }
@@ -175,10 +179,20 @@ TEST(passes_keep_results_and_text_loses_nothing)
     ck_assert_int_eq(failures, 0);
 }
 
-TEST(cpu_backend_agrees_with_the_interpreter)
+TEST(evaluated_kernels_agree_with_the_interpreter)
 {
-    Claim claim = {compiles_alike, "the CPU backend"};
-    int failures = trial_run((Claims){&claim, 1}, SMALL, 6, "HLO_TEST_CPU_SEEDS") +
-                   trial_run((Claims){&claim, 1}, ODD, 6, "HLO_TEST_CPU_SEEDS");
-    ck_assert_int_eq(failures, 0);
+    Claim claim = {runs_alike, "evaluated"};
+    ck_assert_int_eq(trial_run((Claims){&claim, 1}, SMALL, 300, "HLO_TEST_SEEDS"), 0);
+}
+
+TEST(compiled_kernels_agree_with_the_interpreter)
+{
+    Claim claim = {runs_alike, "compiled"};
+    ck_assert_int_eq(trial_run((Claims){&claim, 1}, SMALL, 12, "HLO_TEST_CPU_SEEDS"), 0);
+}
+
+TEST(both_agree_on_arrays_that_take_vectors_and_threads)
+{
+    Claim claims[] = {{runs_alike, "evaluated"}, {runs_alike, "compiled"}};
+    ck_assert_int_eq(trial_run((Claims){claims, 2}, ODD, 6, "HLO_TEST_LARGE_SEEDS"), 0);
 }

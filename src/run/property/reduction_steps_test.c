@@ -2,20 +2,40 @@
 #include "run/property/generator.h"
 
 #include "infer/infer.h"
+#include "passes/expand/expand.h"
+
+#include <math.h>
 
 enum { REAL = CLASS_INTEGER | CLASS_FLOAT, ORDERED = REAL | CLASS_PRED };
 
-/* An initial value may be used any number of times, so it is an identity unless the operation is
- * idempotent. Floats are not multiplied, since the order would decide whether they overflow. */
-static Computation *random_reducer(Generator *g, Type type, Instr **init)
+/* Floats are not multiplied, since the order would decide whether they overflow. */
+static Opcode plain_operation(Generator *g, Type type)
 {
-    Opcode op = type_is(type, CLASS_FLOAT) || gen_one_in(g, 2)
-                    ? ONE_OF(g, OP_ADD, OP_ADD, OP_MAXIMUM, OP_MINIMUM)
-                    : ONE_OF(g, OP_MULTIPLY, OP_AND, OP_OR, OP_XOR);
-    bool idempotent = op != OP_ADD && op != OP_MULTIPLY && op != OP_XOR;
-    *init = idempotent ? gen_shaped(g, type, NO_INTS)
-                       : build_scalar_int(&g->b, type, op == OP_MULTIPLY);
-    return build_reducer(&g->b, op, type);
+    if (type_is(type, CLASS_COMPLEX))
+        return OP_ADD;
+    return type_is(type, CLASS_FLOAT) || gen_one_in(g, 2)
+               ? ONE_OF(g, OP_ADD, OP_ADD, OP_MAXIMUM, OP_MINIMUM)
+               : ONE_OF(g, OP_MULTIPLY, OP_AND, OP_OR, OP_XOR);
+}
+
+Computation *gen_reducer(Generator *g, Type type, bool *associates)
+{
+    int64_t kind = type_is(type, CLASS_INTEGER) ? gen_below(g, 10) : -1;
+    *associates = kind != 0 && kind != 1;
+    if (kind < 0 || kind > 3)
+        return build_reducer(&g->b, plain_operation(g, type), type);
+    Builder b = builder_inner(&g->b, "odd");
+    const Shape *scalar = shape_scalar(builder_shapes(&b), type);
+    Instr *x = build_parameter(&b, scalar), *y = build_parameter(&b, scalar);
+    if (kind == 0) /* A hash of the terms and their order. */
+        build_binary(&b, OP_ADD, build_with_int(&b, OP_MULTIPLY, x, 3), y);
+    else if (kind == 1)
+        build_binary(&b, ONE_OF(g, OP_SUBTRACT, OP_MULHI), x, y);
+    else if (kind == 2) /* The last positive term. */
+        build_select(&b, build_compare_int(&b, COMPARE_GT, y, 0), y, x);
+    else /* A sum whose neutral value is -1. */
+        build_with_int(&b, OP_ADD, build_binary(&b, OP_ADD, x, y), 1);
+    return builder_finish_inner(&g->b, &b, NULL);
 }
 
 static Ints some_axes(Generator *g, const Instr *x)
@@ -24,11 +44,18 @@ static Ints some_axes(Generator *g, const Instr *x)
     return (Ints){gen_permutation(g, x->shape->rank).at, count};
 }
 
+/* Half are the identity of a sum, which rewrites look for. */
+static Instr *initial_value(Generator *g, Type type)
+{
+    return gen_one_in(g, 2) ? build_scalar(&g->b, type, 0) : gen_shaped(g, type, NO_INTS);
+}
+
 static Instr *reduce(Generator *g)
 {
-    Instr *x = gen_array(g, ORDERED, 1), *init;
-    Computation *reducer = random_reducer(g, x->shape->type, &init);
-    return build_reduce(&g->b, x, init, some_axes(g, x), reducer);
+    Instr *x = gen_array(g, ORDERED, 1), *initial = initial_value(g, x->shape->type);
+    bool associates;
+    Computation *reducer = gen_reducer(g, x->shape->type, &associates);
+    return build_reduce(&g->b, x, initial, some_axes(g, x), reducer);
 }
 
 /* As a softmax or a norm does: a reduction goes back into its operand. */
@@ -46,43 +73,6 @@ static Instr *keep_elements(Generator *g, Instr *tuple)
         if (!gen_one_in(g, 4))
             gen_keep(g, build_get_tuple_element(&g->b, tuple, i));
     return NULL;
-}
-
-/* The largest value and the first place where it is. */
-static Instr *argmax(Generator *g)
-{
-    Instr *x = gen_array(g, CLASS_INTEGER, 1), *p[4];
-    Type types[] = {x->shape->type, TYPE_S32};
-    int64_t axis = gen_below(g, x->shape->rank);
-    Builder b = builder_inner(&g->b, "argmax");
-    for (int i = 0; i < 4; i++)
-        p[i] = build_parameter(&b, shape_scalar(builder_shapes(&b), types[i % 2]));
-    Instr *tied = build_compare(&b, COMPARE_EQ, p[0], p[2]);
-    Instr *earlier = build_binary(&b, OP_AND, tied, build_compare(&b, COMPARE_LT, p[1], p[3]));
-    Instr *wins = build_binary(&b, OP_OR, build_compare(&b, COMPARE_GT, p[0], p[2]), earlier);
-    Instr *value = build_select(&b, wins, p[0], p[2]), *place = build_select(&b, wins, p[1], p[3]);
-    Computation *reducer = builder_finish_inner(&g->b, &b, build_tuple(&b, INSTRS(value, place)));
-    Instr *places = build_iota(&g->b, shape_with_type(x->shape, TYPE_S32), axis);
-    Instr *floor = build_scalar_int(&g->b, types[0], 0);
-    Instr *nowhere = build_scalar_int(&g->b, TYPE_S32, -1);
-    return keep_elements(g, build(&g->b, OP_REDUCE, NULL, INSTRS(x, places, floor, nowhere),
-                                  ATTRS(WITH(DIMENSIONS, .ints = INTS(axis)),
-                                        WITH(TO_APPLY, .computation = reducer))));
-}
-
-/* A sum over the part of an axis that a size known only at run time leaves. */
-static Instr *dynamic_sum(Generator *g)
-{
-    Instr *x = gen_array(g, REAL, 1);
-    int64_t axis = gen_below(g, x->shape->rank);
-    Instr *zero = build_scalar_int(&g->b, TYPE_S32, 0), *wish = gen_like(g, zero);
-    Instr *size =
-        build_clamp(&g->b, zero, wish, build_scalar_int(&g->b, TYPE_S32, x->shape->dims.at[axis]));
-    Instr *part = build(&g->b, OP_SET_DIMENSION_SIZE, NULL, INSTRS(x, size),
-                        ATTRS(WITH(DIMENSIONS, .ints = INTS(axis))));
-    return build_sum(&g->b,
-                     build_binary(&g->b, OP_SUBTRACT, part, build_unary(&g->b, OP_NEGATE, part)),
-                     INTS(axis));
 }
 
 static WindowDim random_window(Generator *g, int64_t size, bool dilates)
@@ -106,13 +96,61 @@ static Window pooling_window(Generator *g, const Shape *x, bool dilates)
     return (Window){window, x->rank};
 }
 
-static Instr *reduce_window(Generator *g)
+/* Along some axes, everything up to each element or from it on, as in a cumulative sum. */
+static Window running_window(Generator *g, const Shape *x)
 {
-    Instr *x = gen_array(g, ORDERED, 1), *init;
-    Computation *reducer = random_reducer(g, x->shape->type, &init);
-    return build(&g->b, OP_REDUCE_WINDOW, NULL, INSTRS(x, init),
-                 ATTRS(WITH(WINDOW, .window = pooling_window(g, x->shape, true)),
-                       WITH(TO_APPLY, .computation = reducer)));
+    enum { MOST_TERMS = 1 << 20 };
+    WindowDim *window = NEW_ARRAY(g->b.arena, WindowDim, x->rank);
+    int64_t terms = x->element_count;
+    for (int i = x->rank - 1; i >= 0; i--) {
+        bool runs = x->dims.at[i] && terms * x->dims.at[i] <= MOST_TERMS && !gen_one_in(g, 3);
+        int64_t size = runs ? x->dims.at[i] : 1, low = gen_one_in(g, 3) ? 0 : size - 1;
+        window[i] = (WindowDim){size, 1, low, size - 1 - low, 1, 1, false};
+        terms *= size;
+    }
+    return (Window){window, x->rank};
+}
+
+Instr *gen_reduction(Generator *g, Instrs operands, Computation *reducer, bool associates)
+{
+    const Instr *x = operands.at[0];
+    Attr apply = WITH(TO_APPLY, .computation = reducer);
+    if (gen_one_in(g, 3))
+        return build(&g->b, OP_REDUCE, NULL, operands,
+                     ATTRS(WITH(DIMENSIONS, .ints = some_axes(g, x)), apply));
+    Window window = associates && gen_one_in(g, 2) ? running_window(g, x->shape)
+                                                   : pooling_window(g, x->shape, true);
+    return build(&g->b, OP_REDUCE_WINDOW, NULL, operands,
+                 ATTRS(WITH(WINDOW, .window = window), apply));
+}
+
+static Instr *any_reduction(Generator *g)
+{
+    Instr *x = gen_array(g, CLASS_ANY, 1), *initial = initial_value(g, x->shape->type);
+    bool associates;
+    Computation *reducer = gen_reducer(g, x->shape->type, &associates);
+    return gen_reduction(g, INSTRS(x, initial), reducer, associates);
+}
+
+/* Two reductions side by side, in one instruction. */
+static Instr *reduction_of_two(Generator *g)
+{
+    Instr *operands[4] = {gen_array(g, CLASS_ANY, 1)}, *p[4], *results[2];
+    operands[1] = gen_shaped(g, gen_type(g, ORDERED), operands[0]->shape->dims);
+    for (int i = 0; i < 2; i++)
+        operands[2 + i] = initial_value(g, operands[i]->shape->type);
+    bool associates[2];
+    Computation *each[2];
+    for (int i = 0; i < 2; i++)
+        each[i] = gen_reducer(g, operands[i]->shape->type, &associates[i]);
+    Builder b = builder_inner(&g->b, "both");
+    for (int i = 0; i < 4; i++)
+        p[i] = build_parameter(&b, each[i % 2]->root->shape);
+    for (int i = 0; i < 2; i++)
+        results[i] = build_inlined(&b, each[i], INSTRS(p[i], p[2 + i]));
+    Computation *both = builder_finish_inner(&g->b, &b, build_tuple(&b, (Instrs){results, 2}));
+    return keep_elements(
+        g, gen_reduction(g, (Instrs){operands, 4}, both, associates[0] && associates[1]));
 }
 
 static Instr *select_and_scatter(Generator *g)
@@ -124,11 +162,12 @@ static Instr *select_and_scatter(Generator *g)
     for (int i = 0; i < window.count; i++)
         dims[i] = window_output_size(x->shape->dims.at[i], &window.at[i]);
     Instr *source = gen_shaped(g, type, (Ints){dims, window.count});
+    Instr *initial = initial_value(g, type);
     Computation *select = build_comparator(&g->b, COMPARE_GE, type);
-    return build(&g->b, OP_SELECT_AND_SCATTER, NULL,
-                 INSTRS(x, source, build_scalar_int(&g->b, type, 0)),
+    bool associates;
+    return build(&g->b, OP_SELECT_AND_SCATTER, NULL, INSTRS(x, source, initial),
                  ATTRS(WITH(WINDOW, .window = window), WITH(SELECT, .computation = select),
-                       WITH(SCATTER, .computation = build_reducer(&g->b, OP_ADD, type))));
+                       WITH(SCATTER, .computation = gen_reducer(g, type, &associates))));
 }
 
 static Instr *dot(Generator *g)
@@ -188,8 +227,8 @@ static Instr *convolution(Generator *g)
         x = build_pad_axis(&g->b, x, build_scalar_int(&g->b, x->shape->type, 0),
                            labels.input.spatial[0], (PadDim){1, 2, gen_one_in(g, 3)});
     Instr *y = gen_shaped(g, x->shape->type, (Ints){kernel, dims.count});
-    if (type_is(y->shape->type,
-                CLASS_FLOAT)) /* Padding times infinity may be NaN, or be skipped. */
+    /* Padding times infinity may be NaN, or be skipped. */
+    if (type_is(y->shape->type, CLASS_FLOAT))
         y = build_select(&g->b, build_unary(&g->b, OP_IS_FINITE, y), y,
                          build_zeros(&g->b, y->shape));
     return build(&g->b, OP_CONVOLUTION, NULL, INSTRS(x, y),
@@ -272,6 +311,28 @@ static Instr *finite_array(Generator *g, Ints dims)
     return build_binary(&g->b, OP_ADD, whole, build_splat(&g->b, whole->shape, 0.5));
 }
 
+/* One for Winograd's method. No terms cancel, and some pixels dwarf the rest. */
+static Instr *dense_convolution(Generator *g)
+{
+    static const DimLabels labels = {
+        {0, 3, {1, 2}}, {3, 2, {0, 1}}, {0, 3, {1, 2}}, .spatial_count = 2};
+    int64_t features = ONE_OF(g, 24, 33);
+    Ints dims = INTS(2, ONE_OF(g, 17, 20), 19, features);
+    if (ints_product(dims) > g->scale->max_elements)
+        return NULL;
+    Instr *image = build_unary(&g->b, OP_ABS, finite_array(g, dims));
+    Instr *place =
+        build_with_int(&g->b, OP_REMAINDER, build_positions(&g->b, TYPE_S32, dims), 5003);
+    image = build_select(&g->b, build_compare_int(&g->b, COMPARE_EQ, place, 999),
+                         build_filled(&g->b, image, gen_one_in(g, 4) ? NAN : 1e9), image);
+    Instr *kernel = build_unary(&g->b, OP_ABS, finite_array(g, INTS(3, 3, features, 25)));
+    WindowDim window[] = {{3, 1, 1, 1, 1, 1, false}, {3, 1, 0, 0, 1, 1, gen_one_in(g, 2)}};
+    Instr *sums =
+        build(&g->b, OP_CONVOLUTION, NULL, INSTRS(image, kernel),
+              ATTRS(WITH(WINDOW, .window = {window, 2}), WITH(DIM_LABELS, .labels = &labels)));
+    return build_unary(&g->b, OP_LOG, sums);
+}
+
 static Instr *triangular_solve(Generator *g)
 {
     int64_t n = min64(gen_size(g), 6), columns = gen_size(g), left = gen_below(g, 2),
@@ -310,12 +371,12 @@ static Instr *random_bits(Generator *g)
 const Step reduction_steps[] = {
     {reduce, 12},
     {normalize, 3},
-    {argmax, 1},
-    {dynamic_sum, 1},
-    {reduce_window, 5},
+    {any_reduction, 10},
+    {reduction_of_two, 3},
     {select_and_scatter, 1},
     {dot, 10},
     {convolution, 4},
+    {dense_convolution, 1},
     {sort, 2},
     {topk, 1},
     {scan, 1},

@@ -87,13 +87,20 @@ static void add_noise(Instr *in, int ulps, Arena *scratch)
     instr_replace_uses(stand_in, result);
 }
 
+static bool is_exact(const Computation *c)
+{
+    return str_starts_with(str_of(c->name), EXACT_NAME) ||
+           (c->caller && is_exact(c->caller->parent));
+}
+
 /* A comparator must remain an order, and what an async-start wraps one instruction. */
 static Module *noisy_copy(const Module *original, int ulps)
 {
     Arena scratch = {0};
     Module *m = module_clone(original);
     FOR_EACH_COMPUTATION(c, m) {
-        if (c->caller && (c->caller->op == OP_SORT || c->caller->op == OP_ASYNC_START))
+        if (is_exact(c) ||
+            (c->caller && (c->caller->op == OP_SORT || c->caller->op == OP_ASYNC_START)))
             continue;
         FOR_EACH_INSTR_REVERSE(in, c)
             add_noise(in, ulps, &scratch);
