@@ -314,8 +314,7 @@ static Instr *finite_array(Generator *g, Ints dims)
 /* One for Winograd's method. No terms cancel, and some pixels dwarf the rest. */
 static Instr *dense_convolution(Generator *g)
 {
-    static const DimLabels labels = {
-        {0, 3, {1, 2}}, {3, 2, {0, 1}}, {0, 3, {1, 2}}, .spatial_count = 2};
+    static const DimLabels labels = {2, {0, 3, {1, 2}}, {3, 2, {0, 1}}, {0, 3, {1, 2}}};
     int64_t features = ONE_OF(g, 24, 33);
     Ints dims = INTS(2, ONE_OF(g, 17, 20), 19, features);
     if (ints_product(dims) > g->scale->max_elements)
@@ -345,6 +344,7 @@ static Instr *triangular_solve(Generator *g)
                        WITH(TRANSPOSE_A, .number = flags / 4)));
 }
 
+/* As in a batch norm, terms cancel within, so a number of their size is added to each part. */
 static Instr *fft(Generator *g)
 {
     Ints dims = gen_dims(g, gen_between(g, 1, 3));
@@ -354,7 +354,10 @@ static Instr *fft(Generator *g)
     for (FftType type = FFT_RFFT; type <= FFT_IRFFT && !gen_one_in(g, 4); type++)
         x = build(&g->b, OP_FFT, NULL, INSTRS(x),
                   ATTRS(WITH(FFT_TYPE, .number = type), WITH(FFT_LENGTH, .ints = lengths)));
-    return x;
+    double size = 16 * sqrt((double)ints_product(lengths));
+    Instr *real = build_with_real(&g->b, OP_ADD, build_unary(&g->b, OP_REAL, x), size);
+    return build_binary(&g->b, OP_COMPLEX, real,
+                        build_with_real(&g->b, OP_ADD, build_unary(&g->b, OP_IMAG, x), size));
 }
 
 static Instr *random_bits(Generator *g)

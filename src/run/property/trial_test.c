@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { HANG_CPU_SECONDS = 60, MOST_FAILURES = 40 };
+enum { HANG_CPU_SECONDS = 60, DEADLOCK_SECONDS = 500, MOST_FAILURES = 40 };
 
 static void show(Buf *text)
 {
@@ -40,6 +40,7 @@ static bool all_hold(Claims claims, const Module *m, uint64_t seed, bool quiet)
     pid_t child = fork();
     if (child == 0) {
         setrlimit(RLIMIT_CPU, &(struct rlimit){HANG_CPU_SECONDS, HANG_CPU_SECONDS});
+        alarm(DEADLOCK_SECONDS);
         if (quiet)
             close(STDERR_FILENO);
         _exit(!all_hold_here(claims, m, seed, quiet));
