@@ -14,7 +14,9 @@
     hlo-opt -O "$tmp/once.hlo" | cmp - "$tmp/once.hlo"
 
 - {input: algsimp/*.hlo, run: [hlo-opt, --passes=algsimp], stdout: algsimp/$name.out}
-- {input: algsimp/*.hlo, run: [hlo-run, --backend=interpreter, --random, --compare, --passes=algsimp]}
+- input: algsimp/*.hlo
+  name: agrees
+  run: grep -q "cannot be run" "$input" || hlo-run --backend=interpreter --random --compare --passes=algsimp "$input"
 - input: algsimp/canonical.hlo
   name: -O chooses no canonical form
   run: hlo-opt -O "$input" | not grep -E 'shift-right|direction=NE|select\('

@@ -15,6 +15,7 @@ typedef struct {
     VEC(const Rule *) rules[OP_COUNT];
     int64_t budget;
     bool hides_sizes;
+    Map *fired;
 } Simplifier;
 
 static void add_family(Simplifier *simplifier, const Rule *rule, Arena *arena)
@@ -128,6 +129,12 @@ static bool try_rule(Site *s, const Rule *rule)
     return replacement;
 }
 
+static bool try_swapped(Site s, const Rule *rule)
+{
+    swap_operands(&s);
+    return try_rule(&s, rule);
+}
+
 static bool simplify(PassContext *cx, Simplifier *simplifier, Instr *in)
 {
     bool is_live = in->use_count || instr_is_root(in);
@@ -146,14 +153,11 @@ static bool simplify(PassContext *cx, Simplifier *simplifier, Instr *in)
         if (!rule_holds(*rule, type, cx->fast_math) || !(regular || (*rule)->takes_irregular) ||
             ((*rule)->is_canonical && !pass_option(cx, "canonicalize")))
             continue;
-        if (try_rule(&s, *rule))
-            return true;
-        if (!swaps || (*rule)->op >= OP_COUNT)
+        if (!try_rule(&s, *rule) && !(swaps && (*rule)->op < OP_COUNT && try_swapped(s, *rule)))
             continue;
-        Site swapped = s;
-        swap_operands(&swapped);
-        if (try_rule(&swapped, *rule))
-            return true;
+        if (simplifier->fired)
+            map_put(simplifier->fired, (*rule)->apply, in);
+        return true;
     }
     return false;
 }
@@ -174,11 +178,13 @@ static bool sweep(PassContext *cx, Computation *c, int64_t *fuel)
     return *fuel < before;
 }
 
-bool pass_algsimp(PassContext *cx, Computation *c)
+bool algsimp_run(PassContext *cx, Computation *c, Map *fired)
 {
     if (!cx->state)
         cx->state = simplifier_new(cx->lasting, cx->module);
-    if (((Simplifier *)cx->state)->hides_sizes) /* The rules trust shapes. */
+    Simplifier *simplifier = cx->state;
+    simplifier->fired = fired;
+    if (simplifier->hides_sizes) /* The rules trust shapes. */
         return false;
     int64_t fuel = REWRITES_PER_INSTR * (int64_t)c->instr_count;
     bool was_edited = c->edited;
@@ -190,4 +196,9 @@ bool pass_algsimp(PassContext *cx, Computation *c)
     else if (c != cx->module->entry)
         computation_normalize(c); /* Its callers' rules may read it. */
     return sweeps;
+}
+
+bool pass_algsimp(PassContext *cx, Computation *c)
+{
+    return algsimp_run(cx, c, NULL);
 }

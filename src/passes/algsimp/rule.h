@@ -60,6 +60,9 @@ typedef struct {
 RULE_FAMILIES(DECLARE_FAMILY)
 #undef DECLARE_FAMILY
 
+/* The pass. Unless `fired` is NULL, the function of each rule that applies becomes a key of it. */
+bool algsimp_run(PassContext *cx, Computation *c, Map *fired);
+
 /* An instruction with more operands than this is rewritten, but not looked into. */
 enum { MOST_OPERANDS = 256 };
 
