@@ -27,7 +27,7 @@ static Instr *build_order_key(Builder *b, Instr *x, Type type)
     return build_select(b, build_compare_int(b, COMPARE_LT, key, 0), flipped, key);
 }
 
-/* The formats below 16 bits differ in their zeros and NaNs, so they are widened first. */
+/* A format with zeros and NaNs of its own kind is widened first. */
 static Instr *expand_comparison(Builder *b, Instr *in)
 {
     if (!instr_is_plain(in, OP_COMPARE) || attr_int(in, ATTR_COMPARE_ORDER) != ORDER_TOTAL)
@@ -35,7 +35,7 @@ static Instr *expand_comparison(Builder *b, Instr *in)
     Type type = in->operands[0]->shape->type;
     if (!type_is(type, CLASS_FLOAT) || in->operands[1]->shape->type != type)
         return NULL;
-    type = type_bits(type) < 16 ? TYPE_F32 : type;
+    type = type_table[type].format.specials == FLOAT_IEEE ? type : TYPE_F32;
     Instr *lhs = build_order_key(b, in->operands[0], type);
     Instr *rhs = build_order_key(b, in->operands[1], type);
     return build_compare(b, attr_int(in, ATTR_DIRECTION), lhs, rhs);

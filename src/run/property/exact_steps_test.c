@@ -127,11 +127,12 @@ static Instr *any_bits(Generator *g, Instr *integers, Type type, int64_t always_
     return build_bitcast_convert(&g->b, build_with_int(&g->b, OP_OR, bits, always_set), type);
 }
 
-/* NaNs keep their payloads when they move, and a total order sees those. */
+/* NaNs keep their payloads when they move, and a total order sees those. There is no bf16, which
+ * float-normalization-bf16 is meant to convert. */
 static Instr *order_exactly(Generator *g, Instr *integers)
 {
     Builder *b = &g->b;
-    Type type = any_float(g);
+    Type type = ONE_OF(g, TYPE_F16, TYPE_F16, TYPE_F32, TYPE_F64, TYPE_F8E4M3FN, TYPE_F8E5M2);
     FloatFormat f = type_table[type].format;
     int64_t nearly_nan = (((int64_t)1 << f.exponent_bits) - 2) << f.mantissa_bits;
     Instr *x = any_bits(g, integers, type, nearly_nan),

@@ -99,11 +99,11 @@ static Window pooling_window(Generator *g, const Shape *x, bool dilates)
 /* Along some axes, everything up to each element or from it on, as in a cumulative sum. */
 static Window running_window(Generator *g, const Shape *x)
 {
-    enum { MOST_TERMS = 1 << 20 };
+    int64_t most = type_is(x->type, CLASS_INEXACT) ? 1 << 15 : 1 << 20; /* Noise is slow. */
     WindowDim *window = NEW_ARRAY(g->b.arena, WindowDim, x->rank);
     int64_t terms = x->element_count;
     for (int i = x->rank - 1; i >= 0; i--) {
-        bool runs = x->dims.at[i] && terms * x->dims.at[i] <= MOST_TERMS && !gen_one_in(g, 3);
+        bool runs = x->dims.at[i] && terms * x->dims.at[i] <= most && !gen_one_in(g, 3);
         int64_t size = runs ? x->dims.at[i] : 1, low = gen_one_in(g, 3) ? 0 : size - 1;
         window[i] = (WindowDim){size, 1, low, size - 1 - low, 1, 1, false};
         terms *= size;

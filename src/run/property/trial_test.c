@@ -159,8 +159,9 @@ static void show_failure(const Claim *claim, const Module *m, uint64_t seed)
     Copies chain = {0};
     Buf text = {0};
     VEC_PUSH(&arena, &chain, module_clone(m));
-    cut_down((Claims){claim, 1}, seed, &arena, &chain);
     fprintf(stderr, "// %s fails on seed %" PRIu64 "\n", claim->subject, seed);
+    all_hold((Claims){claim, 1}, m, seed, false); /* Cutting may arrive at another failure. */
+    cut_down((Claims){claim, 1}, seed, &arena, &chain);
     all_hold((Claims){claim, 1}, VEC_LAST(&chain), seed, false);
     buf_text(&text, "//");
     inputs_print(&text, VEC_LAST(&chain), seed);
