@@ -4,6 +4,7 @@
 #include "cli.h"
 #include "custom/registry.h"
 #include "device/roles.h"
+#include "inspect/profile.h"
 #include "load/load.h"
 #include "pass_flags.h"
 #include "run/cluster.h"
@@ -23,7 +24,8 @@ static struct {
     const char *input_dir, *output_dir, *output, *random, *trap, *rtol, *atol;
     Args inputs, weights, infeed, receives, libraries;
     LoadOptions load;
-    int64_t backend, platform, reference, seed, benchmark, threads, devices, transport, timeout;
+    int64_t grouping, backend, platform, reference, seed, benchmark, threads, devices, transport,
+        timeout;
     bool profile, explain, compare, fake_data;
 } opt = {.backend = -1, .platform = -1, .reference = REFERENCE_DEFAULT};
 
@@ -44,6 +46,8 @@ static const Flag flags[] = {
     {"benchmark", "N", "run N times, and print only the times, as JSON", .number = &opt.benchmark,
      .least = 1},
     {"profile", .help = "report each kernel's time on standard error", .on = &opt.profile},
+    {"by", GROUPING_CHOICES, "with --profile: sum the times so, as hlo-stat does",
+     .number = &opt.grouping},
     {"threads", "N", "by default, the CPUs that the process may use", .number = &opt.threads,
      .least = 1},
     PASS_FLAGS,
@@ -156,6 +160,8 @@ static void check_usage(void)
                         opt.trap ? "trap" : "explain");
     if (opt.profile && (watches_for_nan() || opt.backend == BACKEND_INTERPRETER))
         cli_usage_error("--profile times compiled kernels, so it needs the cpu backend");
+    if (opt.grouping && !opt.profile)
+        cli_usage_error("--by needs --profile");
     if (opt.threads > MOST_THREADS || opt.benchmark > MOST_RUNS)
         cli_usage_error("the limits are %d threads and %d runs", MOST_THREADS, MOST_RUNS);
 }
@@ -296,7 +302,7 @@ static bool run_device(Worker *w, void *context)
     if (ok && w->number == 0 && opt.benchmark)
         print_times(&job->times, compile, times, runs);
     if (ok && w->number == 0 && opt.profile)
-        program_print_profile(&job->report, w->program);
+        profile_print(&job->report, program_times(&arena, w->program), opt.grouping);
     tensors_release(inputs, input_count);
     tensors_release(outputs, output_count);
     arena_free(&arena);

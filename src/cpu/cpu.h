@@ -14,7 +14,7 @@ extern const Pipeline cpu_pipeline; /* Those passes. */
 bool cpu_print_buffers(Buf *out, const Module *m, Diags *diags);
 
 typedef struct {
-    bool profile;                    /* Time each step, for executable_print_profile. */
+    bool profile;                    /* Time each step, for executable_times. */
     int vector_bytes;                /* Of the kernels: 16, 32 or 64; 0 is this machine's. */
     uint64_t seed;                   /* Of `rng`. */
     const CustomCalls *custom_calls; /* May be NULL. */

@@ -42,8 +42,5 @@ void executable_free(Executable *exe); /* Accepts NULL. */
 bool executable_run(const Executable *exe, Context *context, Device *device,
                     const void *const *inputs, void *const *outputs, Diags *diags);
 
-/* The time that each instruction has taken in all runs so far, with its source line. */
-void executable_print_profile(Buf *out, const Executable *exe);
-
 /* The plan that the table is built on. */
 const BufferPlan *executable_assign_buffers(Arena *arena, const Module *m, Diags *diags);

@@ -1,18 +1,12 @@
-/* The table that hlo-run --profile prints. */
-#include "exec/executable.h"
+#include "exec/profile.h"
 
 #include "analysis/access.h"
 #include "base/escape.h"
+#include "exec/executable.h"
 #include "exec/product.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-typedef struct {
-    const Instr *in;
-    int64_t calls;
-    double seconds;
-} InstrTime;
 
 static int slower_first(const void *a, const void *b)
 {
@@ -33,7 +27,7 @@ static const Instr *chief_of(const Instr *in)
 static void print_step(Buf *out, Arena *arena, const InstrTime *step, double total,
                        LineStarts lines)
 {
-    const Instr *chief = chief_of(step->in);
+    const Instr *chief = step->chief;
     int fused = step->in == chief ? 0 : chief->parent->instr_count - step->in->operand_count - 1;
     const char *what = arena_printf(arena, fused ? "%s %s +%d" : "%s %s",
                                     shape_text(arena, chief->shape), op_name(chief->op), fused);
@@ -52,8 +46,10 @@ static void print_step(Buf *out, Arena *arena, const InstrTime *step, double tot
     buf_free(&where);
 }
 
-static void print_times(Buf *out, InstrTime *steps, int64_t count)
+void instr_times_print(Buf *out, InstrTimes times)
 {
+    InstrTime *steps = times.at;
+    int64_t count = times.count;
     if (count)
         qsort(steps, count, sizeof *steps, slower_first);
     double total = 0;
@@ -71,17 +67,15 @@ static void print_times(Buf *out, InstrTime *steps, int64_t count)
     buf_printf(out, "%10.3f in all\n", total * 1e3);
 }
 
-void executable_print_profile(Buf *out, const Executable *exe)
+InstrTimes executable_times(Arena *arena, const Executable *exe)
 {
-    Arena arena = {0};
-    VEC(InstrTime) times = {0};
+    InstrTimes times = {0};
     FOR_EACH(sequence, exe->sequences)
         FOR_EACH(s, **sequence) {
             const StepTime *time = &exe->times[s->number];
             if (!times.count || VEC_LAST(&times).in != s->in)
-                VEC_PUSH(&arena, &times, {s->in, .calls = time->calls});
+                VEC_PUSH(arena, &times, {s->in, chief_of(s->in), .calls = time->calls});
             VEC_LAST(&times).seconds += (double)time->nanoseconds / 1e9;
         }
-    print_times(out, times.at, times.count);
-    arena_free(&arena);
+    return times;
 }

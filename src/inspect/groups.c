@@ -81,13 +81,13 @@ Groups *groups_new(Arena *arena, Grouping grouping, bool all_frames)
 
 static bool same_group(const void *item, const void *key)
 {
-    const Group *a = item, *b = key;
+    const CostGroup *a = item, *b = key;
     return a->parent == b->parent && crumb_equal(a->crumb, b->crumb);
 }
 
-static Group *child_of(Groups *groups, Group *parent, Crumb crumb, const Instr *in)
+static CostGroup *child_of(Groups *groups, CostGroup *parent, Crumb crumb, const Instr *in)
 {
-    Group key = {parent, crumb, in, groups->list.count + 1, .depth = parent->depth + 1};
+    CostGroup key = {parent, crumb, in, groups->list.count + 1, .depth = parent->depth + 1};
     void **slot = map_slot(&groups->index, crumb_hash(parent->number, crumb), same_group, &key);
     if (!*slot) {
         *slot = COPY_ARRAY(groups->arena, &key, 1);
@@ -96,9 +96,9 @@ static Group *child_of(Groups *groups, Group *parent, Crumb crumb, const Instr *
     return *slot;
 }
 
-static Group *leaf_of(Groups *groups, Arena *scratch, const Instr *in, Trail trail)
+static CostGroup *leaf_of(Groups *groups, Arena *scratch, const Instr *in, Trail trail)
 {
-    Group *group = &groups->root;
+    CostGroup *group = &groups->root;
     if (groups->grouping == GROUP_BY_INSTRUCTION)
         return child_of(groups, group, (Crumb){.name = str_of(in->name)}, in);
     if (groups->grouping == GROUP_BY_SCOPE)
@@ -121,7 +121,7 @@ static Group *leaf_of(Groups *groups, Arena *scratch, const Instr *in, Trail tra
 void groups_add(Groups *groups, const Instr *in, Trail trail, Expense expense)
 {
     Arena scratch = {0};
-    Group *group = leaf_of(groups, &scratch, in, trail);
+    CostGroup *group = leaf_of(groups, &scratch, in, trail);
     for (group->is_leaf = true; group; group = group->parent) {
         cost_add(&group->total.cost, expense.cost, 1);
         group->total.runs += expense.runs;
@@ -134,7 +134,7 @@ void groups_add(Groups *groups, const Instr *in, Trail trail, Expense expense)
 /* A parent is at least as dear as its child, and comes first in a tie. */
 static int dearest_first(const void *a, const void *b, void *measure)
 {
-    const Group *x = *(const Group *const *)a, *y = *(const Group *const *)b;
+    const CostGroup *x = *(const CostGroup *const *)a, *y = *(const CostGroup *const *)b;
     double p = expense_measure(&x->total, *(Measure *)measure),
            q = expense_measure(&y->total, *(Measure *)measure);
     if (p > q || p < q)
@@ -144,7 +144,7 @@ static int dearest_first(const void *a, const void *b, void *measure)
 
 static int depth_first(const void *a, const void *b, void *measure)
 {
-    const Group *x = *(const Group *const *)a, *y = *(const Group *const *)b;
+    const CostGroup *x = *(const CostGroup *const *)a, *y = *(const CostGroup *const *)b;
     int deeper = x->depth - y->depth;
     while (x->parent != y->parent) {
         int difference = x->depth - y->depth;
@@ -185,7 +185,7 @@ static void print_crumb(Buf *out, Grouping grouping, Crumb crumb)
             out->at[i] = ':';
 }
 
-void group_print_path(Buf *out, const Groups *groups, const Group *group)
+void group_print_path(Buf *out, const Groups *groups, const CostGroup *group)
 {
     if (group->depth > 1) {
         group_print_path(out, groups, group->parent);
@@ -194,7 +194,7 @@ void group_print_path(Buf *out, const Groups *groups, const Group *group)
     print_crumb(out, groups->grouping, group->crumb);
 }
 
-void group_print_label(Buf *out, const Groups *groups, const Group *group)
+void group_print_label(Buf *out, const Groups *groups, const CostGroup *group)
 {
     buf_repeat(out, ' ', 2 * (group->depth - 1));
     print_crumb(out, groups->grouping, group->crumb);

@@ -21,9 +21,9 @@ double cost_measure(Cost cost, Measure resource); /* Transcendentals count as fl
 double expense_measure(const Expense *expense, Measure measure);
 
 /* A node of a tree. By instruction and by line, the tree is flat. */
-typedef struct Group Group;
-struct Group {
-    Group *parent;
+typedef struct CostGroup CostGroup;
+struct CostGroup {
+    CostGroup *parent;
     Crumb crumb;        /* A line, a scope or a frame; or the opcode, which ends a stack. */
     const Instr *instr; /* Its first. */
     int64_t number;     /* In the order of their making. */
@@ -36,8 +36,8 @@ typedef struct {
     Arena *arena;
     Grouping grouping;
     bool all_frames; /* Those in installed packages too. */
-    Group root;
-    VEC(Group *) list;
+    CostGroup root;
+    VEC(CostGroup *) list;
     Map index;
 } Groups;
 
@@ -53,14 +53,14 @@ void groups_add(Groups *groups, const Instr *in, Trail trail, Expense expense);
 
 /* The `limit` dearest groups, the dearest first; scopes follow the scope that holds them. Of
  * stacks, only whole ones. */
-typedef VEC(const Group *) GroupVec;
+typedef VEC(const CostGroup *) GroupVec;
 GroupVec groups_top(const Groups *groups, Measure measure, int64_t limit);
 
 /* Its path from the root: `model.py:12`, `step/forward/dense`, `main (a.py:3);f (a.py:1);dot`. */
-void group_print_path(Buf *out, const Groups *groups, const Group *group);
+void group_print_path(Buf *out, const Groups *groups, const CostGroup *group);
 
 /* Only the end of that, indented by its depth. */
-void group_print_label(Buf *out, const Groups *groups, const Group *group);
+void group_print_label(Buf *out, const Groups *groups, const CostGroup *group);
 
 /* A line for each stack, as flame-graph tools read them. Time is in nanoseconds. */
 void groups_print_folded(Buf *out, const Groups *groups, GroupVec stacks, Measure measure);

@@ -104,7 +104,7 @@ static void print_opcodes(Buf *out, Arena *arena, const Stats *s)
 }
 
 static void print_row(Buf *out, Arena *arena, const StatOptions *options, const Groups *groups,
-                      const Group *row)
+                      const CostGroup *row)
 {
     Cost cost = row->total.cost;
     if (is_timed(options))
@@ -244,7 +244,7 @@ static void json_line(Buf *out, UserLine where)
 }
 
 static void json_row(Buf *out, Arena *arena, const StatOptions *options, const Groups *groups,
-                     const Group *row)
+                     const CostGroup *row)
 {
     json_number(out, "{", "runs", row->total.runs);
     json_cost(out, ", ", row->total.cost);

@@ -98,10 +98,10 @@ ShapeList program_outputs(const Program *p)
     return p->outputs;
 }
 
-void program_print_profile(Buf *out, const Program *p)
+InstrTimes program_times(Arena *arena, const Program *p)
 {
-    if (p->executable && p->options.profile)
-        executable_print_profile(out, p->executable);
+    return p->executable && p->options.profile ? executable_times(arena, p->executable)
+                                               : (InstrTimes){0};
 }
 
 int64_t program_donor(const Program *p, int64_t output)

@@ -5,6 +5,7 @@
 
 #include "cpu/compile.h"
 #include "exec/context.h"
+#include "exec/profile.h"
 #include "interp/interp.h"
 
 typedef enum { BACKEND_CPU, BACKEND_INTERPRETER } Backend;
@@ -45,7 +46,7 @@ bool program_refuse_input(const Program *p, int64_t input, const Shape *wanted, 
                           const char *origin, Diags *diags);
 
 /* The time that each kernel has taken so far, if the program was made with `profile`. */
-void program_print_profile(Buf *out, const Program *p);
+InstrTimes program_times(Arena *arena, const Program *p);
 
 /* The input that the module donates to this output, if the backend can compute the one in the
  * other's memory; else -1. */

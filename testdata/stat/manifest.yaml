@@ -67,3 +67,9 @@
 - {run: [hlo-stat, --budget=flops < +5%], status: 2, error: needs --baseline}
 - {run: [hlo-stat, --budget=flops < 5%], status: 2, error: write it as}
 - {run: [hlo-stat, --rates=flops=fast], status: 2, error: write them as}
+- name: a profile is grouped likewise
+  run: |
+    profile() { hlo-run net.hlo --random --profile --by=$1 2>&1 > /dev/null; }
+    profile line | grep '%.*  /src/net.py:11$'
+    profile scope | grep -A2 '  backward$' | grep '      Dense_0$'
+    profile stack | grep '^step (/src/net.py:20);Net.__call__ (/src/net.py:11);dot [0-9]*$'
