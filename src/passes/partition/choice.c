@@ -143,10 +143,10 @@ static Tiling with_displaced(Choice *c, Tiling split, Tiling offered)
     return split;
 }
 
-static Tiling only_parallel(const Choice *c, Tiling split)
+static Tiling without_kinds(const Choice *c, Tiling split, FactorKind least)
 {
     for (int i = 0; i < c->rule->factors.count; i++)
-        if (c->rule->factors.at[i].kind != FACTOR_PARALLEL)
+        if (c->rule->factors.at[i].kind >= least)
             split = tiling_without(split, i);
     return split;
 }
@@ -156,12 +156,13 @@ static void combine(Choice *c, Tiling so_far, int depth)
     Grid *g = c->s->grid;
     for (const Offer *o = c->offers; o < c->offers + c->offer_count; o++) {
         Tiling split = split_extended(g, c->rule, so_far, o->term, o->tiling, -1);
+        split = without_kinds(c, split, FACTOR_WHOLE);
         if (o->term < c->rule->operand_count && is_linear_in(c->rule, o->term))
             consider(c, tiling_merged(g, split, tiling_only(o->tiling, UNREDUCED)));
         consider(c, split);
         if (depth + 1 < MOST_COMBINED && !tiling_equal(split, so_far))
             combine(c, split, depth + 1);
-        Tiling parallel = only_parallel(c, split);
+        Tiling parallel = without_kinds(c, split, FACTOR_WINDOWED);
         consider(c, parallel);
         consider(c, with_displaced(c, split, o->tiling));
         consider(c, with_displaced(c, parallel, o->tiling));
@@ -188,7 +189,7 @@ Tiling choose_split(Spmd *s, const Rule *r, Value **operands, Value **results)
     Tiling manual = {0};
     for (int i = 0; i < r->operand_count; i++) {
         manual = tiling_merged(s->grid, manual, operands[i]->manual);
-        if (operands[i]->made == MADE_BY_BROADCAST)
+        if (operands[i]->made == MADE_FROM_OPERAND)
             add_offer(&c, i, operands[i]->home, MOST_OFFERS - 1);
         for (int64_t k = 0; operands[i]->made == MADE_ONCE && k < operands[i]->versions.count; k++)
             add_offer(&c, i, operands[i]->versions.at[k].tiling, MOST_OFFERS - 1);

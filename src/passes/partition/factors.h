@@ -12,6 +12,7 @@ typedef enum {
     FACTOR_PARALLEL, /* Each device does its own part. */
     FACTOR_WINDOWED, /* The same, but it needs elements of its neighbours. */
     FACTOR_REDUCED,  /* No result has it: the devices' results are yet to be combined. */
+    FACTOR_WHOLE,    /* It cannot be cut, but shardings propagate along it. */
 } FactorKind;
 
 typedef struct {
@@ -68,7 +69,7 @@ bool instr_is_free(const Instr *in, int *depths);
 
 /* For the rules, and the code that does what they promise. */
 
-/* How many dimensions a gather's or scatter's operand, indices and slices have in common. */
+/* How the dimensions of a gather's or scatter's operand, indices and slices correspond. */
 typedef struct {
     Ints window;    /* For each dimension of the operand, that of the slices, or -1. */
     Ints sizes;     /* And the size of a slice along it. */
@@ -83,5 +84,6 @@ bool window_is_cumulative(WindowDim w, int64_t size);
 /* Whether a convolution sums along a spatial dimension, as the gradient of a kernel does. */
 bool convolution_contracts(const Instr *in, int spatial);
 
-/* The value that a select-and-scatter's `select` likes least, or NaN if that is not known. */
-double least_selected(const Instr *in);
+/* A frontend attribute that spmd-partitioning gives a select-and-scatter for a while: its window's
+ * padding stands for real elements, which are the number that this holds. */
+#define PADDED_WITH_NOTE "spmd_padded_with"

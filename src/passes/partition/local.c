@@ -300,6 +300,7 @@ static Instr *(*const handlers[OP_COUNT])(Job *j) = {
     [OP_GATHER] = local_gather,
     [OP_SCATTER] = local_scatter,
     [OP_DOT] = local_dot,
+    [OP_RAGGED_DOT] = local_dot,
     [OP_CONVOLUTION] = local_convolution,
     [OP_REDUCE] = local_reduce,
     [OP_REDUCE_WINDOW] = local_reduce_window,
@@ -310,7 +311,8 @@ static Instr *(*const handlers[OP_COUNT])(Job *j) = {
 
 Instr *job_build(Job *j)
 {
-    bool is_cut = j->in->op == OP_CONCATENATE;
+    /* These two may stand for more than themselves. */
+    bool is_cut = j->in->op == OP_CONCATENATE || instr_note(j->in, PADDED_WITH_NOTE).at;
     for (int term = 0; term < j->rule->term_count; term++)
         is_cut |= j->tilings[term].count;
     return is_cut && handlers[j->in->op] ? handlers[j->in->op](j)

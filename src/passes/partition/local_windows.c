@@ -1,6 +1,8 @@
 /* One device's part of the instructions whose dimensions shift, and so need halos. */
 #include "passes/partition/spmd.h"
 
+#include <stdlib.h>
+
 static int64_t whole_size(const Job *j, int operand, int64_t dim)
 {
     return j->values[operand]->shape->dims.at[dim];
@@ -235,24 +237,35 @@ Instr *local_select_and_scatter(Job *j)
     const Shape *shard = j->shape;
     WindowDim *window = copy_window(j);
     SliceDim *own = NEW_ARRAY(j->s->arena, SliceDim, shard->rank);
+    Str padding = instr_note(j->in, PADDED_WITH_NOTE);
+    Instr *fill =
+        padding.at ? build_scalar(j->b, shard->type, strtod(str_copy(j->s->arena, padding), NULL))
+                   : NULL;
     for (int dim = 0; dim < shard->rank; dim++) {
         WindowDim w = window[dim];
-        int64_t each = shard->dims.at[dim];
+        int64_t each = shard->dims.at[dim], count = whole_size(j, 1, dim), first = 0;
+        bool is_padded = w.pad_low || w.pad_high, is_cut = job_axes(j, 0, dim).count;
         own[dim] = (SliceDim){0, each, 1};
-        if (!job_axes(j, 0, dim).count || (w.size <= w.stride && !w.pad_low && !w.pad_high))
+        if (is_cut ? w.size <= w.stride && !is_padded : !fill || !is_padded)
             continue;
-        int64_t first = -floor_divide(w.size - 1 - w.pad_low, w.stride);
-        int64_t count = floor_divide(each - 1 + w.pad_low, w.stride) - first + 1;
-        j->operands[1] =
-            build_halo_of(j, 1, dim, (Part){j->operands[1], 0, whole_size(j, 1, dim), 0},
-                          (Reach){first, each / w.stride, count},
-                          build_scalar(j->b, j->values[1]->shape->type, 0));
-        w.pad_low -= first * w.stride;
+        if (!is_cut) {
+            j->operands[0] =
+                build_pad_axis(j->b, j->operands[0], fill, dim, (PadDim){w.pad_low, w.pad_high, 0});
+            window[dim].pad_low = window[dim].pad_high = 0;
+        } else {
+            Part sources = {j->operands[1], 0, count, 0};
+            first = -floor_divide(w.size - 1 - w.pad_low, w.stride);
+            count = floor_divide(each - 1 + w.pad_low, w.stride) - first + 1;
+            j->operands[1] =
+                build_halo_of(j, 1, dim, sources, (Reach){first, each / w.stride, count},
+                              build_nothing(j->b, j->values[1]->shape->type));
+            w.pad_low -= first * w.stride;
+            window[dim] = fetch_windows(j, 0, dim, w, count, each, fill);
+        }
         own[dim] = (SliceDim){w.pad_low, w.pad_low + each, 1};
-        window[dim] = fetch_windows(j, 0, dim, w, count, each,
-                                    build_scalar(j->b, shard->type, least_selected(j->in)));
     }
     j->shape = j->operands[0] ? j->operands[0]->shape : NULL;
-    Instr *wide = job_build_with(j, ATTRS(WITH(WINDOW, .window = {window, shard->rank})));
+    Instr *wide = job_build_with(j, ATTRS(WITH(WINDOW, .window = {window, shard->rank}),
+                                          WITH(FRONTEND_ATTRIBUTES, .pairs = {0})));
     return build_slice(j->b, wide, (Slice){own, shard->rank});
 }

@@ -12,11 +12,13 @@ static const PipelineStep steps[] = {
     STEP(async_to_sync),
     STEP(defuser),
     STEP(batchnorm_expander),
+    STEP(scan_expander),
     STEP(call_inliner),
     STEP(dce),
     STEP(sharding_propagation),
     STEP(cse),
     STEP(spmd_partitioning),
+    STEP(loop_all_reduce_motion),
 };
 
 bool module_is_partitioned(const Module *m)
@@ -71,6 +73,15 @@ bool partitioning_begin(PassContext *cx, Annotations *annotations)
            pipeline_run(&(Pipeline){.top = ONCE("flatten", flatten)}, m, (PipelineOptions){0},
                         cx->diags) &&
            annotations_open(annotations, cx->scratch, m, cx->diags);
+}
+
+Instr *build_marker(Builder *b, const char *target, const Shape *shape, Instr *x, const Sharding *s)
+{
+    Instr *marker = build(b, OP_CUSTOM_CALL, shape, INSTRS(x),
+                          ATTRS(WITH(CUSTOM_CALL_TARGET, .text = str_of(target))));
+    if (marker && s)
+        attr_set(marker, ATTR_SHARDING, (AttrValue){.sharding = s});
+    return marker;
 }
 
 bool instr_runs_computations(const Instr *in)

@@ -8,6 +8,10 @@
  * own. Returns false if there is nothing to partition, or after adding an error. */
 bool partitioning_begin(PassContext *cx, Annotations *annotations);
 
+/* A custom call on one operand, with a sharding unless that is NULL. */
+Instr *build_marker(Builder *b, const char *target, const Shape *shape, Instr *x,
+                    const Sharding *s);
+
 /* A call, loop or conditional. */
 bool instr_runs_computations(const Instr *in);
 

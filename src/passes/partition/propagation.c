@@ -402,6 +402,25 @@ static void annotate(Propagation *p, Instr *in)
         attr_clear(in, ATTR_BACKEND_CONFIG);
 }
 
+/* A loop's state and a conditional's result have one sharding. Where a root has come to another, a
+ * constraint goes after it. */
+static void align_callee(Propagation *p, const Instr *in, Computation *callee)
+{
+    AttrValue sharding = attr(in, ATTR_SHARDING);
+    Instr *root = callee->root;
+    if (in->op == OP_WHILE)
+        attr_set(callee->parameters.at[0], ATTR_SHARDING, sharding);
+    if (in->op == OP_WHILE && callee == attr_computation(in, ATTR_CONDITION))
+        return;
+    if (root->op != OP_TUPLE && attr_present(root, ATTR_SHARDING) &&
+        !attr_equal(ATTR_SHARDING, attr(root, ATTR_SHARDING), sharding)) {
+        Builder b = builder_at_end(callee, p->arena);
+        b.origin = root;
+        computation_set_root(callee, build_marker(&b, CONSTRAINT_TARGET, root->shape, root, NULL));
+    }
+    attr_set(callee->root, ATTR_SHARDING, sharding);
+}
+
 bool pass_sharding_propagation(PassContext *cx, Module *m)
 {
     Propagation p = {.arena = cx->scratch, .groups.arena = cx->scratch};
@@ -419,5 +438,11 @@ bool pass_sharding_propagation(PassContext *cx, Module *m)
     FOR_EACH_COMPUTATION(c, m)
         for (Instr *in = c->first; in && p.nodes[c->id]; in = in->next)
             annotate(&p, in);
+    for (const Computation *c = m->last; c; c = c->previous)
+        for (const Instr *in = c->first; in && p.nodes[c->id]; in = in->next)
+            for (int i = 0;
+                 (in->op == OP_WHILE || in->op == OP_CONDITIONAL) && i < instr_callee_count(in);
+                 i++)
+                align_callee(&p, in, instr_callee(in, i));
     return true;
 }

@@ -327,18 +327,23 @@ static void scatter(Rule *r, const Instr *in)
 static void dot(Rule *r, const Instr *in)
 {
     DotAxes lhs = dot_axes(r->arena, in, 0), rhs = dot_axes(r->arena, in, 1);
-    int next = 0;
+    Ints ragged = attr_ints(in, ATTR_LHS_RAGGED_DIMS);
+    int result = r->operand_count, next = 0;
+    if (ragged.count && (lhs.batch.count || rank_of(r, 2) > 1))
+        return;
     for (; next < lhs.batch.count; next++)
         link_dim(r, join(r, FACTOR_PARALLEL, 0, lhs.batch.at[next], 1, rhs.batch.at[next]), 2,
                  next);
+    next = in->shape->rank - lhs.free.count - rhs.free.count; /* Past a dimension of groups. */
     FOR_EACH(dim, lhs.free)
-        join(r, FACTOR_PARALLEL, 0, *dim, 2, next++);
+        join(r, ints_contain(ragged, *dim) ? FACTOR_WHOLE : FACTOR_PARALLEL, 0, *dim, result,
+             next++);
     FOR_EACH(dim, rhs.free)
-        join(r, FACTOR_PARALLEL, 1, *dim, 2, next++);
+        join(r, FACTOR_PARALLEL, 1, *dim, result, next++);
     r->work = 2 * (double)in->shape->element_count;
     for (int i = 0; i < lhs.contracting.count; i++) {
         r->work *= (double)size_of(r, 0, lhs.contracting.at[i]);
-        if (holds_partial_sums(in->shape))
+        if (holds_partial_sums(in->shape) && !ints_contain(ragged, lhs.contracting.at[i]))
             join(r, FACTOR_REDUCED, 0, lhs.contracting.at[i], 1, rhs.contracting.at[i]);
     }
 }
@@ -392,6 +397,7 @@ static void convolution_features(Rule *r, const Instr *in, const DimLabels *labe
         link_part(r, groups, 0, feature_groups > 1 ? x.feature : x.batch);
         link_part(r, groups, 1, k.batch);
         link_part(r, groups, 2, y.feature);
+        r->factors.at[groups].even = true;
     }
 }
 
@@ -434,6 +440,7 @@ static void reduce(Rule *r, const Instr *in)
             (!is_plain || op_is_idempotent(reducer_operation(reducer, i)) || holds_partial_sums(x));
     }
     r->fold = fold_of(r, ATTR_TO_APPLY);
+    r->work *= (double)(reducer->instr_count - reducer->parameters.count);
     for (int dim = 0, next = 0; dim < rank_of(r, 0); dim++) {
         bool is_reduced = ints_contain(attr_ints(in, ATTR_DIMENSIONS), dim);
         if (is_reduced && !can_split)
@@ -470,29 +477,18 @@ static void reduce_window(Rule *r, const Instr *in)
     }
 }
 
-double least_selected(const Instr *in)
-{
-    const Instr *root = attr_computation(in, ATTR_SELECT)->root;
-    bool is_plain = root->op == OP_COMPARE && root->operands[0]->op == OP_PARAMETER &&
-                    root->operands[1]->op == OP_PARAMETER && root->operands[0] != root->operands[1];
-    Direction direction = is_plain ? attr_int(root, ATTR_DIRECTION) : COMPARE_EQ;
-    if (direction == COMPARE_EQ || direction == COMPARE_NE ||
-        !type_is(in->shape->type, CLASS_FLOAT) || type_bits(in->shape->type) < 16)
-        return NAN;
-    bool likes_large = direction == COMPARE_GE || direction == COMPARE_GT;
-    return likes_large == (attr_int(root->operands[0], ATTR_NUMBER) == 0) ? -INFINITY : INFINITY;
-}
-
+/* No value can stand in for padding, which is never selected. */
 static void select_and_scatter(Rule *r, const Instr *in)
 {
-    bool can_pad = fold_of(r, ATTR_SCATTER) == OP_ADD && !isnan(least_selected(in));
+    bool can_overlap = fold_of(r, ATTR_SCATTER) == OP_ADD;
     for (int dim = 0; dim < in->shape->rank; dim++) {
         WindowDim w = attr(in, ATTR_WINDOW).window.at[dim];
         int64_t size = size_of(r, 0, dim);
         if (!is_modest(w) || w.base_dilation > 1 || w.window_dilation > 1 || size % w.stride)
             continue;
-        bool are_apart = w.size <= w.stride && !w.pad_low && !w.pad_high;
-        if (!are_apart && (!can_pad || w.size < w.stride))
+        bool is_padded = w.pad_low || w.pad_high, are_apart = w.size <= w.stride && !is_padded;
+        if (!are_apart && (!can_overlap || w.size < w.stride ||
+                           (is_padded && !instr_note(in, PADDED_WITH_NOTE).at)))
             continue;
         Factor *f = join_all(r, are_apart ? FACTOR_PARALLEL : FACTOR_WINDOWED, dim);
         *f = (Factor){f->kind, size / w.stride, !window_is_trivial(w), are_apart ? 0 : 2 * w.size,
@@ -505,9 +501,10 @@ static void select_and_scatter(Rule *r, const Instr *in)
 static void sort(Rule *r, const Instr *in)
 {
     for (int dim = 0; dim < rank_of(r, 0); dim++)
-        if (dim != attr_ints(in, ATTR_DIMENSIONS).at[0])
-            join_all(r, FACTOR_PARALLEL, dim);
-    r->work *= log2(r->work + 1);
+        join_all(r, dim == attr_ints(in, ATTR_DIMENSIONS).at[0] ? FACTOR_WHOLE : FACTOR_PARALLEL,
+                 dim);
+    const Computation *comparator = attr_computation(in, ATTR_TO_APPLY);
+    r->work *= log2(r->work + 1) * (comparator ? comparator->instr_count : 1);
 }
 
 static void topk(Rule *r, const Instr *in)
@@ -522,6 +519,9 @@ static void topk(Rule *r, const Instr *in)
 static void fft(Rule *r, const Instr *in)
 {
     join_leading(r, in->shape->rank - attr_ints(in, ATTR_FFT_LENGTH).count, false);
+    for (int dim = r->factors.count; dim < in->shape->rank; dim++)
+        if (size_of(r, 0, dim) == size_of(r, 1, dim))
+            join_all(r, FACTOR_WHOLE, dim);
     r->work *= 8 * log2(r->work + 1);
 }
 
@@ -590,6 +590,7 @@ static const struct {
     [OP_GATHER] = {gather},
     [OP_SCATTER] = {scatter},
     [OP_DOT] = {dot},
+    [OP_RAGGED_DOT] = {dot},
     [OP_CONVOLUTION] = {convolution},
     [OP_REDUCE] = {reduce},
     [OP_REDUCE_WINDOW] = {reduce_window},

@@ -20,8 +20,7 @@ static Place note_place(const Instr *in)
 
 static void set_sharding(Instr *in, const Sharding *s)
 {
-    if (in)
-        attr_set(in, ATTR_SHARDING, (AttrValue){.sharding = s});
+    attr_set(in, ATTR_SHARDING, (AttrValue){.sharding = s});
 }
 
 static const Sharding *tuple_of(Import *im, ShardingVec leaves)
@@ -78,15 +77,6 @@ static void import_sharding(Import *im, Instr *in, Str text, Place place)
         *s = with_manual(im, *s, im->manual[in->parent->id]);
     if (all.count)
         set_sharding(in, shape_is_tuple(in->shape) ? tuple_of(im, all) : all.at[0]);
-}
-
-static Instr *build_marker(Builder *b, const char *target, const Shape *shape, Instr *x,
-                           const Sharding *s)
-{
-    Instr *marker = build(b, OP_CUSTOM_CALL, shape, INSTRS(x),
-                          ATTRS(WITH(CUSTOM_CALL_TARGET, .text = str_of(target))));
-    set_sharding(marker, s);
-    return marker;
 }
 
 static void replace(Import *im, Builder *b, Instr *in, Instr *replacement)

@@ -6,9 +6,10 @@ typedef struct {
     Spmd s;
     Tiling **results; /* By computation: how its caller wants the leaves of its root. */
     /* Of the computation at hand. */
-    Instr **made; /* By id: what stands for an instruction in control edges. */
-    int *depths;  /* By id: for instr_is_free. */
-    Map kept;     /* New instructions with the side effects of old ones. */
+    Instr **made;   /* By id: what stands for an instruction in control edges. */
+    Tiling **goals; /* By id: see find_goal. */
+    int *depths;    /* By id: for instr_is_free. */
+    Map kept;       /* New instructions with the side effects of old ones. */
 } Partitioner;
 
 /* Tuples. Their leaves are values, so a tuple is built only where an instruction takes one. */
@@ -124,8 +125,10 @@ static Value **forwarded_values(Partitioner *p, const Instr *in)
 static Instr *emit_copy(Partitioner *p, const Instr *in, Instr **operands, const Tiling *tilings)
 {
     Spmd *s = &p->s;
-    Instr *copy =
-        s->b.error ? NULL : build_copy_of(&s->b, in, (Instrs){operands, in->operand_count});
+    Instrs all = {operands, in->operand_count};
+    Instr *copy = s->b.error ? NULL
+                  : tilings  ? instr_clone(in->parent, NULL, in, all)
+                             : build_copy_of(&s->b, in, all);
     if (copy && tilings)
         copy->shape = shape_as(s, in->shape, tilings);
     if (copy && (in->op != OP_PARAMETER || in->parent != s->cx->module->entry))
@@ -220,7 +223,7 @@ static Instr *emit_manual_boundary(Partitioner *p, const Instr *in, bool enters)
         }
     }
     if (!shape_same(shard_shape(s, outer->shape, outside), shard_shape(s, inner->shape, inside)))
-        return builder_fail(&s->b, "the manual axes of %s do not cut it into %s",
+        return builder_fail(&s->b, "the sharding of %s does not cut it into %s along manual axes",
                             tiling_text(&s->annotations, outer->shape, outer->home).at,
                             shape_text(s->arena, inner->shape));
     Instr *x = value_as(s, operand, enters ? outside : inside);
@@ -299,6 +302,45 @@ static Instr *emit_placed(Partitioner *p, const Instr *start, const Instr *end, 
 
 /* All instructions. */
 
+/* Where a value with one user will have to be. Its own sharding is only a guess at that, which is
+ * wrong where two that were stated meet. NULL if nothing better is known. */
+static Tiling *find_goal(Partitioner *p, const Instr *in)
+{
+    Spmd *s = &p->s;
+    const Instr *user =
+        shape_is_array(in->shape) && !instr_is_root(in) ? instr_only_user(in) : NULL;
+    if (!user || in->shape->rank == 0)
+        return NULL;
+    int operand = use_operand_index(in->first_use);
+    if (user->op == OP_TUPLE && instr_is_root(user) && in->use_count == 1)
+        return p->results[in->parent->id] + leaves_before(user->shape, operand);
+    if (instr_is_constraint(user))
+        return homes_of(s, user);
+    bool maps =
+        op_has(user->op, TRAIT_ELEMENTWISE) || user->op == OP_TRANSPOSE || user->op == OP_COPY;
+    const Rule *r = maps ? rule_of(s->arena, user) : NULL;
+    if (!r)
+        return NULL;
+    Tiling wanted = p->goals[user->id] ? *p->goals[user->id] : *homes_of(s, user);
+    Tiling *goal = NEW(s->arena, Tiling);
+    *goal = split_tiling(
+        s->grid, r, split_extended(s->grid, r, REPLICATED, r->operand_count, wanted, -1), operand);
+    return goal;
+}
+
+/* Whether it is better to reshard its operand than its result. That is smaller, for a broadcast;
+ * and for a transpose, another user may need the same. */
+static bool follows_operand(const Instr *in, Value **operands)
+{
+    if ((in->op != OP_BROADCAST && in->op != OP_TRANSPOSE) || instr_has_control_edges(in))
+        return false;
+    const Value *x = operands[0];
+    if (in->op == OP_BROADCAST)
+        return x->made != MADE_FROM_OPERAND;
+    return x->made == MADE_ONCE && !instr_only_user(in->operands[0]) &&
+           tiling_equal(x->versions.at->tiling, tiling_of_dims(x->home));
+}
+
 static Instr *emit_by_rule(Partitioner *p, const Rule *r)
 {
     Spmd *s = &p->s;
@@ -310,12 +352,13 @@ static Instr *emit_by_rule(Partitioner *p, const Rule *r)
         operands[i] = *values_of(p, slice ? slice->operands[0] : in->operands[i]);
     }
     bool is_free = instr_is_free(in, p->depths);
-    if (is_free || (in->op == OP_BROADCAST && !instr_has_control_edges(in) &&
-                    operands[0]->made != MADE_BY_BROADCAST)) {
-        (*results)->made = is_free ? MADE_FREELY : MADE_BY_BROADCAST;
+    if (is_free || follows_operand(in, operands)) {
+        (*results)->made = is_free ? MADE_FREELY : MADE_FROM_OPERAND;
         (*results)->rule = r;
         return NULL;
     }
+    if (p->goals[in->id])
+        (*results)->home = *p->goals[in->id];
     return run_split(s, r, choose_split(s, r, operands, results), operands, results);
 }
 
@@ -398,6 +441,9 @@ static bool partition_computation(Partitioner *p, Computation *c)
     s->tables = (Map){.arena = s->arena};
     p->made = NEW_ARRAY(s->arena, Instr *, c->id_limit);
     p->depths = NEW_ARRAY(s->arena, int, c->id_limit);
+    p->goals = NEW_ARRAY(s->arena, Tiling *, c->id_limit);
+    FOR_EACH_INSTR_REVERSE(old, c)
+        p->goals[old->id] = find_goal(p, old);
     while (in != last && !s->b.error)
         partition_instr(p, in = in ? in->next : c->first);
     if (!s->b.error)

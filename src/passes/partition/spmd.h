@@ -23,9 +23,10 @@ typedef struct {
     const Instr *origin;
     Tiling home, manual;
     VEC(Version) versions;
-    /* It is made anew for each tiling: from nothing that would have to be sent, or by a broadcast.
+    /* It is made anew for each tiling: from nothing that would have to be sent, or from a version
+     * of its one operand.
      */
-    enum { MADE_ONCE, MADE_FREELY, MADE_BY_BROADCAST } made;
+    enum { MADE_ONCE, MADE_FREELY, MADE_FROM_OPERAND } made;
     const Rule *rule; /* For those. */
 } Value;
 

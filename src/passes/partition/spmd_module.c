@@ -1,4 +1,5 @@
 /* What spmd-partitioning does to the module as a whole, before and after its computations. */
+#include "ir/constant.h"
 #include "passes/partition/spmd.h"
 
 /* slice(pad(x)) = pad(x), with less or negative padding. The shards of the padded array would be
@@ -22,6 +23,49 @@ static void merge_slice_of_pad(PassContext *cx, Instr *in)
     pass_replace_built(
         cx, &b, in,
         build_pad(&b, pad->operands[0], pad->operands[1], (Padding){merged, old.count}));
+}
+
+/* Whether the slice takes back just what the pad added. */
+static bool undoes(const Instr *slice, const Instr *pad)
+{
+    bool ok = shape_same(slice->shape, pad->operands[0]->shape);
+    for (int dim = 0; ok && dim < pad->shape->rank; dim++) {
+        PadDim p = attr(pad, ATTR_PADDING).padding.at[dim];
+        SliceDim s = attr(slice, ATTR_SLICE).slice.at[dim];
+        ok = s.start == p.low && s.stride == 1 && p.high >= 0 && !p.interior;
+    }
+    return ok;
+}
+
+/* JAX writes the gradient of a padded pooling as slice(select-and-scatter(pad(x))). As one
+ * instruction, for the same reason, it needs only a halo. */
+static void merge_padded_pooling(PassContext *cx, Instr *in)
+{
+    const Instr *pooling = in->op == OP_SLICE ? in->operands[0] : NULL;
+    const Instr *pad =
+        pooling && pooling->op == OP_SELECT_AND_SCATTER ? pooling->operands[0] : NULL;
+    const void *fill = pad && pad->op == OP_PAD ? constant_element(pad->operands[1]) : NULL;
+    if (!fill || !type_is(in->shape->type, CLASS_FLOAT) || pooling->use_count > 1 ||
+        !undoes(in, pad) || instr_has_control_edges(pooling) || !rule_of(cx->scratch, pooling) ||
+        !rule_of(cx->scratch, pad))
+        return;
+    Window old = attr(pooling, ATTR_WINDOW).window;
+    WindowDim *window = COPY_ARRAY(cx->scratch, old.at, old.count);
+    for (int dim = 0; dim < old.count; dim++) {
+        if (old.at[dim].pad_low || old.at[dim].pad_high || old.at[dim].base_dilation > 1)
+            return;
+        window[dim].pad_low = attr(pad, ATTR_PADDING).padding.at[dim].low;
+        window[dim].pad_high = attr(pad, ATTR_PADDING).padding.at[dim].high;
+    }
+    Arena *arena = &cx->module->arena;
+    const char *number = arena_printf(arena, "%a", element_real(in->shape->type, fill, 0));
+    Builder b = builder_before(in, cx->scratch);
+    Attrs changes =
+        ATTRS(WITH(WINDOW, .window = {window, old.count}),
+              WITH(FRONTEND_ATTRIBUTES,
+                   .pairs = pairs_with(arena, (Pairs){0}, PADDED_WITH_NOTE, str_of(number))));
+    Instrs operands = INSTRS(pad->operands[0], pooling->operands[1], pooling->operands[2]);
+    pass_replace_built(cx, &b, in, build_with(&b, pooling, in->shape, operands, changes));
 }
 
 static void survey(Spmd *s, const Instr *in)
@@ -55,8 +99,10 @@ void spmd_prepare(Spmd *s)
             survey(s, in);
             if (c->caller && !instr_runs_computations(c->caller))
                 strip(in);
-            else
+            if (!in->removed)
                 merge_slice_of_pad(s->cx, in);
+            if (!in->removed && (!c->caller || instr_runs_computations(c->caller)))
+                merge_padded_pooling(s->cx, in);
         }
         computation_normalize(c);
     }

@@ -3,6 +3,7 @@
  * floating-point value, and only the elements that the noise leaves alone are held against it. */
 #include "run/property/trial.h"
 #include "run/solo.h"
+#include "run/whole.h"
 #include "text/printer.h"
 
 #include <math.h>
@@ -39,9 +40,44 @@ void inputs_print(Buf *out, const Module *m, uint64_t seed)
     tensors_release(inputs.at, inputs.count);
 }
 
+typedef struct {
+    const Arrays *inputs;
+    Arrays *outputs;
+} Wholes;
+
+static bool run_shard(Worker *w, void *context)
+{
+    const Wholes *whole = context;
+    Arrays inputs = {.count = whole->inputs->count};
+    Arrays outputs = {.count = program_outputs(w->program).count};
+    for (int64_t i = 0; i < inputs.count; i++)
+        inputs.at[i] = whole_input_cut(w, i, whole->inputs->at[i], "an input");
+    if (w->has_result)
+        whole->outputs->count = outputs.count;
+    bool ok =
+        worker_run(w, inputs.at, outputs.at) && outputs_join(w, outputs.at, whole->outputs->at);
+    tensors_release(inputs.at, inputs.count);
+    tensors_release(outputs.at, outputs.count);
+    return ok;
+}
+
+static bool run_partitioned(const Module *m, RunOptions options, Wholes whole, Diags *diags)
+{
+    Cluster *cluster = cluster_open(TRANSPORT_THREADS, diags);
+    Buf printed = {0};
+    bool ok =
+        cluster_run(cluster, (Modules){&m, 1}, (ClusterOptions){options, .whole_arrays = true},
+                    run_shard, &whole, &printed, diags);
+    buf_free(&printed);
+    cluster_close(cluster);
+    return ok;
+}
+
 static bool run(const Module *m, RunOptions options, const Arrays *inputs, Arrays *outputs,
                 Diags *diags)
 {
+    if (module_is_partitioned(m))
+        return run_partitioned(m, options, (Wholes){inputs, outputs}, diags);
     Solo *solo = solo_new(m, options, diags);
     outputs->count = solo ? program_outputs(solo_program(solo)).count : 0;
     bool ok = solo && solo_run(solo, inputs->at, outputs->at, diags);
