@@ -1,7 +1,7 @@
 #include "inspect/budget.h"
 
-#include "inspect/causes.h"
 #include "inspect/describe.h"
+#include "inspect/suspects.h"
 #include "inspect/traffic.h"
 #include "passes/partition/partition.h"
 

@@ -14,7 +14,3 @@ typedef VEC(Cause) Causes;
 
 /* New collectives first, then changes of type and of size, then the rest by their number. */
 Causes diff_causes(Arena *arena, const Diff *diff);
-
-/* The conversion or parameter, in its computation, through which a type first came to an
- * instruction; or NULL. */
-const Instr *type_source(Arena *arena, const Instr *in, Type type);

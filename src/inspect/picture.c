@@ -159,7 +159,7 @@ static void copy_until(Buf *out, const char **at, const char *placeholder)
 bool picture_print_html(Buf *out, const Module *m, PictureOptions options, Diags *diags)
 {
     Arena arena = {0};
-    Exporter e = {.scene = {m->entry}, .focus = {.arena = &arena}};
+    Exporter e = {.scene = {.top = m->entry}, .focus = {.arena = &arena}};
     bool ok = !options.focus || scene_choose(&arena, m, options, &e.scene, diags);
     if (ok) {
         e.scene.costs = options.focus ? e.scene.costs : costs_analyze(&arena, m);

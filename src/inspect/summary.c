@@ -170,6 +170,8 @@ static void summarize(Buf *out, const Diff *diff, const Blindness *blind, bool m
     explain(&s, diff, *blind);
     if (s.stats[AFTER])
         print_costs(&s);
+    if (s.stats[AFTER] && !s.stats[AFTER]->has_lines && !markdown)
+        buf_text(out, "note: the module has no source lines; " HOW_TO_GET_LINES "\n");
     stats_free(s.stats[BEFORE]);
     stats_free(s.stats[AFTER]);
     diags_free(&ignored);

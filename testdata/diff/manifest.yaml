@@ -23,3 +23,5 @@
     git init -q; git config diff.hlo.command hlo-diff; echo '*.hlo diff=hlo' > .git/info/attributes
     git add .; sed -i s/tanh/sine/ 'a b.hlo'; rm c.hlo; git diff
   stdout: git.out
+- name: a summary says how to get lines
+  run: sed s/negate/abs/ ../analysis/loop.hlo | not hlo-diff --summary ../analysis/loop.hlo - | grep debug_info
