@@ -8,7 +8,8 @@ typedef struct {
     Accessor accessor;
     Fuser *fuser;
     Group *group;
-    Need need; /* Of the reader, inside any loops of its own. */
+    Need need;  /* Of the reader, inside any loops of its own. */
+    bool moved; /* As the reader's demand has it. */
 } Tracer;
 
 static bool same_demand(const void *item, const void *key)
@@ -109,6 +110,7 @@ NeedVec needs_of_output(Fuser *f, const Shape *shape)
 static void trace(Tracer *t, const Instr *operand, const Index *offset, double share)
 {
     Demand *d = demand_of(t->fuser, t->group, operand);
+    d->moved |= t->moved || (offset && offset != t->need.offset);
     /* Past the limit the operand will not join, and more would only cost time. */
     if (offset && d->needs.count <= MAX_NEEDS)
         needs_add(t->fuser, &d->needs, (Need){offset, t->need.trips, t->need.share * share});
@@ -144,13 +146,14 @@ static void trace_data(Tracer *t, const Instr *in, const Index *at, const Index 
 
 static Tracer tracer_new(Fuser *f, Group *g)
 {
-    return (Tracer){{&f->indices, trace_start}, f, g, need_once(f)};
+    return (Tracer){{&f->indices, trace_start}, f, g, need_once(f), false};
 }
 
 void demand_operands(Fuser *f, const Demand *d)
 {
     const Instr *in = d->of;
     Tracer t = tracer_new(f, d->group);
+    t.moved = d->moved;
     for (int i = 0; i < in->operand_count; i++) {
         Demand *operand = demand_of(f, d->group, in->operands[i]);
         operand->repeated = (int)max64(operand->repeated, d->repeated);

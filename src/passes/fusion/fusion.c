@@ -299,11 +299,12 @@ static void place_loopable(Grouper *s, Instr *in)
         start_group(s, in);
 }
 
-/* An epilogue visits the hero's result in order, and works in place in one of its outputs. */
+/* An epilogue visits the hero's result in order, and works in place in one of its outputs. So it
+ * may not even trade elements along a short axis, as the needs of an unrolled loop would allow. */
 static bool may_be_epilogue(Grouper *s, const Instr *in, const Demand *d, bool is_output)
 {
     const Group *g = d->group;
-    if (g->hero || g->reduces || !takes_outputs(s, g) || is_tiny(in) ||
+    if (g->hero || g->reduces || d->moved || !takes_outputs(s, g) || is_tiny(in) ||
         !needs_in_order(&s->f, in, d))
         return false;
     bool has_room = is_output;

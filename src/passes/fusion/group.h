@@ -32,6 +32,7 @@ typedef struct {
     const Instr *of;
     NeedVec needs; /* With different offsets. */
     int repeated;  /* The most instructions between it and an output that are computed twice. */
+    bool moved;    /* Some element of an output needs one of it at another offset. */
     bool joined;
 } Demand;
 

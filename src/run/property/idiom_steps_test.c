@@ -91,12 +91,23 @@ static Instr *reversed_offset(Generator *g)
     return build_reverse(&g->b, sum, gen_axes(g, 1, x->shape->rank));
 }
 
+/* A product large enough for the runtime, and what fusion may take for its epilogue. */
+static Instr *after_a_product(Generator *g)
+{
+    Type type = ONE_OF(g, TYPE_S32, TYPE_S32, TYPE_F32);
+    Instr *x = gen_shaped(g, type, INTS(ONE_OF(g, 6, 9), 12));
+    Instr *w = gen_shaped(g, type, INTS(12, ONE_OF(g, 2, 5, 8), ONE_OF(g, 2, 4)));
+    Instr *y =
+        build_dot(&g->b, x, w, (DotSpec){.lhs_contracting = INTS(1), .rhs_contracting = INTS(0)});
+    int64_t axis = ONE_OF(g, 2, 2, 1, 0), size = y->shape->dims.at[axis];
+    if (gen_one_in(g, 2))
+        return gen_one_in(g, 2) ? y : build_reverse(&g->b, y, INTS(axis));
+    Instr *head = build_slice_axis(&g->b, y, axis, 0, 1),
+          *rest = build_slice_axis(&g->b, y, axis, 1, size);
+    return build_concatenate(&g->b, INSTRS(rest, head), axis);
+}
+
 const Step idiom_steps[] = {
-    {around_a_write, 2},
-    {read_of_temporary, 2},
-    {sum_of_temporary, 2},
-    {end_of_running_sum, 1},
-    {layer_on_flattened, 2},
-    {reversed_offset, 1},
-    {0},
+    {after_a_product, 3},    {around_a_write, 2},     {read_of_temporary, 2}, {sum_of_temporary, 2},
+    {end_of_running_sum, 1}, {layer_on_flattened, 2}, {reversed_offset, 1},   {0},
 };

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define SMALL ((ModuleScale){.steps = 16, .sizes = INTS(1, 1, 2, 2, 3, 3, 4, 5, 6), 400})
+#define MEDIUM ((ModuleScale){.steps = 24, .sizes = INTS(1, 2, 2, 3, 4, 4, 8, 9, 16, 20, 33), 3000})
 #define ODD ((ModuleScale){.steps = 30, .sizes = INTS(1, 2, 3, 5, 8, 17, 31, 67, 129, 515), 140000})
 
 static const char *const pass_names[] = {
@@ -182,13 +183,15 @@ TEST(passes_keep_results_and_text_loses_nothing)
 TEST(evaluated_kernels_agree_with_the_interpreter)
 {
     Claim claim = {runs_alike, "evaluated"};
-    ck_assert_int_eq(trial_run((Claims){&claim, 1}, SMALL, 300, "HLO_TEST_SEEDS"), 0);
+    ck_assert_int_eq(trial_run((Claims){&claim, 1}, SMALL, 300, "HLO_TEST_SEEDS") +
+                         trial_run((Claims){&claim, 1}, MEDIUM, 300, "HLO_TEST_SEEDS"),
+                     0);
 }
 
 TEST(compiled_kernels_agree_with_the_interpreter)
 {
     Claim claim = {runs_alike, "compiled"};
-    ck_assert_int_eq(trial_run((Claims){&claim, 1}, SMALL, 12, "HLO_TEST_CPU_SEEDS"), 0);
+    ck_assert_int_eq(trial_run((Claims){&claim, 1}, MEDIUM, 12, "HLO_TEST_CPU_SEEDS"), 0);
 }
 
 TEST(both_agree_on_arrays_that_take_vectors_and_threads)
