@@ -18,9 +18,12 @@ Opcode reducer_operation(const Computation *c, int array);
 /* The operation of a plain reducer that yields a scalar; OP_COUNT for any other reducer. */
 Opcode reducer_op(const Computation *c);
 
-/* The type to compute and accumulate in: f32 for narrower floats, otherwise the type itself. */
+/* The type to compute and accumulate in: f32 for narrower floats, otherwise the type itself. But
+ * f8e8m0fnu takes f64, since a result that underflowed to 0 would become its NaN. */
 static inline Type working_type(Type type)
 {
+    if (type == TYPE_F8E8M0FNU)
+        return TYPE_F64;
     return type_is(type, CLASS_FLOAT) && type_bits(type) < 32 ? TYPE_F32 : type;
 }
 

@@ -1,6 +1,7 @@
 /* Rewrites that leave only what the runtime computes. What they add is for fusion to absorb. */
 #include "cpu/runtime_calls.h"
 
+#include "analysis/reducer.h"
 #include "exec/product.h"
 #include "exec/sorting.h"
 #include "infer/builder.h"
@@ -21,7 +22,7 @@ static Type sum_type(const Instr *in)
     for (int i = 0; i < COUNT_OF(types); i++) {
         complex |= type_is(types[i], CLASS_COMPLEX);
         inexact |= type_is(types[i], CLASS_INEXACT);
-        wide |= type_real_part(types[i]) == TYPE_F64;
+        wide |= working_type(type_real_part(types[i])) == TYPE_F64;
     }
     if (inexact)
         return complex ? (wide ? TYPE_C128 : TYPE_C64) : (wide ? TYPE_F64 : TYPE_F32);

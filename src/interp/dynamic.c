@@ -88,11 +88,12 @@ static bool fit_transpose(Fit *f, const Instr *in)
     return true;
 }
 
+/* As in XLA, taking one element leaves a static axis. */
 static bool fit_slice(Fit *f, const Instr *in)
 {
     for (int axis = 0; axis < f->rank; axis++) {
         SliceDim slice = attr(in, ATTR_SLICE).slice.at[axis];
-        if (!shape_is_dynamic_dim(in->shape, axis))
+        if (!shape_is_dynamic_dim(in->shape, axis) && f->result[axis] == 1)
             continue;
         int64_t length = min64(keep(f, 0, axis), slice.limit) - slice.start;
         f->result[axis] = length > 0 ? (length - 1) / slice.stride + 1 : 0;
@@ -226,11 +227,10 @@ static bool fit_select_and_scatter(Fit *f, UNUSED const Instr *in)
     return true;
 }
 
-/* With fewer than k elements in a line, zeros make up the number. */
-static bool fit_topk(Fit *f, const Instr *in)
+static bool fit_topk(Fit *f, UNUSED const Instr *in)
 {
     fit_leading(f, f->rank - 1);
-    f->sizes[0][f->rank - 1] = max64(keep(f, 0, f->rank - 1), attr_int(in, ATTR_K));
+    keep(f, 0, f->rank - 1);
     return true;
 }
 

@@ -111,7 +111,8 @@ bool eval_sort(Step *s)
     return true;
 }
 
-/* (values, indices) along the last axis. Of equal elements, the earlier comes first. */
+/* (values, indices) along the last axis. Of equal elements, the earlier comes first. If a
+ * dynamic line has fewer than k, the places past its end follow, with zeros. */
 bool eval_topk(Step *s)
 {
     Tensor *x = s->operands[0], *values = step_output(s, 0), *indices = step_output(s, 1);
@@ -124,9 +125,10 @@ bool eval_topk(Step *s)
     for (int64_t line = 0; line < values->count / k; line++) {
         sort_line(&sorter, line * sorter.length, 1);
         for (int64_t i = 0; i < k; i++) {
-            move_element(values, line * k + i, x, sorter.positions[i]);
-            element_set_int(indices->type, indices->data, line * k + i,
-                            sorter.positions[i] - line * sorter.length);
+            int64_t place = i < sorter.length ? sorter.positions[i] - line * sorter.length : i;
+            if (i < sorter.length)
+                move_element(values, line * k + i, x, sorter.positions[i]);
+            element_set_int(indices->type, indices->data, line * k + i, place);
         }
     }
     return true;

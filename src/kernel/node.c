@@ -255,10 +255,9 @@ const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
         return op == OP_REAL ? node_convert(g, x, type) : node_number(g, type, 0);
     if (!type_is(x->type, CLASS_FLOAT))
         return plain_op(g, op, type, operands);
-    /* Floats may differ in precision, and narrow ones are rounded after each operation. To
-     * f8e8m0fnu a result that underflowed to 0 would be NaN. */
-    bool needs_f64 = type == TYPE_F64 || type == TYPE_F8E8M0FNU;
-    Type wide = x->type == TYPE_F64 || y->type == TYPE_F64 || needs_f64 ? TYPE_F64 : TYPE_F32;
+    /* Floats may differ in precision, and narrow ones are rounded after each operation. */
+    bool is_double = x->type == TYPE_F64 || y->type == TYPE_F64 || working_type(type) == TYPE_F64;
+    Type wide = is_double ? TYPE_F64 : TYPE_F32;
     const Node *widened[] = {node_convert(g, x, wide), node_convert(g, y, wide)};
     Nodes list = {widened, operands.count};
     return op == OP_COMPLEX ? plain_op(g, op, type, list)

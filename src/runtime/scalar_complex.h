@@ -56,19 +56,9 @@ static inline ScalarComplex scalar_sign_complex(ScalarComplex z)
     return z == 0 ? z : z / __builtin_cabs(z);
 }
 
-static inline ScalarComplex scalar_rsqrt_complex(ScalarComplex z)
-{
-    return 1 / __builtin_csqrt(z);
-}
-
 static inline ScalarComplex scalar_cbrt_complex(ScalarComplex z)
 {
     return z == 0 ? z : __builtin_cexp(__builtin_clog(z) / 3);
-}
-
-static inline ScalarComplex scalar_logistic_complex(ScalarComplex z)
-{
-    return 1 / (1 + __builtin_cexp(-z));
 }
 
 /* exp(x) cos(y) - 1 = expm1(x) cos(y) - 2 sin(y/2)^2, which does not cancel near 0. */
@@ -105,11 +95,49 @@ static inline ScalarComplex scalar_multiply_complex(ScalarComplex z, ScalarCompl
                           __real__ z * __imag__ w + __imag__ z * __real__ w);
 }
 
-/* C's quotient is right at zero and infinity, but may leave the range on its way to a result. */
+/* Smith's method, which divides through by the larger part of w. */
+static inline ScalarComplex scalar_smith_quotient(ScalarComplex z, ScalarComplex w)
+{
+    double a = __real__ z, b = __imag__ z, c = __real__ w, d = __imag__ w;
+    if (__builtin_fabs(c) < __builtin_fabs(d))
+        return scalar_complex((a * (c / d) + b) / (c * (c / d) + d),
+                              (b * (c / d) - a) / (c * (c / d) + d));
+    return scalar_complex((a + b * (d / c)) / (c + d * (d / c)),
+                          (b - a * (d / c)) / (c + d * (d / c)));
+}
+
+/* Where an infinite number points: each part is 1 or 0, with its sign. 0 for any other number. */
+static inline ScalarComplex scalar_infinite_direction(ScalarComplex z)
+{
+    return scalar_complex(__builtin_copysign(__builtin_isinf(__real__ z) != 0, __real__ z),
+                          __builtin_copysign(__builtin_isinf(__imag__ z) != 0, __imag__ z));
+}
+
+/* At zero and infinity as in C, whose own quotient may overflow on its way to a result, and is
+ * another one where the compiler knows the divisor. */
 static inline ScalarComplex scalar_divide_complex(ScalarComplex z, ScalarComplex w)
 {
-    double above = scalar_safe_scale(z), below = scalar_safe_scale(w);
-    return z * above / (w * below) * (below / above);
+    double above = scalar_safe_scale(z), below = scalar_safe_scale(w), infinity = __builtin_inf();
+    z *= above;
+    w *= below;
+    ScalarComplex q = scalar_smith_quotient(z, w) * (below / above);
+    if (!__builtin_isnan(__real__ q) || !__builtin_isnan(__imag__ q))
+        return q;
+    if (w == 0)
+        return z * __builtin_copysign(infinity, __real__ w);
+    if (scalar_infinite_direction(w) != 0)
+        return scalar_multiply_complex(z, ~scalar_infinite_direction(w)) * 0.0;
+    return scalar_multiply_complex(scalar_infinite_direction(z), ~w) * infinity;
+}
+
+static inline ScalarComplex scalar_rsqrt_complex(ScalarComplex z)
+{
+    return scalar_divide_complex(1, __builtin_csqrt(z));
+}
+
+static inline ScalarComplex scalar_logistic_complex(ScalarComplex z)
+{
+    return scalar_divide_complex(1, 1 + __builtin_cexp(-z));
 }
 
 /* exp(w log z) would multiply an infinite logarithm by the 0 of a real exponent. */

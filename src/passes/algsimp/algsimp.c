@@ -1,6 +1,5 @@
 /* The algebraic simplifier's driver: applies the rules until none fits. */
-#include "infer/infer.h"
-#include "ir/constant.h"
+#include "analysis/dynamic_sizes.h"
 #include "passes/algsimp/rule.h"
 #include "passes/simplify/fold.h"
 
@@ -31,30 +30,11 @@ static void add_family(Simplifier *simplifier, const Rule *rule, Arena *arena)
     }
 }
 
-/* Whether its shape is declared static where its value is not, as older text does with a
- * set-dimension-size and all that follows. A size that is set to its bound is static. */
-static bool hides_a_size(const Instr *in)
-{
-    bool sets_size = in->op == OP_SET_DIMENSION_SIZE &&
-                     !constant_is(rhs(in), (double)dim(in, axes_of(in).at[0]));
-    bool reads_dynamic = false;
-    for (int i = 0; in->op != OP_SET_DIMENSION_SIZE && i < in->operand_count; i++)
-        reads_dynamic |= in->operands[i]->shape->has_dynamic;
-    if (in->shape->has_dynamic || !(sets_size || reads_dynamic))
-        return false;
-    Diags ignored = {0};
-    const Shape *actual = infer_shape(in, &ignored);
-    diags_free(&ignored);
-    return actual && actual->has_dynamic;
-}
-
 static Simplifier *simplifier_new(Arena *arena, const Module *m)
 {
     Simplifier *simplifier = NEW(arena, Simplifier);
     simplifier->budget = FOLDING_BUDGET;
-    FOR_EACH_COMPUTATION(c, m)
-        FOR_EACH_INSTR(in, c)
-            simplifier->hides_sizes |= hides_a_size(in);
+    simplifier->hides_sizes = module_hides_sizes(m);
 #define ADD_FAMILY(name) add_family(simplifier, name##_rules, arena);
     RULE_FAMILIES(ADD_FAMILY)
 #undef ADD_FAMILY

@@ -218,7 +218,8 @@ static Instr *bitcast_twice(Site *s)
 {
     if (s->x->shape == s->in->shape)
         return s->x;
-    return is(s->x, OP_BITCAST) ? build_like(s->b, s->in, s->in->shape, INSTRS(lhs(s->x))) : NULL;
+    bool keeps_bits = is(s->x, OP_BITCAST) && !has_class(s->x, CLASS_PRED);
+    return keeps_bits ? build_like(s->b, s->in, s->in->shape, INSTRS(lhs(s->x))) : NULL;
 }
 
 /* reverse(reverse(a)) reverses the axes that just one of them does; an axis of size 1 needs none.

@@ -1,6 +1,7 @@
 /* Makes bounded dynamic shapes static. Wherever an f32[<=4,3] was, in parameters, tuples and loop
  * state alike, there is then a tuple (f32[4,3], s32[]): the data, and each dynamic size. Most of
  * those tuples are taken apart at once, which tuple-simplifier tidies. */
+#include "analysis/dynamic_sizes.h"
 #include "passes/expand/padded.h"
 
 typedef struct {
@@ -154,7 +155,7 @@ static const Shape *pass_through(Padder *p, Builder *b, Instr *in)
     return in->shape;
 }
 
-/* Older text declares a static shape for what set-dimension-size makes, and all that follows. */
+/* Where the shape rule takes its sizes from the declared shape, that may still hide one. */
 static const Shape *actual_shape(const Shape *declared, Instr **sizes)
 {
     uint64_t dynamic = declared->dynamic;
@@ -229,6 +230,7 @@ bool pass_dynamic_padder(PassContext *cx, Module *m)
     bool changed = false;
     int known = m->id_limit;
     const Shape *result = m->entry->root->shape;
+    module_declare_sizes(cx->scratch, m);
     FOR_EACH_COMPUTATION(c, m) {
         if (c->id >= known)
             break;

@@ -50,7 +50,7 @@ static Type common_type(const Instr *in)
             continue;
         first = first == TYPE_COUNT ? type : first;
         differ |= type != first;
-        widest = type == TYPE_F64 ? type : widest;
+        widest = working_type(type) == TYPE_F64 ? TYPE_F64 : widest;
         forced = type != whole ? type : forced;
     }
     return !differ ? TYPE_COUNT : forced != TYPE_COUNT ? forced : widest;

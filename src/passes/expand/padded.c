@@ -251,6 +251,8 @@ static Instr *pad_slice(Rewrite *r)
     mask(r, 0, all_axes(r, r->x[0]), NULL);
     for (int64_t axis = 0; axis < slice.count; axis++) {
         SliceDim s = slice.at[axis];
+        if (!shape_is_dynamic_dim(r->in->shape, axis) && r->array->dims.at[axis] == 1)
+            continue;
         Instr *limit = build_with_int(r->b, OP_MINIMUM, r->x[0].sizes[axis], s.limit);
         Instr *room = spaced_size(r->b, limit, 0, s.stride - 1 - s.start);
         r->sizes[axis] = build_with_int(r->b, OP_DIVIDE, room, s.stride);
@@ -462,15 +464,36 @@ static Instr *pad_fft(Rewrite *r)
     return by_element(r, (int)attr_ints(r->in, ATTR_FFT_LENGTH).count);
 }
 
-/* The padding ranks last: it gets the worst value, and it loses ties by its place. */
+/* The first or last value of a type in its total order. For floats that is often a NaN. */
+static Instr *build_extreme(Builder *b, Type type, bool is_last)
+{
+    if (!type_is(type, CLASS_FLOAT))
+        return build_as(b, build_scalar(b, TYPE_F64, is_last ? INFINITY : -INFINITY), type);
+    FloatSpecials specials = type_table[type].format.specials;
+    uint64_t sign = 1ULL << (type_bits(type) - 1), bits = is_last ? ~sign : UINT64_MAX;
+    if (specials == FLOAT_POWER_OF_2)
+        bits = is_last ? UINT64_MAX : 0;
+    if (specials == FLOAT_NO_MINUS_0 && !is_last)
+        bits = sign;
+    Literal *l = literal_new(&b->computation->module->arena, shape_scalar(builder_shapes(b), type));
+    element_set_bits(type, l->data, 0, bits);
+    return build_constant(b, l);
+}
+
+/* The padding ranks last: it gets the worst value, and it loses ties by its place. Where it still
+ * makes up the number, it becomes zero. */
 static Instr *pad_topk(Rewrite *r)
 {
+    Builder *b = r->b;
     int64_t last = r->array->rank - 1;
-    double worst = attr_int(r->in, ATTR_LARGEST) ? -INFINITY : INFINITY;
-    if (r->x[0].sizes[last])
-        mask(r, 0, INTS(last), build_as(r->b, build_scalar(r->b, TYPE_F64, worst), r->array->type));
-    take_sizes(r, 0, r->x[0], ints_range(r->b->arena, 0, last));
-    return compute(r);
+    take_sizes(r, 0, r->x[0], ints_range(b->arena, 0, last));
+    if (!r->x[0].sizes[last])
+        return compute(r);
+    mask(r, 0, INTS(last), build_extreme(b, r->array->type, !attr_int(r->in, ATTR_LARGEST)));
+    Instr *best = compute(r), *values = build_get_tuple_element(b, best, 0);
+    Instr *is_real = is_within(b, (Padded){values, r->x[0].sizes, r->array->dims}, last);
+    values = build_select(b, is_real, values, build_filled(b, values, 0));
+    return build_tuple(b, INSTRS(values, build_get_tuple_element(b, best, 1)));
 }
 
 /* Windows in the padding scatter a neutral value. None may straddle its edge. */

@@ -20,7 +20,7 @@ static Instr *dynamic_operation(Generator *g, Instr *x)
     int64_t axis = gen_below(g, x->shape->rank);
     Instr *scalar = gen_shaped(g, type, NO_INTS);
     bool associates;
-    switch (gen_below(g, 9)) {
+    switch (gen_below(g, 11)) {
     case 0:
         return build_binary(b, OP_SUBTRACT, x, build_unary(b, OP_NOT, x));
     case 1:
@@ -37,6 +37,13 @@ static Instr *dynamic_operation(Generator *g, Instr *x)
                            WITH(TO_APPLY, .computation = build_comparator(b, COMPARE_GT, type))));
     case 6:
         return resized(g, x, axis);
+    case 7: {
+        Attrs attrs = ATTRS(WITH(K, .number = min64(x->shape->dims.at[x->shape->rank - 1], 2)),
+                            WITH(LARGEST, .number = gen_below(g, 2)));
+        return build_get_tuple_element(b, build(b, OP_TOPK, NULL, INSTRS(x), attrs), 0);
+    }
+    case 8:
+        return build_slice_axis(b, x, axis, x->shape->dims.at[axis] / 3, x->shape->dims.at[axis]);
     default: {
         Computation *reducer = gen_reducer(g, type, &associates);
         return gen_reduction(g, INSTRS(x, scalar), reducer, associates);

@@ -6,6 +6,7 @@
 #include "run/whole.h"
 #include "text/printer.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { NOISY_RUNS = 40, NOISE_ULPS = 4, MAX_ARRAYS = 1024 };
@@ -111,6 +112,17 @@ static Instr *noisy(Builder *b, Instr *x, int ulps)
     return build_select(b, has_sign, moved, signed_anyhow);
 }
 
+/* The vector forms of these may give 0 for a subnormal result. */
+static Instr *flushed(Builder *b, Instr *x)
+{
+    bool may_flush = x->op == OP_EXP || x->op == OP_LOGISTIC || x->op == OP_POWER;
+    if (!may_flush || type_is(x->shape->type, CLASS_COMPLEX))
+        return x;
+    Instr *least = build_splat(b, x->shape, x->shape->type == TYPE_F64 ? DBL_MIN : FLT_MIN);
+    Instr *is_tiny = build_compare(b, COMPARE_LT, build_unary(b, OP_ABS, x), least);
+    return build_select(b, is_tiny, build_zeros(b, x->shape), x);
+}
+
 static void add_noise(Instr *in, int ulps, Arena *scratch)
 {
     if (!type_is(in->shape->type, CLASS_INEXACT) || in->shape->has_dynamic)
@@ -118,7 +130,7 @@ static void add_noise(Instr *in, int ulps, Arena *scratch)
     Builder b = builder_at_end(in->parent, scratch);
     Instr *stand_in = build_zeros(&b, in->shape);
     instr_replace_uses(in, stand_in);
-    Instr *result = noisy(&b, in, ulps);
+    Instr *result = noisy(&b, flushed(&b, in), ulps);
     result->shape = in->shape; /* A bitcast reads its layout. */
     instr_replace_uses(stand_in, result);
 }
