@@ -5,7 +5,7 @@
 #   make test     run every test            make deb       a Debian package
 #   make lint     format, warnings, layers  make bench     speed beside XLA
 #   make format   reformat the code         make fuzz      fuzz the reader
-#   make clean
+#   make clean                              make wheel     the plug-in for JAX
 #
 # Only demo, test and deb install the packages that they lack.
 
@@ -54,11 +54,12 @@ ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
 
-CODEC_SOURCES := $(filter-out %/absent.c,$(filter src/proto/%,$(SOURCES)))
+CODEC_SOURCES := $(filter-out %/absent.c,$(filter src/proto/% src/pjrt/%,$(SOURCES)))
 ifeq ($(PROTO),yes)
 SCHEMA := $(BUILD)/gen/hlo.pb-c.c
 LIBS += -lprotobuf-c
 UNUSED := src/proto/absent.c
+PLUGINS := $(BUILD)/hlo-pjrt.so
 else
 SOURCES := $(filter-out $(CODEC_SOURCES),$(SOURCES))
 SKIPPED += proto
@@ -66,7 +67,7 @@ endif
 
 MPI_SOURCE := src/device/transport_mpi.c
 ifeq ($(MPI),yes)
-PLUGINS := $(BUILD)/hlo-mpi.so
+PLUGINS += $(BUILD)/hlo-mpi.so
 else
 SOURCES := $(filter-out $(MPI_SOURCE),$(SOURCES))
 SKIPPED += mpi
@@ -86,13 +87,14 @@ TEST_SOURCES := $(filter %_test.c,$(SOURCES))
 MAIN_SOURCES := $(filter tools/hlo-%.c,$(SOURCES))
 PARTS := $(filter-out $(TEST_SOURCES) $(MAIN_SOURCES) $(MPI_SOURCE) $(UNUSED) %_fuzz.c,$(SOURCES))
 GENERATED := $(foreach name,hlo mlir,$(BUILD)/gen/$(name).tab.c $(BUILD)/gen/$(name).lex.c) $(SCHEMA)
-LIB_OBJECTS := $(call objects,$(filter-out tools/% src/weights/%,$(PARTS))) $(GENERATED:.c=.o)
+LIB_OBJECTS := $(call objects,$(filter-out tools/% src/weights/% src/pjrt/%,$(PARTS))) $(GENERATED:.c=.o)
 CLI_OBJECTS := $(call objects,$(filter tools/% src/weights/%,$(PARTS)))
+PJRT_OBJECTS := $(call objects,$(filter src/pjrt/%,$(PARTS)))
 TOOL_NAMES := $(patsubst tools/%.c,%,$(MAIN_SOURCES))
 TOOLS := $(addprefix $(BUILD)/,$(TOOL_NAMES))
 HAND_WRITTEN := $(sort $(shell find src tools docs testdata scripts -name '*.[ch]'))
 
-.PHONY: all lib setup demo test run-tests fuzz bench lint format install uninstall dist deb clean FORCE
+.PHONY: all lib setup demo test run-tests fuzz bench lint format install uninstall dist deb wheel clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY: $(GENERATED) $(GENERATED:.c=.h) $(call objects,$(SOURCES))
 .SUFFIXES:
@@ -152,6 +154,10 @@ $(BUILD)/hlo-mpi.so: $(MPI_SOURCE) $(addprefix src/device/,transport.h exchange.
 	@mkdir -p $(@D)
 	$(MPICC) $(CPPFLAGS) $(LANGUAGE) $(CFLAGS) $(LDFLAGS) -fPIC -shared $< -o $@
 
+# It exports GetPjrtApi alone, and src/pjrt/error.c catches its failed assertions.
+$(BUILD)/hlo-pjrt.so: $(PJRT_OBJECTS) $(BUILD)/obj/internal.a
+	@$(LINK) -shared -Wl,--exclude-libs=ALL,--wrap=__assert_fail,--no-undefined $^ $(LIBS) -o $@
+
 # Both libraries export the functions of src/hlo.h and nothing else.
 $(BUILD)/libhlo.a: $(LIB_OBJECTS) $(MEMBERS)
 	@$(LD) -r $(LIB_OBJECTS) -o $(BUILD)/obj/libhlo.o
@@ -163,7 +169,7 @@ $(BUILD)/libhlo.so: $(LIB_OBJECTS) $(MEMBERS)
 	@$(LINK) -shared -Wl,-soname,$(SONAME) $(LIB_OBJECTS) $(LIBS) -o $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/obj/internal.a
+$(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(PJRT_OBJECTS) $(BUILD)/obj/internal.a
 	@$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 
 clean:
@@ -249,5 +255,10 @@ deb:
 	rm -rf $(BUILD)/deb
 	@$(MAKE) $(AGAIN) install PREFIX=/usr DESTDIR="$(abspath $(BUILD))/deb"
 	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+wheel:
+	@scripts/install-packages proto lapack wheel
+	@$(MAKE) $(AGAIN) $(BUILD)/hlo-pjrt.so
+	scripts/make-wheel $(BUILD)/hlo-pjrt.so $(VERSION) $(BUILD)
 
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)) $(GENERATED:.c=.o))

@@ -75,6 +75,20 @@ static void schedule_to_pb(Encoder *e, Pb *pb)
     }
 }
 
+void assignment_to_pb(Arena *arena, Ints ids, int64_t partitions, Pb *pb)
+{
+    int64_t replicas = ids.count / partitions;
+    pb_set_int(arena, pb, "replica_count", replicas);
+    pb_set_int(arena, pb, "computation_count", partitions);
+    Pb **lists = pb_make_children(arena, pb, "computation_devices", partitions);
+    for (int64_t partition = 0; partition < partitions; partition++) {
+        int64_t *devices = NEW_ARRAY(arena, int64_t, replicas);
+        for (int64_t replica = 0; replica < replicas; replica++)
+            devices[replica] = ids.at[replica * partitions + partition];
+        pb_set_ints(arena, lists[partition], "replica_device_ids", (Ints){devices, replicas});
+    }
+}
+
 /* A proto holds the counts of replicas and partitions only as part of an assignment of devices. */
 static void complete_assignment(Encoder *e, Pb *module)
 {
@@ -90,15 +104,7 @@ static void complete_assignment(Encoder *e, Pb *module)
                    MOST_ASSIGNED);
         return;
     }
-    pb_set_int(e->arena, pb, "replica_count", replicas);
-    pb_set_int(e->arena, pb, "computation_count", partitions);
-    Pb **lists = pb_make_children(e->arena, pb, "computation_devices", partitions);
-    for (int64_t partition = 0; partition < partitions; partition++) {
-        int64_t *devices = NEW_ARRAY(e->arena, int64_t, replicas);
-        for (int64_t replica = 0; replica < replicas; replica++)
-            devices[replica] = replica * partitions + partition;
-        pb_set_ints(e->arena, lists[partition], "replica_device_ids", (Ints){devices, replicas});
-    }
+    assignment_to_pb(e->arena, ints_range(e->arena, 0, count), partitions, pb);
 }
 
 void module_to_pb(Encoder *e, const Module *m, Pb *pb)

@@ -11,6 +11,12 @@ static void keep(UNUSED void *arena, UNUSED void *memory)
 {
 }
 
+Pb *message_unpack_shallow(Arena *arena, Str bytes, const ProtobufCMessageDescriptor *type)
+{
+    ProtobufCAllocator allocator = {allocate, keep, arena};
+    return protobuf_c_message_unpack(type, &allocator, bytes.count, (const uint8_t *)bytes.at);
+}
+
 static void *refuse(const Source *file, const char *reason, Diags *diags)
 {
     diag_error(diags, (Place){.source = file}, "%s", reason);
@@ -26,8 +32,7 @@ Pb *message_unpack(Arena *arena, const Source *file, Str bytes,
         return refuse(file, "a proto is at most 2 GiB", diags);
     if (!wire_check(file, bytes, type, diags))
         return NULL;
-    ProtobufCAllocator allocator = {allocate, keep, arena};
-    Pb *pb = protobuf_c_message_unpack(type, &allocator, bytes.count, (const uint8_t *)bytes.at);
+    Pb *pb = message_unpack_shallow(arena, bytes, type);
     return pb ? pb : refuse(file, damaged, diags);
 }
 
@@ -77,7 +82,7 @@ Module *module_parse_proto_text(const Source *source, Recording *recording, Diag
     return m;
 }
 
-static void pack(Buf *out, const Pb *pb, Diags *diags)
+void message_pack(Buf *out, const Pb *pb, Diags *diags)
 {
     size_t size = protobuf_c_message_get_packed_size(pb);
     if (size > PROTO_SIZE_LIMIT)
@@ -98,7 +103,7 @@ bool module_serialize(Buf *out, const Module *m, ProtoForm form, Diags *diags)
     if (diags->errors == errors && form == PROTO_TEXT)
         proto_text_print(out, outer, 0);
     else if (diags->errors == errors)
-        pack(out, form == PROTO_HLO ? outer : pb, diags);
+        message_pack(out, form == PROTO_HLO ? outer : pb, diags);
     FOR_EACH(inner, e.borrowed)
         module_free(*inner);
     arena_free(&arena);

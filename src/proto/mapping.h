@@ -45,9 +45,16 @@ static inline const void *id_key(int64_t id)
 Module *module_from_pb(Arena *arena, const char *path, const Pb *pb, Diags *diags);
 void module_to_pb(Encoder *e, const Module *m, Pb *pb);
 
-/* file.c: NULL after adding an error. */
+/* encode.c: fills in a DeviceAssignment. The ids are by replica, and then by partition. */
+void assignment_to_pb(Arena *arena, Ints ids, int64_t partitions, Pb *pb);
+
+/* file.c: each may add an error, and unpacking then returns NULL. */
+void message_pack(Buf *out, const Pb *pb, Diags *diags);
 Pb *message_unpack(Arena *arena, const Source *file, Str bytes,
                    const ProtobufCMessageDescriptor *type, Diags *diags);
+
+/* For a type that cannot contain itself. It skips unknown fields, and gives no reason for NULL. */
+Pb *message_unpack_shallow(Arena *arena, Str bytes, const ProtobufCMessageDescriptor *type);
 
 /* snapshot.c: the values in a message around a module, and in the bytes that follow that. */
 bool recording_from_pb(Module *m, Arena *scratch, const Pb *outer, Str raw, Recording *recording,
@@ -81,6 +88,9 @@ Str payload_from_pb(Decoder *d, const Pb *pb);
 /* frames.c */
 void frames_from_pb(Decoder *d, const Pb *module);
 void frames_to_pb(Encoder *e, Pb *module);
+
+/* sharding.c */
+void sharding_to_pb(Encoder *e, const Sharding *s, Pb *pb);
 
 /* shapes.c */
 const Shape *shape_from_pb(Decoder *d, const Pb *pb);

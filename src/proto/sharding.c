@@ -190,7 +190,7 @@ static const Sharding *sharding_from_pb(Decoder *d, const Pb *pb)
     return s;
 }
 
-static void sharding_to_pb(Encoder *e, const Sharding *s, Pb *pb)
+void sharding_to_pb(Encoder *e, const Sharding *s, Pb *pb)
 {
     if (s->named) {
         named_to_pb(e, s, pb_make_child(e->arena, pb, "named_sharding"));

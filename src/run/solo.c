@@ -1,6 +1,6 @@
 #include "run/solo.h"
 
-#include "run/outcome.h"
+#include "run/crew.h"
 
 #include <stdlib.h>
 
@@ -35,34 +35,27 @@ const Program *solo_program(const Solo *solo)
     return solo->program;
 }
 
-static bool refuse_host(void *diags, const Exchange *x, UNUSED const void *const *inputs,
+typedef struct {
+    const Program *program;
+    Tensor *const *inputs;
+    Tensor **outputs;
+} Call;
+
+static bool run_call(Hand *hand)
+{
+    const Call *c = hand->context;
+    return program_run(c->program, hand->device, c->inputs, c->outputs, &hand->diags);
+}
+
+static bool refuse_host(void *hand, const Exchange *x, UNUSED const void *const *inputs,
                         UNUSED void *const *outputs)
 {
-    return diag_error(diags, instr_place(x->instr), "%s needs a host, such as hlo-run",
-                      x->site.title);
+    return diag_error(&((Hand *)hand)->diags, instr_place(x->instr),
+                      "%s needs a host, such as hlo-run", x->site.title);
 }
 
 bool solo_run(const Solo *solo, Tensor *const *inputs, Tensor **outputs, Diags *diags)
 {
-    if (!solo->plan.communicates)
-        return program_run(solo->program, NULL, inputs, outputs, diags);
-    Transport *transport;
-    Endpoint *e = transport_open_threads(&transport, 1) ? endpoint_new(transport) : NULL;
-    if (!e)
-        out_of_memory();
-    Diags own = {0};
-    e->host_transfer = refuse_host;
-    e->host = &own;
-    if (!program_run(solo->program, &e->device, inputs, outputs, &own))
-        endpoint_fail(e, STATUS_FAILED, NO_DEVICE, NULL);
-    endpoint_check_channels(e);
-    bool ok = endpoint_settle(e, "", 0);
-    if (ok)
-        diags_merge(diags, &own);
-    else
-        outcome_report(e, &solo->plan, &own, diags);
-    diags_free(&own);
-    endpoint_free(e);
-    transport->close(transport, true);
-    return ok;
+    return crew_run(&solo->plan, run_call, refuse_host, &(Call){solo->program, inputs, outputs},
+                    diags);
 }

@@ -397,6 +397,9 @@ static const Term *decode(Decoder *d, const Encoded *entry, bool is_type)
     const Encoding *e = is_known && code < (uint64_t)tables[is_vhlo][is_type].count
                             ? &tables[is_vhlo][is_type].at[code]
                             : NULL;
+    /* Shardy's operations are outside VHLO, so a token that passes through one is StableHLO's. */
+    if (is_type && code == 0 && str_is(entry->dialect, "stablehlo"))
+        return token_type(d, &b, NULL);
     const Term *term = e && e->decode                              ? e->decode(d, &b, e)
                        : !is_type && str_is(entry->dialect, "sdy") ? decode_shardy(d, &b, code)
                                                                    : NULL;

@@ -70,8 +70,24 @@ static ShardingVec read_for(Import *im, const Shape *shape, Str text, Place plac
     return all;
 }
 
+/* A transfer's shardings are for StableHLO's results, which lack its context. They say only who
+ * does it: one device, or within a manual computation, each. */
+static void import_transfer(Import *im, Instr *in, Str text, Place place)
+{
+    static const Sharding manual = {.kind = SHARDING_MANUAL};
+    ShardingVec all = shardy_read_shardings(&im->shardy, text, place);
+    if (all.count && all.at[0]->kind == SHARDING_MAXIMAL)
+        set_sharding(in, all.at[0]);
+    else if (im->manual[in->parent->id].refs.count)
+        set_sharding(in, &manual);
+}
+
 static void import_sharding(Import *im, Instr *in, Str text, Place place)
 {
+    if (op_has(in->op, TRAIT_TRANSFER) && attr_int(in, ATTR_IS_HOST_TRANSFER)) {
+        import_transfer(im, in, text, place);
+        return;
+    }
     ShardingVec all = read_for(im, in->shape, text, place);
     FOR_EACH(s, all)
         *s = with_manual(im, *s, im->manual[in->parent->id]);
@@ -190,14 +206,17 @@ static void import_group(Import *im, Instr *in)
     replace(im, &b, in, shape_same(in->shape, x->shape) ? marker : build_zeros(&b, in->shape));
 }
 
-/* A tuple of results has placeholders for the shardings that were left open. */
+/* A tuple of results has placeholders for the shardings that were left open. An only result is
+ * the element of such a tuple, and its plain sharding cannot say that it is unreduced. */
 static void import_results(Import *im, Instr *root)
 {
     static const Sharding unknown = {.kind = SHARDING_UNKNOWN};
     ShardingVec all = {0};
-    bool any = false;
-    for (int i = 0; root->op == OP_TUPLE && is_flat(root->shape) && i < root->operand_count; i++) {
-        const Instr *x = root->operands[i];
+    bool any = false, is_only = root->op == OP_GET_TUPLE_ELEMENT && shape_is_array(root->shape) &&
+                                root->operands[0]->operand_count == 1;
+    const Instr *list = is_only ? root->operands[0] : root;
+    for (int i = 0; list->op == OP_TUPLE && is_flat(list->shape) && i < list->operand_count; i++) {
+        const Instr *x = list->operands[i];
         Str text = instr_note(x, SDY "sharding");
         ShardingVec one = {0};
         if (text.at && instr_calls_target(x, SDY "FuncResultSharding"))
@@ -206,7 +225,7 @@ static void import_results(Import *im, Instr *root)
         any |= one.count;
     }
     if (any)
-        set_sharding(root, tuple_of(im, all));
+        set_sharding(root, is_only ? all.at[0] : tuple_of(im, all));
 }
 
 static void drop_notes(Import *im, Instr *in)
