@@ -17,3 +17,6 @@
 - name: timeout
   run: [../../scripts/hlo-run-mpi, --backend=interpreter, --devices=2, --timeout=1, busy.hlo, ../devices/pipeline/stage1.hlo]
   error: "timed out after 1 s: device 1 waits at recv-done 'got' on channel 1 for device 0, which does not answer"
+- name: whole-arrays
+  run: [../../scripts/hlo-run-mpi, --backend=interpreter, --devices=4, --partition, ../partition/results/uneven.hlo]
+  stdout: ../partition/results/uneven.out

@@ -10,6 +10,8 @@
 
 #include <stdlib.h>
 
+enum { MOST_MESSAGES = 1 << 22 }; /* Rounds times tiles. */
+
 typedef struct {
     Instr *local;
     int from, to;           /* Tiles. */
@@ -115,6 +117,10 @@ static void plan_rounds(Halo *h, bool alike)
     h->rounds.count = 0;
     FOR_EACH(p, h->pieces) {
         int64_t i = 0;
+        if (h->rounds.count * h->tiles > MOST_MESSAGES) {
+            builder_fail(h->b, "its halo takes over %lld exchanges", (long long)h->rounds.count);
+            return;
+        }
         while (i < h->rounds.count && !has_room(&h->rounds.at[i], p, alike))
             i++;
         if (i == h->rounds.count)
@@ -169,27 +175,38 @@ static Instr *build_filler(Halo *h, const Instr *like, Instr *fill, int64_t widt
                             dims_with_width(h, like, width));
 }
 
+/* For `width` positions of the run from `first`: whether the round serves them on this device. */
+static Instr *build_is_served(Halo *h, const Round *r, int64_t first, int64_t width)
+{
+    Builder *b = h->b;
+    int64_t *begins = NEW_ARRAY(b->arena, int64_t, 2 * h->tiles), *ends = begins + h->tiles;
+    for (int tile = 0; tile < h->tiles; tile++) {
+        const Piece *p = r->received[tile];
+        begins[tile] = p ? p->at - first : 0;
+        ends[tile] = p ? begins[tile] + p->length : 0;
+    }
+    Ints line = INTS(width);
+    Instr *index = build_iota(b, shape_array(builder_shapes(b), h->s->index_type, line), 0);
+    Instr *begin = build_everywhere(b, build_by_tile(h->s, h->axes, begins), line);
+    Instr *end = build_everywhere(b, build_by_tile(h->s, h->axes, ends), line);
+    Instr *has_begun = build_compare(b, COMPARE_GE, index, begin);
+    return build_binary(b, OP_AND, has_begun, build_compare(b, COMPARE_LT, index, end));
+}
+
 /* A permute gives zeros to a device that gets nothing. Any other gap in a round must be masked. */
 static Instr *build_masked(Halo *h, const Round *r, Instr *x, Instr *fill)
 {
-    int64_t *lows = NEW_ARRAY(h->s->arena, int64_t, h->tiles), width = r->end - r->begin;
-    int64_t *lengths = NEW_ARRAY(h->s->arena, int64_t, h->tiles);
+    static const char zeros[16];
+    int64_t width = r->end - r->begin;
     const void *element = constant_element(fill);
-    bool has_gaps = false, gets_zeros = !stays(&r->model) && element &&
-                                        !memcmp(element, (char[16]){0}, type_bytes(x->shape->type));
-    for (int tile = 0; tile < h->tiles; tile++) {
-        const Piece *p = r->received[tile];
-        has_gaps |= p ? p->length < width : !gets_zeros;
-        lows[tile] = p ? r->begin - p->at : 0;
-        lengths[tile] = p ? p->length : 0;
-    }
+    bool gets_fill = !stays(&r->model) && element && !memcmp(element, zeros, type_bytes(x->shape->type));
+    bool has_gaps = false;
+    for (int tile = 0; tile < h->tiles; tile++)
+        has_gaps |= r->received[tile] ? r->received[tile]->length < width : !gets_fill;
     if (!has_gaps)
         return x;
-    Instr *within = build_count_from(h->s, build_by_tile(h->s, h->axes, lows), width);
-    Instr *length = build_everywhere(h->b, build_by_tile(h->s, h->axes, lengths), INTS(width));
-    Instr *is_past = build_compare(h->b, COMPARE_GE, within, length);
-    within = build_select(h->b, is_past, build_filled(h->b, within, -1), within);
-    return build_where_within(h->b, within, width, INTS(h->dim), x, fill);
+    Instr *mask = build_broadcast(h->b, build_is_served(h, r, r->begin, width), x->shape->dims, INTS(h->dim));
+    return build_select(h->b, mask, x, build_filler(h, x, fill, width));
 }
 
 static Instr *build_side_by_side(Halo *h, const Instr *like, Instr *fill)
@@ -237,23 +254,15 @@ static Instr *build_slab(Halo *h, const Round *r)
 /* Points the positions that a round serves at its slab, which starts at `base`. */
 static Instr *build_positions_in(Halo *h, const Round *r, int64_t base, Instr *positions)
 {
-    int64_t *tables = NEW_ARRAY(h->s->arena, int64_t, 3 * h->tiles);
-    int64_t *begins = tables, *ends = begins + h->tiles, *shifts = ends + h->tiles;
+    int64_t *shifts = NEW_ARRAY(h->s->arena, int64_t, h->tiles);
     for (int tile = 0; tile < h->tiles; tile++) {
         const Piece *p = r->received[tile];
-        begins[tile] = p ? p->at : 0;
-        ends[tile] = p ? p->at + p->length : 0;
         shifts[tile] = p ? base + p->offset - slab_start(h, r, p) - p->at : 0;
     }
-    Builder *b = h->b;
-    Ints line = INTS(h->reach.length);
-    Instr *index = build_iota(b, shape_array(builder_shapes(b), h->s->index_type, line), 0);
-    Instr *begin = build_everywhere(b, build_by_tile(h->s, h->axes, begins), line);
-    Instr *end = build_everywhere(b, build_by_tile(h->s, h->axes, ends), line);
-    Instr *is_served = build_binary(b, OP_AND, build_compare(b, COMPARE_GE, index, begin),
-                                    build_compare(b, COMPARE_LT, index, end));
     Instr *served = build_count_from(h->s, build_by_tile(h->s, h->axes, shifts), h->reach.length);
-    return positions ? build_select(b, is_served, served, positions) : served;
+    if (!positions)
+        return served;
+    return build_select(h->b, build_is_served(h, r, 0, h->reach.length), served, positions);
 }
 
 static Instr *build_gathered(Halo *h, const Instr *like, Instr *fill)
@@ -285,8 +294,8 @@ Instr *build_halo(Spmd *s, Tiling t, int dim, Parts parts, Reach reach, Instr *f
     if (h.pieces.count)
         qsort(h.pieces.at, h.pieces.count, sizeof *h.pieces.at, longest_first);
     plan_rounds(&h, true);
-    if (lie_side_by_side(&h))
-        return build_side_by_side(&h, parts.at->local, fill);
-    plan_rounds(&h, false);
-    return build_gathered(&h, parts.at->local, fill);
+    bool is_static = lie_side_by_side(&h);
+    if (!is_static)
+        plan_rounds(&h, false);
+    return s->b.error ? NULL : (is_static ? build_side_by_side : build_gathered)(&h, parts.at->local, fill);
 }

@@ -65,17 +65,19 @@ Instr *local_pad(Job *j)
     Padding whole = attr(j->in, ATTR_PADDING).padding;
     PadDim *rest = COPY_ARRAY(j->s->arena, whole.at, whole.count);
     Instr *x = j->operands[0], *fill = j->operands[1];
+    bool has_rest = false;
     for (int dim = 0; dim < whole.count; dim++) {
-        if (!job_axes(j, 0, dim).count)
+        bool is_padded = rest[dim].low || rest[dim].high || rest[dim].interior;
+        has_rest |= is_padded && !job_axes(j, 0, dim).count;
+        if (!is_padded || !job_axes(j, 0, dim).count)
             continue;
         Part part = build_spaced(j, x, dim, rest[dim].interior, fill);
         int64_t each = j->shape->dims.at[dim];
         part.end = min64(part.end, j->in->shape->dims.at[dim] - rest[dim].low);
-        if (rest[dim].low || rest[dim].high || rest[dim].interior)
-            x = build_halo_of(j, 0, dim, part, (Reach){-rest[dim].low, each, each}, fill);
+        x = build_halo_of(j, 0, dim, part, (Reach){-rest[dim].low, each, each}, fill);
         rest[dim] = (PadDim){0};
     }
-    return build_pad(j->b, x, fill, (Padding){rest, whole.count});
+    return has_rest ? build_pad(j->b, x, fill, (Padding){rest, whole.count}) : x;
 }
 
 /* So a roll is one exchange between neighbours. */

@@ -65,6 +65,18 @@ bool module_partition(Module *m, PipelineOptions options, Diags *diags)
 
 /* Shared by the passes. */
 
+/* Each leaf is kept track of, and tuples of tuples can have far more than their text shows. */
+static bool has_few_leaves(const Module *m, Diags *diags)
+{
+    enum { MOST_LEAVES = 1 << 24 };
+    int64_t left = MOST_LEAVES;
+    FOR_EACH_COMPUTATION(c, m)
+        FOR_EACH_INSTR(in, c)
+            if ((left -= in->shape->node_count) < 0)
+                return diag_error(diags, instr_place(in), "a module of over %d arrays is too large to partition", MOST_LEAVES);
+    return true;
+}
+
 bool partitioning_begin(PassContext *cx, Annotations *annotations)
 {
     static const PipelineStep flatten[] = {STEP(flatten_call_graph)};
@@ -72,7 +84,7 @@ bool partitioning_begin(PassContext *cx, Annotations *annotations)
     return !module_is_partitioned(m) && module_partition_count(m) > 1 &&
            pipeline_run(&(Pipeline){.top = ONCE("flatten", flatten)}, m, (PipelineOptions){0},
                         cx->diags) &&
-           annotations_open(annotations, cx->scratch, m, cx->diags);
+           has_few_leaves(m, cx->diags) && annotations_open(annotations, cx->scratch, m, cx->diags);
 }
 
 Instr *build_marker(Builder *b, const char *target, const Shape *shape, Instr *x, const Sharding *s)

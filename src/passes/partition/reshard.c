@@ -89,7 +89,10 @@ static Instr *build_collective(Spmd *s, Opcode op, Instr *x, Attrs attrs)
     Arena *arena = &s->cx->module->arena;
     Pairs notes = pairs_with(arena, (Pairs){0}, FROM_NOTE,
                              tiling_text(&s->annotations, o->from_shape, o->from));
-    notes = pairs_with(arena, notes, TO_NOTE, tiling_text(&s->annotations, o->to_shape, o->to));
+    Str to = tiling_text(&s->annotations, o->to_shape, o->to);
+    if (o->is_step)
+        to = str_of(arena_printf(arena, "%s by %s", to.at, op_name(s->b.origin->op)));
+    notes = pairs_with(arena, notes, TO_NOTE, to);
     attrs = attrs_with(s->arena, attrs, WITH(CHANNEL_ID, .number = ++s->channel));
     attrs = attrs_with(s->arena, attrs, WITH(FRONTEND_ATTRIBUTES, .pairs = notes));
     return build(&s->b, op, NULL, INSTRS(x), attrs);
@@ -243,7 +246,7 @@ Instr *reshard(Spmd *s, const Value *v, Version from, Tiling to, Opcode fold)
     if (v->shape->element_count == 0)
         return build_zeros(&s->b, shard_shape(s, v->shape, to));
     Occasion outer = s->occasion;
-    s->occasion = (Occasion){v->shape, v->shape, from.tiling, to, v->manual};
+    s->occasion = (Occasion){v->shape, v->shape, from.tiling, to, .manual = v->manual};
     Tiling held = tiling_merged(s->grid, from.tiling, v->manual);
     const Route *route =
         route_between(&s->routes, v->shape, held, tiling_merged(s->grid, to, v->manual));

@@ -19,6 +19,7 @@ static int add_factor(Rule *r, FactorKind kind, int64_t size)
 
 static int64_t size_of(const Rule *r, int term, int64_t dim)
 {
+    assert(dim < r->terms[term].shape->rank);
     return r->terms[term].shape->dims.at[dim];
 }
 
@@ -198,7 +199,7 @@ static void pad(Rule *r, const Instr *in)
         PadDim p = attr(in, ATTR_PADDING).padding.at[dim];
         if (!p.low && !p.high && !p.interior)
             join_all(r, FACTOR_PARALLEL, dim);
-        else if (p.interior <= size_of(r, 1, dim))
+        else if (p.interior <= in->shape->dims.at[dim])
             set_halo(join_all(r, FACTOR_WINDOWED, dim), llabs(p.low), 0, llabs(p.low + p.high));
     }
 }
@@ -213,9 +214,15 @@ static void concatenate(Rule *r, const Instr *in)
     }
 }
 
+/* In the older form, one vector holds all starts. */
+static bool has_scalar_starts(const Rule *r)
+{
+    return rank_of(r, r->operand_count - 1) == 0;
+}
+
 static void dynamic_slice(Rule *r, const Instr *in)
 {
-    for (int dim = 0; dim < in->shape->rank; dim++) {
+    for (int dim = 0; has_scalar_starts(r) && dim < in->shape->rank; dim++) {
         if (size_of(r, 0, dim) == in->shape->dims.at[dim])
             join(r, FACTOR_PARALLEL, 0, dim, r->operand_count, dim);
         else if (can_be_picked(r))
@@ -225,7 +232,7 @@ static void dynamic_slice(Rule *r, const Instr *in)
 
 static void dynamic_update_slice(Rule *r, const Instr *in)
 {
-    for (int dim = 0; dim < in->shape->rank; dim++) {
+    for (int dim = 0; has_scalar_starts(r) && dim < in->shape->rank; dim++) {
         int factor = join(r, FACTOR_PARALLEL, 0, dim, r->operand_count, dim);
         if (size_of(r, 1, dim) == size_of(r, 0, dim))
             link_dim(r, factor, 1, dim);

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     const Shape *from_shape, *to_shape;
     Tiling from, to, manual;
+    bool is_step; /* Within an instruction that makes the one array from the other. */
 } Occasion;
 
 typedef struct {

@@ -174,7 +174,7 @@ Instr *run_split(Spmd *s, const Rule *r, Tiling split, Value **operands, Value *
     Occasion outer = s->occasion;
     if (r->operand_count && r->term_count > r->operand_count)
         s->occasion = (Occasion){r->terms[0].shape, results[0]->shape, j.tilings[0],
-                                 j.tilings[r->operand_count], tiling_only(split, MANUAL)};
+                                 j.tilings[r->operand_count], tiling_only(split, MANUAL), true};
     Instr *local = s->b.error ? NULL : job_build(&j);
     s->occasion = outer;
     if (local && local->use_count == 0 && local->op != OP_PARAMETER)
