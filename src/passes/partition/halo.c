@@ -199,13 +199,15 @@ static Instr *build_masked(Halo *h, const Round *r, Instr *x, Instr *fill)
     static const char zeros[16];
     int64_t width = r->end - r->begin;
     const void *element = constant_element(fill);
-    bool gets_fill = !stays(&r->model) && element && !memcmp(element, zeros, type_bytes(x->shape->type));
+    bool gets_fill =
+        !stays(&r->model) && element && !memcmp(element, zeros, type_bytes(x->shape->type));
     bool has_gaps = false;
     for (int tile = 0; tile < h->tiles; tile++)
         has_gaps |= r->received[tile] ? r->received[tile]->length < width : !gets_fill;
     if (!has_gaps)
         return x;
-    Instr *mask = build_broadcast(h->b, build_is_served(h, r, r->begin, width), x->shape->dims, INTS(h->dim));
+    Instr *mask =
+        build_broadcast(h->b, build_is_served(h, r, r->begin, width), x->shape->dims, INTS(h->dim));
     return build_select(h->b, mask, x, build_filler(h, x, fill, width));
 }
 
@@ -297,5 +299,7 @@ Instr *build_halo(Spmd *s, Tiling t, int dim, Parts parts, Reach reach, Instr *f
     bool is_static = lie_side_by_side(&h);
     if (!is_static)
         plan_rounds(&h, false);
-    return s->b.error ? NULL : (is_static ? build_side_by_side : build_gathered)(&h, parts.at->local, fill);
+    return s->b.error
+               ? NULL
+               : (is_static ? build_side_by_side : build_gathered)(&h, parts.at->local, fill);
 }

@@ -73,7 +73,9 @@ static bool has_few_leaves(const Module *m, Diags *diags)
     FOR_EACH_COMPUTATION(c, m)
         FOR_EACH_INSTR(in, c)
             if ((left -= in->shape->node_count) < 0)
-                return diag_error(diags, instr_place(in), "a module of over %d arrays is too large to partition", MOST_LEAVES);
+                return diag_error(diags, instr_place(in),
+                                  "a module of over %d arrays is too large to partition",
+                                  MOST_LEAVES);
     return true;
 }
 
@@ -187,12 +189,11 @@ bool module_boundary(const Module *m, Module *owner, Boundary *boundary)
     if (!both || both->elements.count != 2 || !s || s->elements.count != sharded_parts(both))
         return false;
     const Sharding **leaves = sharding_leaves(&owner->arena, s, both);
-    const Shape *parameters = both->elements.at[0];
+    const Shape *parameters = both->elements.at[0], *result = both->elements.at[1];
     Signature local = computation_signature(m->entry);
-    boundary->result = both->elements.at[1];
     return list_arrays(m, &owner->arena, parameters, local.parameters, leaves, &boundary->inputs) &&
-           list_arrays(m, &owner->arena, boundary->result, local.result,
-                       leaves + parameters->leaf_count, &boundary->outputs);
+           list_arrays(m, &owner->arena, result, local.result, leaves + parameters->leaf_count,
+                       &boundary->outputs);
 }
 
 Shard shard_of(WholeArray array, int64_t partition)

@@ -25,7 +25,6 @@ typedef SLICE(WholeArray) WholeArrays;
 /* The arrays within the entry's parameters and result, depth first, without tokens. */
 typedef struct {
     WholeArrays inputs, outputs;
-    const Shape *result;
 } Boundary;
 
 /* The boundary of a module that module_partition has made, which lives in `owner`. False for any

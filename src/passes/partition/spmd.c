@@ -12,113 +12,6 @@ typedef struct {
     Map kept;       /* New instructions with the side effects of old ones. */
 } Partitioner;
 
-/* Tuples. Their leaves are values, so a tuple is built only where an instruction takes one. */
-
-static Value **values_of(const Partitioner *p, const Instr *in)
-{
-    return p->s.values[in->id];
-}
-
-static Value **new_values(Spmd *s, const Instr *in)
-{
-    ShapeList leaves = shape_leaves(s->arena, in->shape);
-    Annotation *given = annotations_of(&s->annotations, in);
-    Value **values = NEW_ARRAY(s->arena, Value *, leaves.count);
-    for (int64_t i = 0; i < leaves.count; i++) {
-        Tiling t = tiling_without(given[i].tiling, BARRED);
-        *(values[i] = NEW(s->arena, Value)) =
-            (Value){leaves.at[i], in, tiling_without(t, MANUAL), .manual = tiling_only(t, MANUAL)};
-    }
-    return values;
-}
-
-static Tiling *homes_of(Spmd *s, const Instr *in)
-{
-    Value **values = new_values(s, in);
-    Tiling *homes = NEW_ARRAY(s->arena, Tiling, in->shape->leaf_count);
-    for (int64_t i = 0; i < in->shape->leaf_count; i++)
-        homes[i] = values[i]->home;
-    return homes;
-}
-
-static const Shape *local_shape(Spmd *s, const Shape *shape, const Tiling **next)
-{
-    if (!shape_is_tuple(shape))
-        return shard_shape(s, shape, *(*next)++);
-    const Shape **elements = NEW_ARRAY(s->arena, const Shape *, shape->elements.count);
-    for (int64_t i = 0; i < shape->elements.count; i++)
-        elements[i] = local_shape(s, shape->elements.at[i], next);
-    return shape_tuple(shape->table, (ShapeList){elements, shape->elements.count});
-}
-
-static const Shape *shape_as(Spmd *s, const Shape *shape, const Tiling *tilings)
-{
-    return local_shape(s, shape, &tilings);
-}
-
-/* A tuple that was only taken apart is itself again, as the end of a transfer needs its start. */
-static Instr *tuple_of(Spmd *s, Instrs elements)
-{
-    Instr *first = elements.count ? elements.at[0] : NULL;
-    Instr *whole = first && first->op == OP_GET_TUPLE_ELEMENT ? first->operands[0] : NULL;
-    bool is_whole = whole && whole->shape->elements.count == elements.count;
-    for (int64_t i = 0; is_whole && i < elements.count; i++) {
-        const Instr *x = elements.at[i];
-        is_whole = x && x->op == OP_GET_TUPLE_ELEMENT && x->operands[0] == whole &&
-                   attr_int(x, ATTR_INDEX) == i;
-    }
-    return is_whole ? whole : build_tuple(&s->b, elements);
-}
-
-/* Without tilings, all its arrays are whole. */
-static Instr *assemble(Spmd *s, const Shape *shape, Value **leaves, const Tiling *tilings)
-{
-    if (!shape_is_tuple(shape))
-        return value_as(s, *leaves, tilings ? *tilings : REPLICATED);
-    InstrVec elements = {0};
-    int64_t done = 0;
-    FOR_EACH(element, shape->elements) {
-        VEC_PUSH(s->arena, &elements,
-                 assemble(s, *element, leaves + done, tilings ? tilings + done : NULL));
-        done += (*element)->leaf_count;
-    }
-    return tuple_of(s, instrs_of(elements));
-}
-
-static Instr *operand_as(Partitioner *p, const Instr *in, int index, const Tiling *tilings)
-{
-    const Instr *x = in->operands[index];
-    return assemble(&p->s, x->shape, values_of(p, x), tilings);
-}
-
-static void take_apart(Spmd *s, Instr *local, const Shape *shape, Value **leaves,
-                       const Tiling *tilings)
-{
-    if (!shape_is_tuple(shape)) {
-        VEC_PUSH(s->arena, &(*leaves)->versions, {local, tilings ? *tilings : REPLICATED});
-        return;
-    }
-    for (int64_t i = 0, done = 0; i < shape->elements.count; i++) {
-        take_apart(s, build_get_tuple_element(&s->b, local, i), shape->elements.at[i],
-                   leaves + done, tilings ? tilings + done : NULL);
-        done += shape->elements.at[i]->leaf_count;
-    }
-}
-
-static Value **forwarded_values(Partitioner *p, const Instr *in)
-{
-    if (in->op == OP_GET_TUPLE_ELEMENT)
-        return values_of(p, in->operands[0]) +
-               leaves_before(in->operands[0]->shape, attr_int(in, ATTR_INDEX));
-    if (in->op != OP_TUPLE)
-        return values_of(p, in->operands[0]);
-    Value **leaves = NEW_ARRAY(p->s.arena, Value *, in->shape->leaf_count), **next = leaves;
-    for (int i = 0; i < in->operand_count; i++)
-        for (int64_t leaf = 0; leaf < in->operands[i]->shape->leaf_count; leaf++)
-            *next++ = values_of(p, in->operands[i])[leaf];
-    return leaves;
-}
-
 /* Instructions without a rule. Each returns what it made, if anything. */
 
 /* A copy of `in` whose results have those tilings. Its operands are as it needs them. */
@@ -130,25 +23,17 @@ static Instr *emit_copy(Partitioner *p, const Instr *in, Instr **operands, const
                   : tilings  ? instr_clone(in->parent, NULL, in, all)
                              : build_copy_of(&s->b, in, all);
     if (copy && tilings)
-        copy->shape = shape_as(s, in->shape, tilings);
+        copy->shape = shard_shapes(s, in->shape, tilings);
     if (copy && (in->op != OP_PARAMETER || in->parent != s->cx->module->entry))
         attr_clear(copy, ATTR_SHARDING);
-    take_apart(s, copy, in->shape, values_of(p, in), tilings);
+    values_take_apart(s, copy, in->shape, values_of(s, in), tilings);
     return copy;
-}
-
-static Instr **whole_operands(Partitioner *p, const Instr *in)
-{
-    Instr **operands = NEW_ARRAY(p->s.arena, Instr *, in->operand_count);
-    for (int i = 0; i < in->operand_count; i++)
-        operands[i] = operand_as(p, in, i, NULL);
-    return operands;
 }
 
 static void warn_of_gathering(Partitioner *p, const Instr *in)
 {
     for (int i = 0; i < in->operand_count; i++) {
-        Value **leaves = values_of(p, in->operands[i]);
+        Value **leaves = values_of(&p->s, in->operands[i]);
         for (int64_t leaf = 0; leaf < in->operands[i]->shape->leaf_count; leaf++) {
             if (!tiling_of_dims(leaves[leaf]->home).count ||
                 !value_cost(&p->s, leaves[leaf], REPLICATED))
@@ -166,15 +51,15 @@ static void warn_of_gathering(Partitioner *p, const Instr *in)
 static Instr *emit_forward(Partitioner *p, const Instr *in)
 {
     Spmd *s = &p->s;
-    Tiling *homes = homes_of(s, in);
-    Instr *x = assemble(s, in->shape, forwarded_values(p, in), homes);
+    Tiling *homes = values_homes(s, in);
+    Instr *x = values_assemble(s, in->shape, values_forwarded(s, in), homes);
     if (instr_forwards(in) && in->op != OP_DOMAIN) {
-        Instr *operands[] = {x, in->operand_count > 1 ? operand_as(p, in, 1, NULL) : NULL};
+        Instr *operands[] = {x, in->operand_count > 1 ? operand_as(s, in, 1, NULL) : NULL};
         return emit_copy(p, in, operands, homes);
     }
     if (instr_has_control_edges(in))
         x = build_unary(&s->b, OP_OPT_BARRIER, x);
-    take_apart(s, x, in->shape, values_of(p, in), homes);
+    values_take_apart(s, x, in->shape, values_of(s, in), homes);
     return instr_has_control_edges(in) ? x : NULL;
 }
 
@@ -182,7 +67,7 @@ static Instr *emit_control_flow(Partitioner *p, const Instr *in)
 {
     Spmd *s = &p->s;
     Instr **operands = NEW_ARRAY(s->arena, Instr *, in->operand_count);
-    Tiling *homes = homes_of(s, in);
+    Tiling *homes = values_homes(s, in);
     for (int i = 0; i < instr_callee_count(in); i++) {
         Computation *callee = instr_callee(in, i);
         bool is_condition = in->op == OP_WHILE && callee == attr_computation(in, ATTR_CONDITION);
@@ -192,11 +77,11 @@ static Instr *emit_control_flow(Partitioner *p, const Instr *in)
             int operand = in->op == OP_CONDITIONAL ? i + 1 : k;
             if (in->op == OP_WHILE)
                 attr_set(parameter, ATTR_SHARDING, attr(in, ATTR_SHARDING));
-            operands[operand] = operand_as(p, in, operand, homes_of(s, parameter));
+            operands[operand] = operand_as(s, in, operand, values_homes(s, parameter));
         }
     }
     if (in->op == OP_CONDITIONAL)
-        operands[0] = operand_as(p, in, 0, NULL);
+        operands[0] = operand_as(s, in, 0, NULL);
     return emit_copy(p, in, operands, homes);
 }
 
@@ -205,7 +90,7 @@ static Instr *emit_control_flow(Partitioner *p, const Instr *in)
 static Instr *emit_manual_boundary(Partitioner *p, const Instr *in, bool enters)
 {
     Spmd *s = &p->s;
-    Value *operand = *values_of(p, in->operands[0]), *result = *values_of(p, in);
+    Value *operand = *values_of(s, in->operands[0]), *result = *values_of(s, in);
     const Value *outer = enters ? operand : result, *inner = enters ? result : operand;
     Tiling outside = tiling_pinned(s->grid, tiling_only(outer->home, UNREDUCED), inner->manual);
     Tiling inside = {0};
@@ -231,75 +116,6 @@ static Instr *emit_manual_boundary(Partitioner *p, const Instr *in, bool enters)
     return NULL;
 }
 
-/* What the host sees happens once, on one device. */
-
-static bool has_manual_values(Partitioner *p, const Instr *in)
-{
-    const Sharding *own = attr(in, ATTR_SHARDING).sharding;
-    bool found = own && own->kind == SHARDING_MANUAL;
-    for (int i = -1; i < in->operand_count; i++) {
-        const Instr *x = i < 0 ? in : in->operands[i];
-        Value **leaves = i < 0 ? new_values(&p->s, x) : values_of(p, x);
-        for (int64_t leaf = 0; leaves && leaf < x->shape->leaf_count; leaf++)
-            found |= leaves[leaf]->manual.count;
-    }
-    return found;
-}
-
-/* The device, or -1 if all do it. A send or recv answers for its done. */
-static int64_t placement_of(Partitioner *p, const Instr *in)
-{
-    bool is_feed = in->op == OP_INFEED || in->op == OP_OUTFEED;
-    const Instr *done = op_has(in->op, TRAIT_STARTS) ? instr_only_user(in) : NULL;
-    bool is_host = op_has(in->op, TRAIT_TRANSFER) && attr_int(in, ATTR_IS_HOST_TRANSFER) && done &&
-                   op_has(done->op, TRAIT_FINISHES) && !instr_is_root(in);
-    if (in->op == OP_CUSTOM_CALL)
-        return instr_placement(in);
-    if ((!is_feed && !is_host) || has_manual_values(p, in))
-        return -1;
-    return is_feed ? 0 : max64(instr_placement(in), 0);
-}
-
-static Computation *build_branch(Spmd *s, const Instr *start, const Instr *end, const Shape *taken,
-                                 bool does_it)
-{
-    Builder inner = builder_inner(&s->b, does_it ? "on_one_device" : "on_the_others");
-    Instr *arguments = build_parameter(&inner, taken), *x = NULL;
-    InstrVec operands = {0};
-    for (int i = 0; does_it && i < start->operand_count; i++)
-        VEC_PUSH(s->arena, &operands, build_get_tuple_element(&inner, arguments, i));
-    if (does_it)
-        x = build_like(&inner, start, start->shape, instrs_of(operands));
-    if (does_it && end != start)
-        x = build_like(&inner, end, end->shape, INSTRS(x));
-    return builder_finish_inner(&s->b, &inner, does_it ? x : build_zeros(&inner, end->shape));
-}
-
-/* The others take zeros, so the result is the sum over all devices. */
-static Instr *emit_placed(Partitioner *p, const Instr *start, const Instr *end, int64_t device)
-{
-    Spmd *s = &p->s;
-    Instr *arguments = build_tuple(&s->b, (Instrs){whole_operands(p, start), start->operand_count});
-    if (!arguments)
-        return NULL;
-    Computation *branches[] = {build_branch(s, start, end, arguments->shape, true),
-                               build_branch(s, start, end, arguments->shape, false)};
-    int *ids = NEW_ARRAY(s->arena, int, s->grid->devices);
-    for (int id = 0; id < s->grid->devices; id++)
-        ids[id] = id;
-    Tiling all = grid_axes_of(s->grid, ids, s->grid->devices);
-    Instr *is_here = build_compare_int(&s->b, COMPARE_EQ, build_tile_offset(s, all, 1), device);
-    Instr *made = build_conditional(&s->b, is_here, INSTRS(arguments, arguments),
-                                    (Computations){branches, 2});
-    Value **results = values_of(p, end);
-    Tiling *tilings = NEW_ARRAY(s->arena, Tiling, end->shape->leaf_count);
-    for (int64_t i = 0; i < end->shape->leaf_count; i++)
-        if (shape_is_array(results[i]->shape))
-            tilings[i] = tiling_with(s->grid, REPLICATED, all, UNREDUCED);
-    take_apart(s, made, end->shape, results, tilings);
-    return p->made[start->id] = made;
-}
-
 /* All instructions. */
 
 /* Where a value with one user will have to be. Its own sharding is only a guess at that, which is
@@ -315,17 +131,16 @@ static Tiling *find_goal(Partitioner *p, const Instr *in)
     if (user->op == OP_TUPLE && instr_is_root(user) && in->use_count == 1)
         return p->results[in->parent->id] + leaves_before(user->shape, operand);
     if (instr_is_constraint(user))
-        return homes_of(s, user);
-    bool maps =
-        op_has(user->op, TRAIT_ELEMENTWISE) || user->op == OP_TRANSPOSE || user->op == OP_COPY;
+        return values_homes(s, user);
+    bool maps = op_has(user->op, TRAIT_ELEMENTWISE) || user->op == OP_TRANSPOSE ||
+                user->op == OP_RESHAPE || user->op == OP_COPY;
     const Rule *r = maps ? rule_of(s->arena, user) : NULL;
     if (!r)
         return NULL;
-    Tiling wanted = p->goals[user->id] ? *p->goals[user->id] : *homes_of(s, user);
-    Tiling *goal = NEW(s->arena, Tiling);
-    *goal = split_tiling(
-        s->grid, r, split_extended(s->grid, r, REPLICATED, r->operand_count, wanted, -1), operand);
-    return goal;
+    Tiling wanted = p->goals[user->id] ? *p->goals[user->id] : *values_homes(s, user);
+    Tiling split = split_extended(s->grid, r, REPLICATED, r->operand_count, wanted, -1);
+    Tiling goal = split_tiling(s->grid, r, split, operand);
+    return goal.count == tiling_of_dims(wanted).count ? COPY_ARRAY(s->arena, &goal, 1) : NULL;
 }
 
 /* Whether it is better to reshard its operand than its result. That is smaller, for a broadcast;
@@ -345,11 +160,11 @@ static Instr *emit_by_rule(Partitioner *p, const Rule *r)
 {
     Spmd *s = &p->s;
     const Instr *in = r->in;
-    Value **results = values_of(p, in),
+    Value **results = values_of(s, in),
           **operands = NEW_ARRAY(s->arena, Value *, in->operand_count);
     for (int i = 0; i < in->operand_count; i++) {
         const Instr *slice = concatenated_slice(in, i);
-        operands[i] = *values_of(p, slice ? slice->operands[0] : in->operands[i]);
+        operands[i] = *values_of(s, slice ? slice->operands[0] : in->operands[i]);
     }
     bool is_free = instr_is_free(in, p->depths);
     if (is_free || follows_operand(in, operands)) {
@@ -366,18 +181,18 @@ static Instr *emit(Partitioner *p, const Instr *in)
 {
     bool is_tuple_op = in->op == OP_TUPLE || in->op == OP_GET_TUPLE_ELEMENT;
     if (is_tuple_op && !instr_has_control_edges(in)) {
-        p->s.values[in->id] = forwarded_values(p, in);
+        p->s.values[in->id] = values_forwarded(&p->s, in);
         return NULL;
     }
     const Instr *start = op_has(in->op, TRAIT_FINISHES) ? in->operands[0] : in;
-    int64_t device = placement_of(p, start);
+    int64_t device = effect_device(&p->s, start);
     if (device >= 0 && op_has(in->op, TRAIT_STARTS))
         return NULL;
-    p->s.values[in->id] = new_values(&p->s, in);
+    p->s.values[in->id] = values_new(&p->s, in);
     if (device >= 0)
-        return emit_placed(p, start, in, device);
+        return p->made[start->id] = build_on_one_device(&p->s, start, in, device);
     if (in->op == OP_PARAMETER)
-        return emit_copy(p, in, NULL, homes_of(&p->s, in));
+        return emit_copy(p, in, NULL, values_homes(&p->s, in));
     if (is_tuple_op || instr_forwards(in) || instr_is_constraint(in))
         return emit_forward(p, in);
     if (instr_runs_computations(in))
@@ -389,7 +204,7 @@ static Instr *emit(Partitioner *p, const Instr *in)
         warn_of_gathering(p, in);
     if (r)
         return emit_by_rule(p, r);
-    return emit_copy(p, in, whole_operands(p, in), NULL);
+    return emit_copy(p, in, operands_whole(&p->s, in), NULL);
 }
 
 static void partition_instr(Partitioner *p, Instr *in)
@@ -401,7 +216,7 @@ static void partition_instr(Partitioner *p, Instr *in)
         map_put(&p->kept, made, made);
     if (made && in->op == OP_PARAMETER)
         in->parent->parameters.at[attr_int(in, ATTR_NUMBER)] = made;
-    Value *v = shape_is_array(in->shape) ? *values_of(p, in) : NULL;
+    Value *v = shape_is_array(in->shape) ? *values_of(s, in) : NULL;
     if (v && v->origin == in && v->made == MADE_ONCE && !s->b.error && !instr_only_user(in))
         value_as(s, v, v->home);
 }
@@ -449,7 +264,8 @@ static bool partition_computation(Partitioner *p, Computation *c)
     if (!s->b.error)
         s->b.origin = c->root;
     Instr *root =
-        s->b.error ? NULL : assemble(s, c->root->shape, values_of(p, c->root), p->results[c->id]);
+        s->b.error ? NULL
+                   : values_assemble(s, c->root->shape, values_of(s, c->root), p->results[c->id]);
     if (s->b.error)
         return diag_error(s->cx->diags, instr_place(in), "cannot partition '%s': %s", in->name,
                           s->b.error);
@@ -478,18 +294,18 @@ bool pass_spmd_partitioning(PassContext *cx, Module *m)
     for (int64_t i = 0; i <= m->entry->parameters.count; i++) {
         const Instr *in =
             i < m->entry->parameters.count ? m->entry->parameters.at[i] : m->entry->root;
-        Tiling *homes = homes_of(s, in);
+        Tiling *homes = values_homes(s, in);
         for (int64_t leaf = 0; leaf < in->shape->leaf_count; leaf++)
             VEC_PUSH(s->arena, &boundary, homes[leaf]);
     }
     p->results = NEW_ARRAY(s->arena, Tiling *, m->id_limit);
-    p->results[m->entry->id] = homes_of(s, m->entry->root);
+    p->results[m->entry->id] = values_homes(s, m->entry->root);
     for (Computation *c = m->last; c && cx->diags->errors == errors; c = c->previous)
         if (p->results[c->id])
             partition_computation(p, c);
     if (cx->diags->errors > errors)
         return false;
     const Shape *both = shape_tuple(m->shapes, SHAPES(whole.parameters, whole.result));
-    spmd_finish(s, both, shape_as(s, both, boundary.at), boundary.at);
+    spmd_finish(s, both, shard_shapes(s, both, boundary.at), boundary.at);
     return true;
 }

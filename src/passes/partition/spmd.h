@@ -73,6 +73,32 @@ typedef struct {
 void spmd_prepare(Spmd *s);
 void spmd_finish(Spmd *s, const Shape *whole, const Shape *local, const Tiling *tilings);
 
+/* leaves.c. A list of tilings has one for each leaf; where it is NULL, all are whole. */
+
+static inline Value **values_of(const Spmd *s, const Instr *in)
+{
+    return s->values[in->id];
+}
+
+Value **values_new(Spmd *s, const Instr *in); /* As yet without versions. */
+Tiling *values_homes(Spmd *s, const Instr *in);
+Value **values_forwarded(Spmd *s, const Instr *in); /* Of a tuple, an element or a copy. */
+
+const Shape *shard_shapes(Spmd *s, const Shape *shape, const Tiling *tilings);
+Instr *values_assemble(Spmd *s, const Shape *shape, Value **leaves, const Tiling *tilings);
+void values_take_apart(Spmd *s, Instr *local, const Shape *shape, Value **leaves,
+                       const Tiling *tilings);
+Instr *operand_as(Spmd *s, const Instr *in, int index, const Tiling *tilings);
+Instr **operands_whole(Spmd *s, const Instr *in);
+
+/* effects.c */
+
+/* The one device that does it, or -1 if all do. A send or recv answers for its done. */
+int64_t effect_device(Spmd *s, const Instr *in);
+
+/* Builds an instruction, or a start and its end, and adds versions to the values of that. */
+Instr *build_on_one_device(Spmd *s, const Instr *start, const Instr *end, int64_t device);
+
 /* values.c */
 
 const Shape *shard_shape(const Spmd *s, const Shape *array, Tiling t);
@@ -82,7 +108,7 @@ Instr *value_as(Spmd *s, Value *v, Tiling t);
 double value_cost(Spmd *s, Value *v, Tiling t);
 double reshard_cost(Spmd *s, const Value *v, Tiling from, Tiling to);
 
-/* Builds an instruction that has a rule, on the operands of job_operands. Adds a version to each of
+/* Builds an instruction that has a rule, on the values of its operands. Adds a version to each of
  * its results, and returns the instruction's own part. */
 Instr *run_split(Spmd *s, const Rule *r, Tiling split, Value **operands, Value **results);
 

@@ -173,11 +173,16 @@ Instr *run_split(Spmd *s, const Rule *r, Tiling split, Value **operands, Value *
 
     Occasion outer = s->occasion;
     if (r->operand_count && r->term_count > r->operand_count)
-        s->occasion = (Occasion){r->terms[0].shape, results[0]->shape, j.tilings[0],
-                                 j.tilings[r->operand_count], tiling_only(split, MANUAL), true};
+        s->occasion =
+            (Occasion){r->terms[0].shape,           results[0]->shape,          j.tilings[0],
+                       j.tilings[r->operand_count], tiling_only(split, MANUAL), true};
+    int first_new = s->b.computation->id_limit;
     Instr *local = s->b.error ? NULL : job_build(&j);
+    if (local &&
+        local->id < first_new) /* It needs an instruction for its name and control edges. */
+        local = build_unary(j.b, OP_COPY, local);
     s->occasion = outer;
-    if (local && local->use_count == 0 && local->op != OP_PARAMETER)
+    if (local)
         instr_rename(local, r->in->name);
     for (int i = 0; i < r->term_count - r->operand_count; i++) {
         Instr *leaf = shape_is_tuple(j.shape) ? build_get_tuple_element(j.b, local, i) : local;
