@@ -5,15 +5,19 @@
 #include "passes/batches.h"
 #include "passes/canonical/dots.h"
 
+enum { MOST_STEPS = 8 };
+
 /* One operand of a dot, as a view of its source. Axes of size 1 have no part in it. */
-typedef struct {
+typedef struct View View;
+struct View {
     Instr *dot, *source;
-    int side;
+    int side, steps;             /* From the operand to the source. */
     Ints source_axis;            /* For each axis of the operand; -1 if its size is 1. */
     uint64_t batch, contracting; /* Masks of the source's axes. */
+    View *first;                 /* The first view that is like it. */
     int64_t count;               /* Of the views like it, if it is the first. */
     Instr *first_merged;         /* Likewise, the first dot that chose such a view. */
-} View;
+};
 
 static Ints long_axes(Arena *arena, const Instr *x)
 {
@@ -60,8 +64,8 @@ static View *view_of_operand(Arena *arena, Instr *dot, int side)
         axes[axis] = shape->dims.at[axis] == 1 ? -1 : axis;
     View *view = NEW(arena, View);
     *view = (View){dot, dot->operands[side], side, .source_axis = {axes, shape->rank}};
-    while (trace(arena, &view->source, axes, shape->rank))
-        continue;
+    while (view->steps < MOST_STEPS && trace(arena, &view->source, axes, shape->rank))
+        view->steps++;
     view->batch = mask_of(view, attr_ints(dot, dot_attrs[side].batch));
     view->contracting = mask_of(view, attr_ints(dot, dot_attrs[side].contracting));
     return view;
@@ -95,28 +99,37 @@ static bool is_candidate(const PassContext *cx, const Instr *in)
 }
 
 /* Of each dot's two views, chooses the one that more dots have. */
-static Instr **choose_kinds(PassContext *cx, const Computation *c, int *sides)
+static Instr **choose_kinds(PassContext *cx, const Computation *c, View **chosen)
 {
     Map seen = {.arena = cx->scratch};
-    View **firsts = NEW_ARRAY(cx->scratch, View *, 2 * c->id_limit);
+    View **views = NEW_ARRAY(cx->scratch, View *, 2 * c->id_limit);
     Instr **kinds = NEW_ARRAY(cx->scratch, Instr *, c->id_limit);
     FOR_EACH_INSTR(in, c) {
         for (int side = 0; side < 2 && is_candidate(cx, in); side++) {
-            View *view = view_of_operand(cx->scratch, in, side);
+            View *view = views[2 * in->id + side] = view_of_operand(cx->scratch, in, side);
             void **slot = map_slot(&seen, hash_word(0, view->source->id), views_alike, view);
-            *slot = *slot ? *slot : view;
-            firsts[2 * in->id + side] = *slot;
-            firsts[2 * in->id + side]->count++;
+            view->first = *slot = *slot ? *slot : view;
+            view->first->count++;
         }
     }
     FOR_EACH_INSTR(in, c) {
-        View **pair = &firsts[2 * in->id];
+        View **pair = &views[2 * in->id];
         if (!pair[0])
             continue;
-        View *chosen = pair[sides[in->id] = pair[1]->count > pair[0]->count];
-        kinds[in->id] = chosen->first_merged = chosen->first_merged ? chosen->first_merged : in;
+        chosen[in->id] = pair[pair[1]->first->count > pair[0]->first->count];
+        Instr **kind = &chosen[in->id]->first->first_merged;
+        kinds[in->id] = *kind = *kind ? *kind : in;
     }
     return kinds;
+}
+
+/* The source may be a dot that has been merged and replaced since. */
+static Instr *present_source(const View *view)
+{
+    Instr *x = view->dot->operands[view->side];
+    for (int i = 0; i < view->steps; i++)
+        x = x->operands[0];
+    return x;
 }
 
 /* The positions in `axes`, plus `offset`, in the order that the source has them. */
@@ -185,17 +198,17 @@ static Ints axes_in(Arena *arena, uint64_t mask)
     return ints_of(axes);
 }
 
-static bool merge(PassContext *cx, Instrs dots, const int *sides)
+static bool merge(PassContext *cx, Instrs dots, View *const *chosen)
 {
     Arena *arena = cx->scratch;
     Builder b = builder_before(dots.at[0], arena);
     View **views = NEW_ARRAY(arena, View *, dots.count);
     Instr **parts = NEW_ARRAY(arena, Instr *, dots.count);
     for (int64_t i = 0; i < dots.count; i++)
-        views[i] = view_of_operand(arena, dots.at[i], sides[dots.at[i]->id]);
+        views[i] = chosen[dots.at[i]->id];
     DotAxes axes = {axes_in(arena, views[0]->batch),
                     .contracting = axes_in(arena, views[0]->contracting)};
-    Merger m = {{views[0]->source, axes}, views[0]->side};
+    Merger m = {{present_source(views[0]), axes}, views[0]->side};
     for (int64_t i = 0; i < dots.count; i++)
         parts[i] = build_part(&b, &m, views[i]);
 
@@ -225,10 +238,10 @@ bool pass_dot_merger(PassContext *cx, Computation *c)
 {
     if (module_is_scheduled(cx->module))
         return false;
-    int *sides = NEW_ARRAY(cx->scratch, int, c->id_limit);
-    Batches batches = find_batches(cx->scratch, c, choose_kinds(cx, c, sides));
+    View **chosen = NEW_ARRAY(cx->scratch, View *, c->id_limit);
+    Batches batches = find_batches(cx->scratch, c, choose_kinds(cx, c, chosen));
     bool changed = false;
     FOR_EACH(batch, batches)
-        changed |= batch->count > 1 && merge(cx, *batch, sides);
+        changed |= batch->count > 1 && merge(cx, *batch, chosen);
     return changed;
 }

@@ -102,12 +102,18 @@ static bool does_the_same(const Instr *a, const Instr *b)
 /* f(slice(x)) = slice(f(x)), where the slices that f is applied to are together as large as x. */
 static bool sink_slices(PassContext *cx, Instr *in, Map *seen)
 {
-    const Instr *source = in->operands[0]->operands[0];
+    Instr *sources[3];
+    int rarest = 0; /* Its peers are found among the users of the source that has fewest. */
+    for (int i = 0; i < in->operand_count; i++) {
+        sources[i] = in->operands[i]->operands[0];
+        rarest = sources[i]->use_count < sources[rarest]->use_count ? i : rarest;
+    }
+    const Instr *source = in->operands[rarest]->operands[0];
     InstrVec peers = {0};
     int64_t uncovered = source->shape->element_count;
     FOR_EACH_USE(slice, source) {
         FOR_EACH_USE(use, slice->user) {
-            if (use_operand_index(use) || map_get(seen, use->user) || !does_the_same(in, use->user))
+            if (map_get(seen, use->user) || !does_the_same(in, use->user))
                 continue;
             map_put(seen, use->user, in);
             VEC_PUSH(cx->scratch, &peers, use->user);
@@ -117,9 +123,6 @@ static bool sink_slices(PassContext *cx, Instr *in, Map *seen)
     if (uncovered || peers.count < 2)
         return false;
     Builder b = builder_before(in, cx->scratch);
-    Instr *sources[3];
-    for (int i = 0; i < in->operand_count; i++)
-        sources[i] = in->operands[i]->operands[0];
     Instr *whole = build_like(&b, in, shape_with_dims(in->shape, source->shape->dims),
                               (Instrs){sources, in->operand_count});
     FOR_EACH(peer, peers) {

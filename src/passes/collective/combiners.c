@@ -98,13 +98,13 @@ typedef struct {
     int64_t index; /* -1 for the whole. */
 } Part;
 
-/* Where an operand comes from, behind barriers and tuples. */
+/* Where an operand comes from, behind a few barriers and tuples. */
 static Part source_of(const Instr *x)
 {
-    for (int64_t index = -1;;) {
+    for (int64_t index = -1, steps = 16;; steps--) {
         bool unpacks = x->op == OP_GET_TUPLE_ELEMENT && index < 0;
         bool packs = x->op == OP_TUPLE && index >= 0;
-        if (!unpacks && !packs && x->op != OP_OPT_BARRIER)
+        if (!steps || (!unpacks && !packs && x->op != OP_OPT_BARRIER))
             return (Part){x, index};
         int64_t operand = packs ? index : 0;
         index = unpacks ? attr_int(x, ATTR_INDEX) : packs ? -1 : index;

@@ -13,8 +13,8 @@ typedef struct {
 typedef struct {
     PassContext *cx;
     Opcode op;
-    const int *callers;
-    Chain *chains; /* By computation id. */
+    const bool *reachable; /* Both by computation id. */
+    Chain *chains;
 } Threader;
 
 static bool is_transfer(const Threader *t, const Instr *in)
@@ -27,17 +27,23 @@ static bool is_new_token(const Instr *in)
     return in->op == OP_AFTER_ALL && !in->operand_count && !instr_has_control_edges(in);
 }
 
-/* Whether it is a body or a branch, and its caller's computations may all change their shapes. */
-static bool can_be_given_token(const Threader *t, const Computation *c)
+/* Marks the bodies and branches whose caller may change the shapes of all that it calls. */
+static const bool *find_reachable(Arena *arena, const Module *m)
 {
-    const Instr *in = c->caller;
-    if (!in || computation_is_wrapped(in->parent) ||
-        (in->op != OP_CONDITIONAL && attr_computation(in, ATTR_BODY) != c))
-        return false;
-    for (int i = 0; i < instr_callee_count(in); i++)
-        if (t->callers[instr_callee(in, i)->id] != 1)
-            return false;
-    return true;
+    const int *callers = pass_count_callers(arena, m);
+    bool *reachable = NEW_ARRAY(arena, bool, m->id_limit);
+    FOR_EACH_COMPUTATION(c, m) {
+        FOR_EACH_INSTR(in, c) {
+            bool owns =
+                (in->op == OP_WHILE || in->op == OP_CONDITIONAL) && !computation_is_wrapped(c);
+            int count = owns ? instr_callee_count(in) : 0;
+            for (int i = 0; i < count; i++)
+                owns &= callers[instr_callee(in, i)->id] == 1;
+            for (int i = in->op == OP_WHILE; owns && i < count; i++)
+                reachable[instr_callee(in, i)->id] = true;
+        }
+    }
+    return reachable;
 }
 
 static bool must_carry(const Threader *t, const Instr *in)
@@ -110,7 +116,7 @@ static bool thread(const Threader *t, Computation *c)
         has_loose_end |= is_transfer(t, in) && is_new_token(in->operands[in->operand_count - 1]);
         carries |= must_carry(t, in);
     }
-    bool goes_out = (has_loose_end || carries) && can_be_given_token(t, c);
+    bool goes_out = (has_loose_end || carries) && t->reachable[c->id];
     if (!carries && !goes_out)
         return false;
     computation_normalize(c);
@@ -134,7 +140,7 @@ bool pass_infeed_token_propagation(PassContext *cx, Module *m)
 {
     bool changed = false;
     for (int i = 0; i < 2; i++) {
-        Threader t = {cx, i ? OP_OUTFEED : OP_INFEED, pass_count_callers(cx->scratch, m),
+        Threader t = {cx, i ? OP_OUTFEED : OP_INFEED, find_reachable(cx->scratch, m),
                       NEW_ARRAY(cx->scratch, Chain, m->id_limit)};
         FOR_EACH_COMPUTATION(c, m)
             changed |= thread(&t, c);
