@@ -172,7 +172,7 @@ static bool family_holds(const char *family, const char *passes, uint64_t seeds)
 TEST(passes_keep_the_results_of_their_patterns)
 {
     const char *given = getenv("HLO_TEST_PATTERN_SEEDS");
-    uint64_t seeds = given ? strtoull(given, NULL, 10) : 40;
+    uint64_t seeds = given ? strtoull(given, NULL, 10) : 80;
     Arena arena = {0};
     int failures = 0;
     for (const char *at = strstr(patterns, "\n== "), *next; at; at = next) {
