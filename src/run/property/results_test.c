@@ -94,8 +94,18 @@ static Instr *uniform(Builder *b, const Shape *s, double low, double high)
     return build_convert(b, numbers, s->type);
 }
 
+static Instr *with_any_payload(Builder *b, Instr *x)
+{
+    const Shape *s =
+        shape_with_type(x->shape, type_integer(CLASS_UNSIGNED, type_bits(x->shape->type)));
+    Instr *payload = uniform(b, s, 0, ldexp(1, type_table[x->shape->type].format.mantissa_bits));
+    Instr *bits = build_binary(b, OP_OR, build_bitcast_convert(b, x, s->type), payload);
+    return build_select(b, build_compare(b, COMPARE_NE, x, x),
+                        build_bitcast_convert(b, bits, x->shape->type), x);
+}
+
 /* Moves each number by up to `ulps` units in its last place, and gives zeros and NaNs any sign,
- * often all the same one. */
+ * often all the same one, and NaNs any payload. */
 static Instr *noisy(Builder *b, Instr *x, int ulps)
 {
     const Shape *s = x->shape;
@@ -109,7 +119,7 @@ static Instr *noisy(Builder *b, Instr *x, int ulps)
                                         build_unary(b, OP_NEGATE, plus), plus);
     Instr *moved = build_binary(b, OP_MULTIPLY, x, uniform(b, s, 1 - spread, 1 + spread));
     Instr *has_sign = build_compare(b, COMPARE_GT, plus, zeros);
-    return build_select(b, has_sign, moved, signed_anyhow);
+    return build_select(b, has_sign, moved, with_any_payload(b, signed_anyhow));
 }
 
 /* The vector forms of these may give 0 for a subnormal result. */
