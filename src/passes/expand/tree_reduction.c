@@ -1,15 +1,5 @@
 /* A long reduction as a reduce-window over blocks, and then a short reduction. */
-#include "passes/expand/expand.h"
-
-/* Each block starts from this, so it must not matter how often it counts. */
-static Instr *build_block_start(Builder *b, Opcode op, Instr *init)
-{
-    Type type = init->shape->type;
-    const void *value = init->op == OP_CONSTANT ? attr(init, ATTR_VALUE).literal->data : NULL;
-    if (op_is_idempotent(op) || (value && op_has_identity(op, type, value)))
-        return init;
-    return build_scalar(b, type, op_identity(op, type));
-}
+#include "passes/expand/reduction.h"
 
 /* Sums of narrow floats are kept in f32 between the stages, as they would be within one. */
 static Instr *rewrite_as_tree(PassContext *cx, Builder *b, Instr *in)
@@ -29,14 +19,13 @@ static Instr *rewrite_as_tree(PassContext *cx, Builder *b, Instr *in)
         is_long |= size > 1 && dims.at[axis] > most;
     }
     Type type = in->shape->type;
-    if (!is_long || op == OP_COUNT || reducer->root->shape->type != type ||
-        (op == OP_MULTIPLY && type_is(type, CLASS_COMPLEX)))
+    if (!is_long || op == OP_COUNT || reducer->root->shape->type != type)
         return NULL;
     Type wide = op_is_idempotent(op) ? type : working_type(type);
     if (wide != type)
         reducer = build_reducer(b, op, wide);
     Instr *x = build_as(b, in->operands[0], wide), *init = build_as(b, in->operands[1], wide);
-    Instr *blocks = build(b, OP_REDUCE_WINDOW, NULL, INSTRS(x, build_block_start(b, op, init)),
+    Instr *blocks = build(b, OP_REDUCE_WINDOW, NULL, INSTRS(x, build_neutral(b, reducer, 0, init)),
                           ATTRS(WITH(WINDOW, .window = {window, dims.count}),
                                 WITH(TO_APPLY, .computation = reducer)));
     return build_as(b, build_reduce(b, blocks, init, axes, reducer), type);
