@@ -192,6 +192,10 @@ const char *hlo_program_output_shape(const hlo_program *program, size_t index);
 size_t hlo_program_input_size(const hlo_program *program, size_t index);
 size_t hlo_program_output_size(const hlo_program *program, size_t index);
 
+/* Its parameter's op_name, such as "params['w']", or else that parameter's own name; within a
+ * tuple, followed by an index such as "{1,0}". NULL if it is out of range. */
+const char *hlo_program_input_name(const hlo_program *program, size_t index);
+
 /* Reads each input and fills each output, which the caller provides. Arrays are dense and row-major
  * whatever their layouts; a pred, or an element narrower than a byte, takes the low bits of one.
  * An input that the module donates to an output is updated in place if one buffer is given for

@@ -182,14 +182,18 @@ static void read_pad(Reader *r)
     add_restrided(r, strides);
 }
 
-/* Seen as [outer, inner], where the operands lie side by side along `inner`. */
+/* Seen as [outer, inner], where the operands lie side by side along `inner`. Where it costs no
+ * division, only the axis itself is clamped, so that what follows it stays in order. */
 static void read_concatenate(Reader *r)
 {
     int64_t axis = attr_ints(r->in, ATTR_DIMENSIONS).at[0], minor = r->operand_strides[axis];
     int64_t whole = r->dims.at[axis] * minor, part = r->operand_dims.at[axis] * minor;
     const Index *inner = index_mod(r->table, r->at, whole);
     add(r, index_div(r->table, r->at, whole), part);
-    add_guarded(r, index_add(r->table, inner, r->within, -minor), part - 1, 1);
+    int64_t unit = part ? index_free_divisor(r->table, inner, minor) : 1;
+    const Index *position = index_add(r->table, inner, r->within, -minor);
+    add(r, index_mod(r->table, position, unit), 1);
+    add_guarded(r, index_div(r->table, position, unit), part / unit - 1, unit);
 }
 
 Ints reduction_dims(Arena *arena, const Instr *in)
@@ -411,8 +415,11 @@ ScatterBox scatter_box(Arena *arena, const Instr *in)
 {
     Ints dims = scatter_updates(in)->dims, window_axes = attr_ints(in, ATTR_UPDATE_WINDOW_DIMS);
     ScatterBox box = {ints_without(arena, dims, window_axes), ints_select(arena, dims, window_axes),
-                      true};
+                      true, 1};
     Windows w = windows_of(arena, in);
+    for (int64_t i = 0;
+         i < w.index_axes.count && ints_contain(w.index_batching, w.index_axes.at[i]); i++)
+        box.independent *= max64(box.batch_dims.at[i], 1);
     Ints sizes = scatter_window_sizes(arena, in, w);
     FOR_EACH(axis, w.index_map)
         box.disjoint &=

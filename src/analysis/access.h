@@ -67,6 +67,8 @@ const Index *access_updated(Accessor *accessor, const Instr *in, const Index *at
 typedef struct {
     Ints batch_dims, window_dims;
     bool disjoint; /* Different elements of two windows never go to the same place. */
+    int64_t
+        independent; /* Into how many equal runs the windows fall that write different batches. */
 } ScatterBox;
 
 ScatterBox scatter_box(Arena *arena, const Instr *in);

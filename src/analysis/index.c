@@ -181,6 +181,33 @@ const Index *index_mod(Indices *table, const Index *x, int64_t divisor)
     return divide(table, x, divisor).remainder;
 }
 
+int64_t index_free_divisor(Indices *table, const Index *x, int64_t size)
+{
+    int64_t largest = 1;
+    FOR_EACH(term, x->terms) {
+        int64_t divisor = gcd64(term->scale, size);
+        if (divisor > largest && divide_terms(table, x, divisor).remainder->high < divisor)
+            largest = divisor;
+    }
+    return largest;
+}
+
+const Index *index_substitute(Indices *table, const Index *x, const Index *const *by_depth)
+{
+    const Index *total = index_constant(table, x->constant);
+    FOR_EACH(term, x->terms) {
+        const Index *old = term->atom;
+        const Index *made =
+            old->operand ? index_substitute(table, old->operand, by_depth) : by_depth[old->depth];
+        if (old->kind == INDEX_CLAMP)
+            made = index_clamp(table, made, old->low, old->high);
+        else if (old->divisor)
+            made = (old->kind == INDEX_DIV ? index_div : index_mod)(table, made, old->divisor);
+        total = index_add(table, total, made, term->scale);
+    }
+    return total;
+}
+
 const Index *index_of_axes(Indices *table, Ints dims)
 {
     const Index *offset = index_constant(table, 0);

@@ -61,6 +61,13 @@ const Index *index_clamp(Indices *table, const Index *x, int64_t low, int64_t hi
 const Index *index_div(Indices *table, const Index *x, int64_t divisor);
 const Index *index_mod(Indices *table, const Index *x, int64_t divisor);
 
+/* The largest divisor d of `size` for which x / d and x % d are just some of x's terms each, and so
+ * cost nothing. */
+int64_t index_free_divisor(Indices *table, const Index *x, int64_t size);
+
+/* x with each counter replaced by the index that `by_depth` has for it. It has no INDEX_VALUE. */
+const Index *index_substitute(Indices *table, const Index *x, const Index *const *by_depth);
+
 /* The offset in an array of `dims` where the loop at depth d runs over axis d. */
 const Index *index_of_axes(Indices *table, Ints dims);
 

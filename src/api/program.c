@@ -1,6 +1,7 @@
 /* hlo.h: running. */
 #include "api/handles.h"
 #include "custom/registry.h"
+#include "run/named.h"
 #include "run/solo.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ struct hlo_program {
     Solo *solo;
     Arena arena;
     Arrays inputs, outputs;
+    const char *const *input_names;
 };
 
 hlo_context *hlo_context_new(size_t threads)
@@ -78,6 +80,8 @@ static bool prepare(hlo_program *p, const hlo_context *context, hlo_module *modu
                           .custom_calls = context ? context->custom_calls : NULL};
     p->solo = solo_new(module->ir, options, diags);
     const Program *core = p->solo ? solo_program(p->solo) : NULL;
+    if (core)
+        p->input_names = named_input_labels(&p->arena, program_module(core), program_inputs(core));
     return core && describe(&p->arena, program_inputs(core), &p->inputs, diags) &&
            describe(&p->arena, program_outputs(core), &p->outputs, diags);
 }
@@ -126,6 +130,11 @@ size_t hlo_program_input_count(const hlo_program *program)
 size_t hlo_program_output_count(const hlo_program *program)
 {
     return program->outputs.shapes.count;
+}
+
+const char *hlo_program_input_name(const hlo_program *program, size_t index)
+{
+    return index < hlo_program_input_count(program) ? program->input_names[index] : NULL;
 }
 
 const char *hlo_program_input_shape(const hlo_program *program, size_t index)

@@ -129,3 +129,17 @@ TEST(a_custom_target_belongs_to_its_context)
     hlo_module_free(m);
     hlo_context_free(context);
 }
+
+TEST(inputs_have_the_names_that_their_author_gave)
+{
+    hlo_module *m =
+        hlo_module_parse("ENTRY e { a = f32[] parameter(0), metadata={op_name=\"p[\\'w\\']\"}"
+                         " ROOT b = (token[], f32[2]) parameter(1) }",
+                         NULL);
+    hlo_program *p = hlo_program_new(m, "cpu", NULL);
+    ck_assert_str_eq(hlo_program_input_name(p, 0), "p['w']");
+    ck_assert_str_eq(hlo_program_input_name(p, 1), "b{1}");
+    ck_assert_ptr_null(hlo_program_input_name(p, 2));
+    hlo_program_free(p);
+    hlo_module_free(m);
+}

@@ -11,7 +11,7 @@
 enum {
     NEGLIGIBLE_CYCLES = 200000, /* Of one run. */
     EVALUATED_PERCENT = 2,      /* Of the cycles of a run. */
-    COMPILED_SPEEDUP = 5,       /* Over the evaluator, typically. */
+    COMPILED_SPEEDUP = 10,      /* Over the evaluator, generously. */
     PRODUCTS_PER_CYCLE = 32,
 };
 
@@ -57,12 +57,12 @@ static double evaluated_cycles(const Step *s)
     return s->kind == STEP_SORT ? cycles * comparisons(s->sort) : cycles;
 }
 
-/* Returns the cycles of the rest. */
+/* Returns the cycles that a run is sure to take, even if all is compiled. */
 static double list_work(Arena *arena, const Executable *exe, bool whole_loops, WorkVec *work)
 {
     const Module *m = VEC_LAST(&exe->sequences)->computation->module;
     int64_t *within = NEW_ARRAY(arena, int64_t, m->id_limit); /* The tight loop's place, from 1. */
-    double rest = 0;
+    double sure = 0;
     for (int64_t i = exe->sequences.count - 1; i >= 0; i--) {
         const Sequence *sequence = exe->sequences.at[i];
         FOR_EACH(s, *sequence) {
@@ -71,14 +71,15 @@ static double list_work(Arena *arena, const Executable *exe, bool whole_loops, W
                 VEC_PUSH(arena, work, {.step = s});
                 place = work->count;
             }
+            double cycles = s->kernel ? evaluated_cycles(s) : 0;
             if (s->kernel)
-                work->at[place - 1].cycles += sequence->runs * evaluated_cycles(s);
+                work->at[place - 1].cycles += sequence->runs * cycles;
             for (int64_t k = 0; step_is_control_flow(s) && k < s->sequences.count; k++)
                 within[s->sequences.at[k]->computation->id] = place;
-            rest += sequence->runs * library_cycles(s);
+            sure += sequence->fewest_runs * (library_cycles(s) + cycles / COMPILED_SPEEDUP);
         }
     }
-    return rest;
+    return sure;
 }
 
 static int costlier_first(const void *a, const void *b)
@@ -89,7 +90,7 @@ static int costlier_first(const void *a, const void *b)
 }
 
 /* Drops what is not worth compiling. */
-static void keep_costly(WorkVec *work, double other_cycles)
+static void keep_costly(WorkVec *work, double run_cycles)
 {
     double all = 0;
     FOR_EACH(w, *work)
@@ -99,7 +100,7 @@ static void keep_costly(WorkVec *work, double other_cycles)
         return;
     }
     qsort(work->at, work->count, sizeof *work->at, costlier_first);
-    double allowance = (other_cycles + all / COMPILED_SPEEDUP) * EVALUATED_PERCENT / 100;
+    double allowance = run_cycles * EVALUATED_PERCENT / 100;
     while (work->count && VEC_LAST(work).cycles <= allowance)
         allowance -= VEC_POP(work).cycles;
 }
@@ -108,10 +109,10 @@ Steps steps_to_compile(Arena *scratch, const Executable *exe, KernelChoice choic
 {
     WorkVec work = {0};
     Steps steps = {0};
-    double other_cycles =
+    double run_cycles =
         choice == KERNELS_EVALUATED ? 0 : list_work(scratch, exe, whole_loops, &work);
     if (choice == KERNELS_AUTO)
-        keep_costly(&work, other_cycles);
+        keep_costly(&work, run_cycles);
     FOR_EACH(w, work)
         if (choice == KERNELS_COMPILED || !w->step->kernel || !kernel_is_too_large(w->step->kernel))
             VEC_PUSH(scratch, &steps, w->step);

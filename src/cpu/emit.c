@@ -2,6 +2,7 @@
 
 #include "cpu/pack.h"
 #include "cpu/print.h"
+#include "cpu/tile.h"
 #include "cpu/tune.h"
 
 #include <ctype.h>
@@ -97,11 +98,14 @@ static double print_within_budget(Buf *out, KernelCode *k, int vector_bytes)
 {
     if (!k->updates)
         nest_pack(k->nest, vector_bytes);
+    if (!k->updates && k->role == KERNEL_TASK)
+        nest_tile(k->nest, vector_bytes, k->in_place);
     for (int64_t start = out->count;; vector_bytes = vector_bytes > 16 ? vector_bytes / 2 : 0) {
         Arena scratch = {0};
         Kernel kernel = loops_arrange(&scratch, k->nest, true);
         loops_tune(&scratch, &kernel, vector_bytes, k->role == KERNEL_TASK);
         k->tasks = kernel.tasks;
+        k->by_owner = kernel.by_owner;
         out->count = start;
         int64_t single_lanes = kernel_print(out, &scratch, &kernel, k->in_place);
         arena_free(&scratch);
@@ -143,7 +147,10 @@ static void emit_kernel_call(Emitter *e, const Step *s)
     const char *name = emit_function(e, s->kernel)->name;
     const char *arrays = emit_address_list(e, s, 0, s->arrays.count);
     if (s->kernel->tasks > 1)
-        emit_line(e, "rt->parallel(rt, %s, %s, %" PRId64 ", 1);", name, arrays, s->kernel->tasks);
+        emit_line(e, "rt->parallel(rt, %s, %s, %" PRId64 ", %s);", name, arrays, s->kernel->tasks,
+                  s->kernel->by_owner
+                      ? EMIT_TEXT(e, "%" PRId64 " / rt->threads + 1", s->kernel->tasks - 1)
+                      : "1");
     else
         emit_line(e, "%s(rt, %s, 0, 1);", name, arrays);
 }

@@ -23,6 +23,14 @@ static bool read_choice(KernelChoice *choice, Diags *diags)
                       given);
 }
 
+static bool read_flushing(Executable *exe, Diags *diags)
+{
+    const char *given = getenv("HLO_SUBNORMALS");
+    exe->flushes_subnormals = given && strcmp(given, "flush") == 0;
+    return !given || !*given || exe->flushes_subnormals || strcmp(given, "keep") == 0 ||
+           diag_error(diags, NOWHERE, "HLO_SUBNORMALS is keep or flush, not '%.100s'", given);
+}
+
 static void free_code(void *code)
 {
     compiled_free(code);
@@ -89,7 +97,7 @@ Executable *cpu_compile(const Module *m, CpuOptions options, Diags *diags)
     Arena scratch = {0};
     options.vector_bytes = options.vector_bytes ? options.vector_bytes : runtime_vector_bytes();
     Executable *exe = executable_build(&scratch, m, options.custom_calls, diags);
-    if (exe && compile_what_pays(&scratch, exe, options, diags)) {
+    if (exe && read_flushing(exe, diags) && compile_what_pays(&scratch, exe, options, diags)) {
         evaluate_the_rest(&scratch, exe, options.vector_bytes);
         exe->seed = options.seed;
         exe->times = options.profile ? NEW_ARRAY(&exe->arena, StepTime, exe->step_count) : NULL;

@@ -8,12 +8,17 @@
 
 #include <stdlib.h>
 
+EMBED(bytes_hlo, "testdata/cpu/vectors/bytes.hlo");
+EMBED(c64_hlo, "testdata/cpu/vectors/c64.hlo");
+EMBED(channels_hlo, "testdata/cpu/vectors/channels.hlo");
+EMBED(gathers_hlo, "testdata/cpu/vectors/gathers.hlo");
+EMBED(squares_hlo, "testdata/cpu/vectors/squares.hlo");
 EMBED(indexing_hlo, "testdata/cpu/indexing.hlo");
 EMBED(loop_hlo, "testdata/cpu/loop.hlo");
 EMBED(rows_hlo, "testdata/cpu/rows.hlo");
 EMBED(types_hlo, "testdata/cpu/types.hlo");
 
-enum { MAX_ARRAYS = 16 };
+enum { MAX_ARRAYS = 32 };
 
 static void check_against_interpreter(const char *text, int vector_bytes)
 {
@@ -53,7 +58,8 @@ static void check_against_interpreter(const char *text, int vector_bytes)
 static void check_width(const char *kernels, int vector_bytes)
 {
     setenv("HLO_KERNELS", kernels, 1);
-    const char *const modules[] = {indexing_hlo, loop_hlo, rows_hlo, types_hlo};
+    const char *const modules[] = {bytes_hlo,    c64_hlo,  channels_hlo, gathers_hlo, squares_hlo,
+                                   indexing_hlo, loop_hlo, rows_hlo,     types_hlo};
     for (int64_t i = 0; i < COUNT_OF(modules); i++)
         check_against_interpreter(modules[i], vector_bytes);
 }

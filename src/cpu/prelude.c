@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "cpu/runtime_text.h"
+#include "cpu/spell.h"
 
 #include <ctype.h>
 
@@ -20,8 +21,10 @@ EMBED(prelude_scalar_complex, "src/runtime/scalar_complex.h");
 EMBED(prelude_scalar_int, "src/runtime/scalar_int.h");
 EMBED(prelude_scalar_real, "src/runtime/scalar_real.h");
 EMBED(prelude_vector, "src/runtime/vector.h");
+EMBED(prelude_vector_complex, "src/runtime/vector_complex.h");
 EMBED(prelude_vector_convert, "src/runtime/vector_convert.h");
 EMBED(prelude_vector_math, "src/runtime/vector_math.h");
+EMBED(prelude_vector_memory, "src/runtime/vector_memory.h");
 
 static const char *const function_openers[] = {"static ", "VECTOR_INLINE ", "VECTOR_OUTLINE "};
 
@@ -149,8 +152,9 @@ static void append_vectors(Buf *out, const Names *used, int bits, int lanes)
             names_add(&wanted, (Str){name->at, name->count - (int64_t)strlen(suffix)});
     buf_printf(out, "#define VECTOR_BITS %d\n#define VECTOR_LANES %d\n", bits, lanes);
     append_wanted(out, &wanted,
-                  arena_printf(arena, "%s\n%s\n%s", prelude_vector, prelude_vector_math,
-                               prelude_vector_convert),
+                  arena_printf(arena, "%s\n%s\n%s\n%s\n%s", prelude_vector, prelude_vector_math,
+                               prelude_vector_convert, prelude_vector_memory,
+                               prelude_vector_complex),
                   true);
     buf_text(out, "#undef VECTOR_BITS\n#undef VECTOR_LANES\n\n");
 }
@@ -196,7 +200,7 @@ void prelude_append(Buf *out, Str code)
         if (any_matches(&used, headers[i].prefix, headers[i].suffix))
             append_wanted(out, &wanted, headers[i].source, false);
     }
-    for (int lanes = 2; lanes <= 16; lanes *= 2)
+    for (int lanes = 2; lanes <= MAX_LANES; lanes *= 2)
         for (int bits = 8; bits <= 64; bits *= 2) {
             if (bits >= 32)
                 append_vectors(out, &used, bits, lanes);

@@ -26,6 +26,7 @@ static const PipelineStep steps[] = {
     STEP(flatten_call_graph),
     STEP(loop_constant_sinking),
     STEP(loop_hoisting),
+    STEP(elementwise_loop_unroller),
     INCLUDE(default_steps),
     STEP(applied_loop_expander),
     {.pass = &runtime_calls},
@@ -33,9 +34,11 @@ static const PipelineStep steps[] = {
     /* Kernels, their order, and the copies between them. */
     STEP(dce),
     STEP(flatten_call_graph),
+    STEP(scatter_splitter),
     STEP(reduction_splitter),
     STEP(fusion),
     STEP(while_double_buffering),
+    STEP(donated_argument_copier),
     STEP(memory_scheduler),
     STEP(copy_insertion),
 };

@@ -90,6 +90,7 @@ static void print_iteration(Printer *p, const Loop *loop, int64_t elements)
     Printer outside = *p;
     if (loop->vectors) {
         p->vector = loop->counter;
+        p->vector_loop = loop;
         p->elements = elements;
     }
     p->once |= loop->shared;
@@ -169,6 +170,7 @@ static void print_loop(Printer *p, const Loop *loop)
                     (printer_varies(p, statement->node) ? 0 : p->kernel->lanes));
     FOR_EACH(owner, loop->owners)
         start_owner(p, loop, *owner);
+    print_transposed_loads(p, loop);
     print_iterations(p, loop);
     FOR_EACH(owner, loop->owners)
         if (loop->vectors && (*owner)->kind == NODE_REDUCE)
@@ -179,15 +181,20 @@ static void print_statements(Printer *p, const Loop *loop)
 {
     FOR_EACH(statement, loop->statements) {
         bool first_only = !p->once && statement_is_for_one_task(statement);
+        const Index *owned_by = statement->loop ? statement->loop->owned_by : NULL;
         if (first_only)
             printer_line(p, "if (begin == 0) {");
+        else if (owned_by)
+            printer_line(p, "if ((u64)(DIV(%s, %" PRId64 ") - begin) < (u64)(end - begin)) {",
+                         printer_index((Lane){p, 0, 0}, owned_by),
+                         owned_by->high / p->kernel->tasks + 1);
         p->once |= first_only;
         if (statement->loop)
             print_loop(p, statement->loop);
         else
             print_node(p, loop, statement);
         p->once &= !first_only;
-        if (first_only)
+        if (first_only || owned_by)
             printer_line(p, "}");
     }
 }
@@ -200,7 +207,7 @@ int64_t kernel_print(Buf *out, Arena *arena, const Kernel *kernel, bool in_place
                  kernel,
                  in_place,
                  .indent = 1,
-                 .once = kernel->tasks == 1,
+                 .once = kernel->tasks == 1 || kernel->by_owner,
                  .numbers = NEW_ARRAY(arena, int, kernel->node_count)};
     print_statements(&p, kernel->body);
     buf_text(out, "{\n");

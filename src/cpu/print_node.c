@@ -6,12 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* One vector of those that an iteration handles, and perhaps one lane of it. */
-typedef struct {
-    Printer *p;
-    int part, lane;
-} Lane;
-
 void printer_line(Printer *p, const char *format, ...)
 {
     p->indent -= format[0] == '}';
@@ -57,7 +51,7 @@ const char *printer_variable(Printer *p, const char *stem, const Node *n, int pa
                 : TEXT(p, "%s%d", stem, p->numbers[n->id]);
 }
 
-static const char *scalar_value(Lane at, const Node *n)
+const char *printer_scalar(Lane at, const Node *n)
 {
     Printer *p = at.p;
     if (n->kind == NODE_CONSTANT)
@@ -72,7 +66,7 @@ const char *printer_value(Printer *p, const Node *n, bool vector, int part)
 {
     if (vector && printer_varies(p, n))
         return printer_variable(p, "v", n, part);
-    const char *scalar = scalar_value((Lane){p, 0, 0}, n);
+    const char *scalar = printer_scalar((Lane){p, 0, 0}, n);
     return vector ? spell_splat(printer_speller(p, true), n->type, scalar) : scalar;
 }
 
@@ -111,39 +105,14 @@ static const char *atom_at(const void *context, const Index *atom)
 {
     const Lane *at = context;
     if (atom->kind == INDEX_VALUE)
-        return scalar_value(*at, atom->value);
+        return printer_scalar(*at, atom->value);
     int shift = atom == at->p->vector ? at->part * at->p->kernel->lanes + at->lane : 0;
     return shift ? TEXT(at->p, "(i%d + %d)", atom->depth, shift) : TEXT(at->p, "i%d", atom->depth);
 }
 
-static const char *index_at(Lane at, const Index *x)
+const char *printer_index(Lane at, const Index *x)
 {
     return index_spell(at.p->arena, x, atom_at, &at);
-}
-
-static const char *array_name(Printer *p, const Node *access)
-{
-    int64_t i = 0;
-    while (i < p->arrays.count && p->arrays.at[i]->number != access->number)
-        i++;
-    if (i == p->arrays.count)
-        VEC_PUSH(p->arena, &p->arrays, access);
-    return TEXT(p, "a%d", access->number);
-}
-
-static const char *element_at(Lane at, const Node *access)
-{
-    return TEXT(at.p, "%s[%s]", array_name(at.p, access), index_at(at, access->index));
-}
-
-/* How far apart the elements of a full vector are; 0 if it is not full, or they are irregular. */
-static int64_t vector_stride(const Printer *p, const Node *access, int part)
-{
-    int64_t stride;
-    return index_stride(access->index, p->vector->depth, &stride) &&
-                   printer_lanes_used(p, part) == p->kernel->lanes
-               ? stride
-               : 0;
 }
 
 /* The scalar C for a node that is not a loop or a store. */
@@ -151,21 +120,21 @@ static const char *scalar_of(Lane at, const Node *n)
 {
     Printer *p = at.p;
     if (n->kind == NODE_LOAD)
-        return element_at(at, n);
+        return printer_element(at, n);
     if (n->kind == NODE_LANES)
-        return scalar_value(at, n->operands.at[at.lane]);
+        return printer_scalar(at, n->operands.at[at.lane]);
     if (n->kind == NODE_INDEX)
-        return TEXT(p, "(%s)(%s)", type_name(n->type), index_at(at, n->index));
+        return TEXT(p, "(%s)(%s)", type_name(n->type), printer_index(at, n->index));
     if (n->kind == NODE_GUARD)
-        return TEXT(p, "%s >= 0", index_at(at, n->index));
+        return TEXT(p, "%s >= 0", printer_index(at, n->index));
     const char *operands[3];
     for (int64_t i = 0; i < n->operands.count; i++)
-        operands[i] = scalar_value(at, n->operands.at[i]);
+        operands[i] = printer_scalar(at, n->operands.at[i]);
     return spell_op(printer_speller(p, false), n, operands);
 }
 
 /* Lanes past the end of the loop are 0. */
-static const char *lane_by_lane(Printer *p, const Node *n, int part)
+const char *printer_lane_by_lane(Printer *p, const Node *n, int part)
 {
     Buf out = {0};
     p->single_lanes += printer_lanes_used(p, part);
@@ -175,25 +144,6 @@ static const char *lane_by_lane(Printer *p, const Node *n, int part)
                    scalar_of((Lane){p, part, lane}, n));
     buf_char(&out, '}');
     return buf_finish(&out, p->arena);
-}
-
-/* Elements in reverse, or every other one, are picked from two vectors that span them exactly. */
-static const char *vector_load(Printer *p, const Node *n, int part)
-{
-    int64_t stride = vector_stride(p, n, part);
-    if (!stride_is_short(stride))
-        return lane_by_lane(p, n, part);
-    Speller s = printer_speller(p, true);
-    int last = s.lanes - 1, from[MAX_LANES];
-    const char *lowest = TEXT(p, "&%s", element_at((Lane){p, part, stride < 0 ? last : 0}, n));
-    const char *low = spell_load(s, n->type, lowest);
-    if (stride == 1)
-        return low;
-    for (int lane = 0; lane <= last; lane++)
-        from[lane] = stride < 0 ? last - lane : 2 * lane + (2 * lane > last);
-    return spell_shuffle(
-        s, n->type, low,
-        stride < 0 ? low : spell_load(s, n->type, TEXT(p, "%s + %d", lowest, last)), from);
 }
 
 const char *printer_ramp(Printer *p, Type type, int64_t step)
@@ -206,16 +156,20 @@ const char *printer_ramp(Printer *p, Type type, int64_t step)
     return buf_finish(&out, p->arena);
 }
 
-static const char *vector_of(Printer *p, const Node *n, int part)
+static const char *vector_of(Printer *p, const Loop *loop, const Node *n, int part)
 {
     Lane first = {p, part, 0};
     int64_t stride;
     if (n->kind == NODE_LOAD)
-        return vector_load(p, n, part);
-    if (n->index && index_stride(n->index, p->vector->depth, &stride)) {
+        return printer_vector_load(p, loop, n, part);
+    bool is_even = n->index && index_stride(n->index, p->vector->depth, &stride);
+    if (is_even ||
+        (n->index && index_type(n->index) == TYPE_S32 && index_fits_vectors(n->index, p->vector))) {
         Type type = index_type(n->index);
-        const char *all = TEXT(p, "(%s)(%s) + %s", type_name(type), index_at(first, n->index),
-                               printer_ramp(p, type, stride));
+        const char *all = is_even
+                              ? TEXT(p, "(%s)(%s) + %s", type_name(type),
+                                     printer_index(first, n->index), printer_ramp(p, type, stride))
+                              : printer_index_vector(p, n->index, part);
         return n->kind == NODE_INDEX
                    ? all
                    : spell_mask(printer_speller(p, true), type, TEXT(p, "%s >= 0", all));
@@ -229,7 +183,7 @@ static const char *vector_of(Printer *p, const Node *n, int part)
                              printer_value(p, n->operands.at[1], true, part), from);
     }
     if (n->kind != NODE_OP || !spell_has_vector_form(n))
-        return lane_by_lane(p, n, part);
+        return printer_lane_by_lane(p, n, part);
     const char *operands[3];
     for (int64_t i = 0; i < n->operands.count; i++)
         operands[i] = printer_value(p, n->operands.at[i], true, part);
@@ -242,32 +196,12 @@ void printer_define(Printer *p, const Node *n, int part, const char *text)
                  printer_variable(p, "v", n, part), text);
 }
 
-static void print_store(Printer *p, const Node *n, int part)
-{
-    const Node *stored = n->operands.at[0], *condition = n->operands.at[1];
-    bool vector = printer_varies(p, n),
-         whole = vector && vector_stride(p, n, part) == 1 && !printer_varies(p, condition);
-    for (int lane = 0; lane < (vector && !whole ? printer_lanes_used(p, part) : 1); lane++) {
-        Lane at = {p, part, lane};
-        p->single_lanes += lane > 0;
-        const char *element = element_at(at, n);
-        const char *store =
-            whole ? spell_store(printer_speller(p, true), n->type, TEXT(p, "&%s", element),
-                                printer_value(p, stored, true, part))
-                  : TEXT(p, "%s = %s", element, scalar_value(at, stored));
-        if (condition->kind == NODE_CONSTANT)
-            printer_line(p, "%s;", store);
-        else
-            printer_line(p, "if (%s) %s;", scalar_value(at, condition), store);
-    }
-}
-
 /* Where a kept value is: by counter, in an array of scalars, or else of whatever it varies as. */
 static const char *kept_at(Printer *p, const Loop *loop, const Node *n, int part)
 {
     const char *row = printer_variable(p, "row", n, loop->counter == p->vector ? 0 : part);
     const Index *counter = loop->counter;
-    const char *at = index_at((Lane){p, part, 0}, counter);
+    const char *at = printer_index((Lane){p, part, 0}, counter);
     const char *element = counter->low ? TEXT(p, "%s[%s - %" PRId64 "]", row, at, counter->low)
                                        : TEXT(p, "%s[%s]", row, at);
     return counter == p->vector
@@ -283,9 +217,9 @@ void print_node(Printer *p, const Loop *loop, const Statement *statement)
         if (statement->prefetches) {
             if (part * p->kernel->lanes * type_bytes(n->type) % CACHE_LINE == 0)
                 printer_line(p, "__builtin_prefetch(&%s + %" PRId64 ");",
-                             element_at((Lane){p, part, 0}, n), statement->prefetches);
+                             printer_element((Lane){p, part, 0}, n), statement->prefetches);
         } else if (n->kind == NODE_STORE) {
-            print_store(p, n, part);
+            print_store(p, loop, n, part);
         } else if (statement->reloaded) {
             printer_define(p, n, part, kept_at(p, loop, n, part));
         } else if (n->kind == NODE_RESULT) {
@@ -294,7 +228,7 @@ void print_node(Printer *p, const Loop *loop, const Statement *statement)
                            printer_value(p, fold.at[fold.count / 3 + n->number], vector, part));
         } else {
             printer_define(p, n, part,
-                           vector ? vector_of(p, n, part) : scalar_of((Lane){p, 0, 0}, n));
+                           vector ? vector_of(p, loop, n, part) : scalar_of((Lane){p, 0, 0}, n));
         }
         if (statement->kept)
             printer_line(p, "%s = %s;", kept_at(p, loop, n, part),

@@ -17,6 +17,7 @@ typedef struct {
     bool once;                 /* Only one task gets here for each element. */
     /* Inside a loop that runs in vectors: its counter, and how many elements this pass handles. */
     const Index *vector;
+    const Loop *vector_loop;
     int64_t elements;
 } Printer;
 
@@ -35,5 +36,25 @@ const char *printer_variable(Printer *p, const char *stem, const Node *n, int pa
 const char *printer_value(Printer *p, const Node *n, bool vector, int part);
 const char *printer_ramp(Printer *p, Type type, int64_t step); /* 0, step, 2 step, ... */
 void printer_define(Printer *p, const Node *n, int part, const char *text);
+
+/* One vector of those that an iteration handles, and perhaps one lane of it. */
+typedef struct {
+    Printer *p;
+    int part, lane;
+} Lane;
+
+const char *printer_scalar(Lane at, const Node *n);
+const char *printer_index(Lane at, const Index *x);
+const char *printer_lane_by_lane(Printer *p, const Node *n, int part);
+
+/* print_memory.c */
+
+const char *printer_element(Lane at, const Node *access);
+const char *printer_index_vector(Printer *p, const Index *x, int part); /* Of s32. */
+const char *printer_vector_load(Printer *p, const Loop *loop, const Node *n, int part);
+void print_store(Printer *p, const Loop *loop, const Node *n, int part);
+
+/* What comes before a loop that makes a square with the one inside it. */
+void print_transposed_loads(Printer *p, const Loop *loop);
 
 void print_node(Printer *p, const Loop *loop, const Statement *statement);

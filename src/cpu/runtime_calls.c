@@ -29,14 +29,15 @@ static Type sum_type(const Instr *in)
     return product_takes_type(result) ? result : TYPE_S32;
 }
 
-/* Whether loops of its own do better than a call: the dot is tiny, or reuses nothing. */
+/* Whether loops of its own do better than a call: the dot is tiny, or reuses little. */
 static bool dot_is_simple(const Instr *in)
 {
-    enum { SMALL_MATRICES = 128, SMALL_IN_ALL = 512 };
+    enum { THIN = 4, SMALL_MATRICES = 128, SMALL_IN_ALL = 512 };
     DotSizes s = dot_sizes(in);
     double each = (double)s.rows * (double)s.columns * (double)s.depth;
     int64_t rank = in->shape->rank + attr_ints(in, ATTR_LHS_CONTRACTING_DIMS).count;
     return rank <= MAX_RANK && (s.depth == 1 || (s.rows == 1 && s.columns == 1) ||
+                                (s.depth <= THIN && min64(s.rows, s.columns) <= THIN) ||
                                 each <= SMALL_MATRICES || each * (double)s.batch <= SMALL_IN_ALL);
 }
 

@@ -7,6 +7,7 @@ EMBED(text_of_contract_h, "src/runtime/contract.h");
 EMBED(text_of_direct_h, "src/runtime/direct.h");
 EMBED(text_of_fft_h, "src/runtime/fft.h");
 EMBED(text_of_fft_plan_h, "src/runtime/fft_plan.h");
+EMBED(text_of_float_mode_h, "src/runtime/float_mode.h");
 EMBED(text_of_gemm_h, "src/runtime/gemm.h");
 EMBED(text_of_lanes_h, "src/runtime/lanes.h");
 EMBED(text_of_lapack_c, "src/runtime/lapack.c");
@@ -128,6 +129,7 @@ void runtime_text_implementation(Buf *out, unsigned uses)
         {"lapack = model_lapack", USES_LAPACK},
     };
     buf_text(out, "\n#define RT_LINKAGE static __attribute__((unused))\n\n");
+    runtime_text_append(out, text_of_float_mode_h);
     runtime_text_append(out, text_of_pool_h);
     buf_char(out, '\n');
     runtime_text_append(out, text_of_pool_c);

@@ -4,7 +4,8 @@
 
 /* In a pattern, $0, $1 and $2 are the operands, $T is the result's carrier and $W its bits. The
  * last operand's carrier is $A, and $F, $S and $U are the float, signed and unsigned types of that
- * carrier's $B bits. $C is the first operand as a mask for $F, and $f ends a libm name. */
+ * carrier's $B bits. $C is the first operand as a mask for $F, $X selects by such a mask, and $f
+ * ends a libm name. $E is the function in runtime/scalar.def. */
 typedef struct {
     Opcode op;
     unsigned classes;   /* Of the last operand. */
@@ -14,15 +15,19 @@ typedef struct {
 
 #define BOTH(text) text, text
 #define WRAPPING(operator) BOTH("($T)(($U)$0 " #operator" ($U)$1)")
-#define CHOOSE(mask, yes, no) "($T)select_$F(($S)(" mask "), ($F)(" yes "), ($F)(" no "))"
+#define CHOOSE(mask, yes, no) "($T)$X(($S)(" mask "), ($F)(" yes "), ($F)(" no "))"
 #define MATH(op, libm, vector)                                                                     \
     {                                                                                              \
         OP_##op, CLASS_FLOAT, "__builtin_" libm "$f($0)", vector "_$F($0)"                         \
     }
+#define COMPLEX(op, vector)                                                                        \
+    {                                                                                              \
+        OP_##op, CLASS_COMPLEX, NULL, "complex_" vector "_$F($0, $E)"                              \
+    }
 #define IN_RANGE " & ($T)(($U)$1 < $W)"
 
 static const Pattern patterns[] = {
-    {OP_ADD, CLASS_INEXACT, BOTH("$0 + $1")},
+    {OP_ADD, CLASS_FLOAT, BOTH("$0 + $1")},
     {OP_SUBTRACT, CLASS_FLOAT, BOTH("$0 - $1")},
     {OP_NEGATE, CLASS_FLOAT, BOTH("-$0")},
     {OP_MULTIPLY, CLASS_FLOAT, BOTH("$0 * $1")},
@@ -50,7 +55,28 @@ static const Pattern patterns[] = {
     MATH(SQRT, "sqrt", "sqrt"),
     MATH(TAN, "tan", "tan"),
     MATH(TANH, "tanh", "tanh"),
-    {OP_COMPLEX, CLASS_FLOAT, "($T)scalar_complex($0, $1)", NULL},
+    {OP_COMPLEX, CLASS_FLOAT, "($T)scalar_complex($0, $1)", "($T){$0, $1}"},
+
+    {OP_REAL, CLASS_COMPLEX, NULL, "$0.re"},
+    {OP_IMAG, CLASS_COMPLEX, NULL, "$0.im"},
+    {OP_ABS, CLASS_COMPLEX, NULL, "complex_abs_$F($0, $E).re"},
+    {OP_DIVIDE, CLASS_COMPLEX, NULL, "complex_divide_$F($0, $1, $E)"},
+    {OP_POWER, CLASS_COMPLEX, NULL, "complex_power_$F($0, $1, $E)"},
+    {OP_ATAN2, CLASS_COMPLEX, NULL, "complex_exact_pairs_$F(~($S){0}, $0, $0, $1, $E)"},
+    COMPLEX(COS, "cosine"),
+    COMPLEX(COSH, "cosh"),
+    COMPLEX(EXP, "exponential"),
+    COMPLEX(EXPM1, "exponential_minus_one"),
+    COMPLEX(LOG, "log"),
+    COMPLEX(LOG1P, "log_plus_one"),
+    COMPLEX(LOGISTIC, "logistic"),
+    COMPLEX(RSQRT, "rsqrt"),
+    COMPLEX(SIGN, "sign"),
+    COMPLEX(SIN, "sine"),
+    COMPLEX(SINH, "sinh"),
+    COMPLEX(SQRT, "sqrt"),
+    COMPLEX(TAN, "tan"),
+    COMPLEX(TANH, "tanh"),
 
     {OP_ADD, CLASS_INTEGER, WRAPPING(+)},
     {OP_SUBTRACT, CLASS_INTEGER, WRAPPING(-)},
@@ -72,7 +98,7 @@ static const Pattern patterns[] = {
     {OP_NOT, CLASS_PRED, "!$0", "~$0"},
     {OP_SELECT, CLASS_PRED, "$0 ? $1 : $2", "($0 & $1) | (~$0 & $2)"},
     {OP_SELECT, CLASS_FLOAT, "$0 ? $1 : $2", "select_$F($C, $1, $2)"},
-    {OP_SELECT, CLASS_ANY, "$0 ? $1 : $2", "($T)select_$F($C, ($F)$1, ($F)$2)"},
+    {OP_SELECT, CLASS_ANY, "$0 ? $1 : $2", "($T)$X($C, ($F)$1, ($F)$2)"},
 };
 
 static const char *const scalar_functions[OP_COUNT][5] = {
@@ -84,9 +110,12 @@ static const char *const scalar_functions[OP_COUNT][5] = {
 #undef BINARY
 };
 
+/* Of a complex number, those of a part. */
 static int carrier_bits(Speller s, Type type)
 {
-    return type == TYPE_PRED && s.lanes ? s.mask_bits : (int)max64(type_bits(type), 32);
+    if (type == TYPE_PRED && s.lanes)
+        return s.mask_bits;
+    return (int)max64(type_bits(type_real_part(type)), s.lanes ? min64(s.mask_bits, 32) : 32);
 }
 
 static const char *type_text(Speller s, char letter, int bits)
@@ -102,7 +131,14 @@ static char type_letter(Type type)
 
 const char *spell_carrier(Speller s, Type type)
 {
+    if (type_is(type, CLASS_COMPLEX) && !s.lanes)
+        return type_name(type);
     return type_text(s, type_letter(type), carrier_bits(s, type));
+}
+
+const char *spell_function(Speller s, const char *name, Type type)
+{
+    return arena_printf(s.arena, "%s_%s", name, type_text(s, 'f', carrier_bits(s, type)));
 }
 
 static const char *spell_real(Arena *arena, double x, bool is_double)
@@ -160,6 +196,12 @@ static Type subject_of(const Node *n)
     return n->operands.at[n->operands.count - 1]->type;
 }
 
+static const char *scalar_function(Arena *arena, const Node *n)
+{
+    TypeClass class = type_table[subject_of(n)].class;
+    return arena_printf(arena, "scalar_%s", scalar_functions[n->op][__builtin_ctz(class)]);
+}
+
 static const char *pattern_variable(Speller s, const Node *n, const char *const *operands,
                                     char name)
 {
@@ -173,7 +215,12 @@ static const char *pattern_variable(Speller s, const Node *n, const char *const 
         return spell_carrier(s, subject_of(n));
     case 'B':
         return arena_printf(s.arena, "%d", bits);
+    case 'E':
+        return scalar_function(s.arena, n);
+    case 'X':
+        return bits < 32 ? "BLEND" : spell_function(s, "select", subject_of(n));
     case 'F':
+        return type_text(s, bits < 32 ? 'u' : 'f', bits);
     case 'S':
     case 'U':
         return type_text(s, (char)(name - 'A' + 'a'), bits);
@@ -259,20 +306,11 @@ static Pattern bitcast_pattern(Arena *arena, Type from, Type to)
     return (Pattern){.scalar = "((union { $A from; $T to; }){$0}).to", .vector = "($T)$0"};
 }
 
-static Pattern compare_pattern(Direction direction, Type type)
+static Pattern compare_pattern(Direction direction)
 {
-    static const char *const plain[] = {"$0 == $1", "$0 != $1", "$0 >= $1",
+    static const char *const texts[] = {"$0 == $1", "$0 != $1", "$0 >= $1",
                                         "$0 > $1",  "$0 <= $1", "$0 < $1"};
-    static const char *const complex[] = {
-        "$0 == $1",
-        "$0 != $1",
-        "scalar_less_complex($1, $0) || $0 == $1",
-        "scalar_less_complex($1, $0)",
-        "scalar_less_complex($0, $1) || $0 == $1",
-        "scalar_less_complex($0, $1)",
-    };
-    return (Pattern){.scalar = (type_is(type, CLASS_COMPLEX) ? complex : plain)[direction],
-                     .vector = plain[direction]};
+    return (Pattern){.scalar = texts[direction], .vector = texts[direction]};
 }
 
 static bool is_safe_divisor(const Node *n)
@@ -289,7 +327,7 @@ static Pattern pattern_of(Arena *arena, const Node *n)
     if (n->op == OP_BITCAST_CONVERT)
         return bitcast_pattern(arena, subject, n->type);
     if (n->op == OP_COMPARE)
-        return compare_pattern(n->number, subject);
+        return compare_pattern(n->number);
     if (n->op == OP_REDUCE_PRECISION) {
         FloatFormat own = type_table[n->number].format;
         return (Pattern){
@@ -303,7 +341,9 @@ static Pattern pattern_of(Arena *arena, const Node *n)
     for (const Pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
         if (p->op == n->op && type_is(subject, p->classes))
             return *p;
-    return (Pattern){0};
+    return (Pattern){.vector = type_is(subject, CLASS_COMPLEX)
+                                   ? "complex_exact_$F(~($S){0}, $0, $0, $E)"
+                                   : NULL};
 }
 
 bool spell_has_vector_form(const Node *n)
@@ -316,17 +356,18 @@ bool spell_has_vector_form(const Node *n)
 
 static const char *function_pattern(Arena *arena, const Node *n)
 {
-    TypeClass class = type_table[subject_of(n)].class;
-    return arena_printf(arena, "($T)scalar_%s($0%s%s)",
-                        scalar_functions[n->op][__builtin_ctz(class)],
-                        n->operands.count > 1 ? ", $1" : "", class & CLASS_INEXACT ? "" : ", $W");
+    return arena_printf(arena, "($T)$E($0%s%s)", n->operands.count > 1 ? ", $1" : "",
+                        type_is(subject_of(n), CLASS_INEXACT) ? "" : ", $W");
 }
 
 /* Whether the result may have bits set that its type lacks. */
-static bool needs_wrapping(const Node *n)
+static bool needs_wrapping(Speller s, const Node *n)
 {
-    if (!type_is(n->type, CLASS_INTEGER) || type_bits(n->type) >= 32)
+    Type from = subject_of(n);
+    if (!type_is(n->type, CLASS_INTEGER) || type_bits(n->type) >= carrier_bits(s, n->type))
         return false;
+    if (n->op == OP_CONVERT && type_is(from, CLASS_INTEGER) && type_bits(from) < type_bits(n->type))
+        return type_is(from, CLASS_SIGNED) && type_is(n->type, CLASS_UNSIGNED);
     return n->op != OP_SELECT && n->op != OP_MAXIMUM && n->op != OP_MINIMUM && n->op != OP_AND &&
            n->op != OP_OR && n->op != OP_XOR && n->op != OP_BITCAST_CONVERT;
 }
@@ -338,16 +379,23 @@ const char *spell_op(Speller s, const Node *n, const char *const *operands)
     const char *text = fill(s, pattern, n, operands);
     if (n->op == OP_COMPARE)
         return spell_mask(s, subject_of(n), text);
-    if (!needs_wrapping(n))
+    if (!needs_wrapping(s, n))
         return text;
-    int spare = 32 - type_bits(n->type);
+    int bits = carrier_bits(s, n->type), spare = bits - type_bits(n->type);
     return arena_printf(s.arena, "(%s)((%s)(%s) << %d) >> %d", spell_carrier(s, n->type),
-                        type_text(s, 'u', 32), text, spare, spare);
+                        type_text(s, 'u', bits), text, spare, spare);
 }
 
 const char *spell_splat(Speller s, Type type, const char *scalar)
 {
-    return arena_printf(s.arena, "SPLAT(%s, %s%s)", spell_carrier(s, type),
+    Type part = type_real_part(type);
+    if (part != type)
+        return arena_printf(s.arena, "((%s){%s, %s})", spell_carrier(s, type),
+                            spell_splat(s, part, arena_printf(s.arena, "__real__ %s", scalar)),
+                            spell_splat(s, part, arena_printf(s.arena, "__imag__ %s", scalar)));
+    int bits = carrier_bits(s, type);
+    return arena_printf(s.arena, "SPLAT(%s, %s%s%s)", spell_carrier(s, type),
+                        bits < 32 ? arena_printf(s.arena, "(%c%d)", type_letter(type), bits) : "",
                         type == TYPE_PRED ? "-" : "", scalar);
 }
 
@@ -378,13 +426,29 @@ static const char *vector_at(Speller s, Type type, const char *address)
                         address);
 }
 
+/* As in the names of x86's instructions. */
+static char size_letter(int bits)
+{
+    return "bwd"[__builtin_ctz(bits / 8)];
+}
+
 const char *spell_load(Speller s, Type type, const char *address)
 {
-    return resize(s, type, vector_at(s, type, address), type_bits(type), carrier_bits(s, type));
+    int from = type_bits(type), to = carrier_bits(s, type), bytes = to / 8 * s.lanes;
+    const char *stored = vector_at(s, type, address), *portable = resize(s, type, stored, from, to);
+    if (from == to || bytes < 32)
+        return portable;
+    return arena_printf(s.arena, "WIDEN_%d(%s, \"%cx%c%c\", %s, %s)", bytes, spell_carrier(s, type),
+                        type_is(type, CLASS_SIGNED) ? 's' : 'z', size_letter(from), size_letter(to),
+                        stored, portable);
 }
 
 const char *spell_store(Speller s, Type type, const char *address, const char *value)
 {
-    return arena_printf(s.arena, "%s = %s", vector_at(s, type, address),
-                        resize(s, type, value, carrier_bits(s, type), type_bits(type)));
+    int from = carrier_bits(s, type), to = type_bits(type);
+    const char *stored = vector_at(s, type, address), *portable = resize(s, type, value, from, to);
+    if (from == to || from / 8 * s.lanes < 64)
+        return arena_printf(s.arena, "%s = %s", stored, portable);
+    return arena_printf(s.arena, "NARROW_64(\"%c%c\", %s, %s, %s)", size_letter(from),
+                        size_letter(to), stored, value, portable);
 }

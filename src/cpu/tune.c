@@ -15,26 +15,45 @@ enum {
     MAX_KEPT_VECTORS = 128,
 };
 
+static double vector_move_cycles(const Kernel *k, const Node *n, const Loop *loop,
+                                 const Loop *vector)
+{
+    int64_t stride;
+    bool is_even = index_stride(n->index, vector->counter->depth, &stride);
+    switch (move_of(k, loop, vector, n)) {
+    case MOVE_WHOLE:
+        return index_extent(vector->counter) < k->lanes && !spell_moves_as_float(n->type) ? k->lanes
+                                                                                          : 1;
+    case MOVE_PICKED:
+        return 1 + (double)llabs(stride);
+    case MOVE_INTERLEAVED:
+    case MOVE_TRANSPOSED:
+        return 3;
+    case MOVE_GATHERED:
+        return 0.7 * k->lanes + (is_even ? 0 : n->index->size);
+    default:
+        return k->lanes * (is_even ? 1 : 3);
+    }
+}
+
 static double access_cycles(const Kernel *k, const Node *n, const Loop *loop, const Loop *vector)
 {
     int64_t bytes = type_bytes(n->type), stride;
-    double cycles = 1, lines = 1;
-    if (vector && !(index_stride(n->index, vector->counter->depth, &stride) && stride == 1)) {
-        bool regular = index_stride(n->index, vector->counter->depth, &stride);
-        cycles = regular && n->kind == NODE_LOAD && stride_is_short(stride)
-                     ? 3
-                     : k->lanes * (regular ? 1 : 3);
-        if (regular && llabs(stride) * bytes >= CACHE_LINE)
-            lines = k->lanes;
-    }
+    if (vector && move_of(k, loop, vector, n) == MOVE_TRANSPOSED)
+        return vector_move_cycles(k, n, loop, vector) + MISS_CYCLES;
+    bool is_spread = vector && index_stride(n->index, vector->counter->depth, &stride) &&
+                     llabs(stride) * bytes >= CACHE_LINE;
     bool jumps = loop->counter && index_stride(n->index, loop->counter->depth, &stride) &&
                  llabs(stride) * bytes >= CACHE_LINE;
-    return cycles + jumps * lines * MISS_CYCLES;
+    return (vector ? vector_move_cycles(k, n, loop, vector) : 1) +
+           jumps * (is_spread ? k->lanes : 1) * MISS_CYCLES;
 }
 
+/* Lanes narrower than 32 bits hold only integers and preds. */
 static bool fits_type(const Kernel *k, Type type)
 {
-    return type_bits(type) <= k->mask_bits && !type_is(type, CLASS_COMPLEX);
+    return type_bits(type_real_part(type)) <= k->mask_bits &&
+           (k->mask_bits >= 32 || !type_is(type, CLASS_INEXACT));
 }
 
 static bool fits_lane(const Kernel *k, const Node *n)
@@ -42,7 +61,7 @@ static bool fits_lane(const Kernel *k, const Node *n)
     FOR_EACH(operand, n->operands)
         if (n->kind == NODE_OP && !fits_type(k, (*operand)->type))
             return false;
-    return fits_type(k, n->type) && (n->kind != NODE_GUARD || index_type(n->index) == TYPE_S32);
+    return fits_type(k, n->type) && (n->kind != NODE_GUARD || fits_type(k, index_type(n->index)));
 }
 
 /* `vector` is the loop around it that runs in vectors, if any. */
@@ -52,16 +71,18 @@ static double statement_cycles(const Kernel *k, const Statement *statement, cons
     const Node *n = statement->node;
     if (vector && !(n->loops & vector->counter->loops))
         vector = NULL;
-    if (vector && !fits_lane(k, n))
+    if (vector &&
+        (!fits_lane(k, n) || ((statement->kept || statement->reloaded) && k->mask_bits < 32)))
         return INFINITY;
     if (statement->reloaded)
         return 1;
     if (n->kind == NODE_LOAD || n->kind == NODE_STORE)
         return access_cycles(k, n, loop, vector);
     int64_t stride;
+    if (n->index && vector && !index_stride(n->index, vector->counter->depth, &stride))
+        return index_fits_vectors(n->index, vector->counter) ? 2 * n->index->size : 2 * k->lanes;
     if (n->index)
-        return vector && !index_stride(n->index, vector->counter->depth, &stride) ? 2 * k->lanes
-                                                                                  : 1;
+        return 1;
     double cycles = n->kind == NODE_OP && op_has(n->op, TRAIT_COSTLY) ? 14 : 0.7;
     return vector && n->kind == NODE_OP && !spell_has_vector_form(n) ? (cycles + 2) * k->lanes
                                                                      : cycles;
@@ -71,6 +92,8 @@ static double loop_cycles(const Kernel *k, const Loop *loop, const Loop *vector)
 {
     double body = 0.5 + (double)loop->owners.count * (loop->reduces || loop->folds);
     double trips = (double)index_extent(loop->counter);
+    if (loop->iteration == ITERATE_IN_ORDER) /* Each gather would wait for the lanes just stored. */
+        return INFINITY;
     FOR_EACH(owner, loop->owners)
         FOR_EACH(operand, (*owner)->operands)
             if (!fits_type(k, (*operand)->type) && (*owner)->kind != NODE_FOR)
@@ -83,7 +106,7 @@ static double loop_cycles(const Kernel *k, const Loop *loop, const Loop *vector)
     }
     if (loop != vector)
         return trips * body;
-    return ceil(trips / k->lanes) * body + 8 * loop->reduces;
+    return ceil(trips / k->lanes) * body + 2 * log2(k->lanes) * loop->reduces;
 }
 
 /* How many statements it has in all; sets `reduces` if it or a loop inside it does. */
@@ -182,12 +205,32 @@ static void add_prefetches(Arena *arena, const Kernel *k, Loop *rows)
     }
 }
 
-static double tune_vectors(Kernel *kernel, int vector_bytes, int widest_bits)
+static double try_vectors(Kernel *kernel, int lanes, int widest_bits)
 {
     kernel->mask_bits = widest_bits;
-    kernel->lanes = (int)max64(8 * vector_bytes / widest_bits, 1);
+    kernel->lanes = lanes;
     loop_clear_vectors(kernel->body);
     return kernel->cycles = choose_vectors(kernel, kernel->body);
+}
+
+/* All vectors of a kernel have the same number of lanes. The narrower its types, the more there can
+ * be; but where its loops are short, fewer do better. */
+static void choose_lanes(Kernel *kernel, int vector_bytes)
+{
+    static const int widths[] = {32, 64, 16, 8};
+    double least = try_vectors(kernel, 1, 32);
+    int best_lanes = 1, best_bits = 32;
+    for (int bytes = vector_bytes; bytes >= 16; bytes /= 2)
+        for (int i = 0; i < COUNT_OF(widths); i++) {
+            int lanes = 8 * bytes / widths[i];
+            double cycles = try_vectors(kernel, lanes, widths[i]) * (1 + 0.0001 * bytes);
+            if (cycles < least) {
+                least = cycles;
+                best_lanes = lanes;
+                best_bits = widths[i];
+            }
+        }
+    try_vectors(kernel, best_lanes, best_bits);
 }
 
 void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share)
@@ -199,12 +242,11 @@ void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share)
                 statement->loop->vectors = 1;
         return;
     }
-    /* Half as many lanes make room for 64-bit types. */
-    double wide = tune_vectors(kernel, vector_bytes, 64);
-    if (wide < tune_vectors(kernel, vector_bytes, 32))
-        tune_vectors(kernel, vector_bytes, 64);
+    choose_lanes(kernel, vector_bytes);
     if (kernel->cycles > PREFETCH_CYCLES)
         add_prefetches(arena, kernel, kernel->body);
-    if (may_share)
+    if (may_share) {
         loops_share(kernel);
+        loops_share_by_owner(arena, kernel);
+    }
 }

@@ -7,8 +7,24 @@
  * `vector_bytes` of 0, none runs in vectors. */
 void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share);
 
-/* Whether a vector of elements this far apart is loaded whole rather than lane by lane. */
-static inline bool stride_is_short(int64_t stride)
-{
-    return stride == 1 || stride == 2 || stride == -1;
-}
+/* How a vector of a load's or store's elements is moved. */
+typedef enum {
+    MOVE_WHOLE,       /* They are side by side. */
+    MOVE_PICKED,      /* They are loaded with what lies between them, and picked out. */
+    MOVE_INTERLEAVED, /* They are stored with those of other stores, which fill the gaps. */
+    MOVE_TRANSPOSED,  /* The loop and the one around it make a square, which is loaded by rows. */
+    MOVE_GATHERED,    /* By a vector of offsets. */
+    MOVE_BY_LANE,
+} Move;
+
+enum { MAX_INTERLEAVED = 8 };
+
+/* For a statement of `loop`, which is `vector` or lies inside it. */
+Move move_of(const Kernel *kernel, const Loop *loop, const Loop *vector, const Node *access);
+
+/* The stores of a loop that are `stride` apart and together leave no gap, by address, if this is
+ * one of them. Returns whether it is. */
+bool find_interleaved(const Loop *loop, const Node *store, int64_t stride, const Node **stores);
+
+/* Whether the part of an index that varies with a loop can be computed in vectors of s32. */
+bool index_fits_vectors(const Index *x, const Index *counter);

@@ -249,26 +249,28 @@ static bool add_sequence(TableBuilder *b, Sequence *sequence)
     return true;
 }
 
-static void plan_sequence(TableBuilder *b, const Computation *c, double runs)
+static void plan_callees(TableBuilder *b, const Sequence *caller, const Instr *in)
 {
-    b->sequences[c->id] = NEW(b->arena, Sequence);
-    *b->sequences[c->id] = (Sequence){c, .runs = fmin(runs, (double)INT64_MAX)};
+    int64_t trips = in->op == OP_WHILE ? loop_trip_estimate(in) : 1;
+    double fewest = in->op == OP_CONDITIONAL || trips < 0 ? 0 : (double)trips;
+    double most = trips < 0 ? UNKNOWN_TRIPS : (double)trips;
+    for (int i = 0; i < instr_callee_count(in); i++) {
+        Sequence *callee = b->sequences[instr_callee(in, i)->id] = NEW(b->arena, Sequence);
+        *callee = (Sequence){instr_callee(in, i),
+                             .fewest_runs = fmin(caller->fewest_runs * fewest, (double)INT64_MAX),
+                             .runs = fmin(caller->runs * most, (double)INT64_MAX)};
+    }
 }
 
 /* Finds the computations that run, and how often. */
 static void plan_sequences(TableBuilder *b, const Module *m)
 {
-    plan_sequence(b, m->entry, 1);
+    b->sequences[m->entry->id] = NEW(b->arena, Sequence);
+    *b->sequences[m->entry->id] = (Sequence){m->entry, .fewest_runs = 1, .runs = 1};
     for (const Computation *c = m->last; c; c = c->previous)
-        FOR_EACH_INSTR(in, c) {
-            if (!b->sequences[c->id] || !instr_is_control_flow(in))
-                continue;
-            int64_t trips = in->op == OP_WHILE ? loop_trip_estimate(in) : 1;
-            for (int i = 0; i < instr_callee_count(in); i++)
-                plan_sequence(b, instr_callee(in, i),
-                              b->sequences[c->id]->runs *
-                                  (trips < 0 ? UNKNOWN_TRIPS : (double)trips));
-        }
+        FOR_EACH_INSTR(in, c)
+            if (b->sequences[c->id] && instr_is_control_flow(in))
+                plan_callees(b, b->sequences[c->id], in);
 }
 
 static bool build_table(TableBuilder *b, const Module *m)

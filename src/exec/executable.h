@@ -23,7 +23,8 @@ struct Executable {
     bool communicates;
 
     /* These are the target's to set: */
-    uint64_t seed;   /* Of `rng`. */
+    uint64_t seed; /* Of `rng`. */
+    bool flushes_subnormals;
     StepTime *times; /* By Step.number, if steps are to be timed. */
     void *code;
     void (*free_code)(void *code);

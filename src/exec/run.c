@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "interp/element.h"
 #include "runtime/copy.h"
+#include "runtime/float_mode.h"
 #include "runtime/random.h"
 
 #include <inttypes.h>
@@ -38,7 +39,7 @@ static const Step *run_kernel(Execution *x, const Step *s, void **arrays)
     RtTask *task = k->compiled ? (RtTask *)k->compiled : evaluate_task;
     void *env = k->compiled ? (void *)arrays : &(Evaluation){k->evaluator, arrays};
     if (k->tasks > 1)
-        rt->parallel(rt, task, env, k->tasks, 1);
+        rt->parallel(rt, task, env, k->tasks, k->by_owner ? (k->tasks - 1) / rt->threads + 1 : 1);
     else
         task(rt, env, 0, 1);
     return s + 1;
@@ -250,9 +251,12 @@ bool executable_run(const Executable *exe, Context *context, Device *device,
                    .addresses = (void **)(session->memory + exe->workspace_bytes)};
     random_seed(x.run.random, exe->seed);
     find_addresses(&x, exe);
+    unsigned mode = float_mode_get();
+    float_mode_set(exe->flushes_subnormals ? mode | FLOAT_MODE_FLUSH : mode);
     for (const Step *s = VEC_LAST(&exe->sequences)->at; s;)
         s = exe->times && !step_is_control_flow(s) ? run_and_time(&x, s, &exe->times[s->number])
                                                    : run_step(&x, s);
+    float_mode_set(mode);
     context_leave(context, session);
     return !x.failed;
 }

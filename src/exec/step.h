@@ -29,6 +29,7 @@ typedef struct {
     Nest *nest;    /* Only until the choice is made. */
 
     int64_t tasks; /* Into how many threads may divide it; 0 until it has code. */
+    bool by_owner; /* As in its Kernel. */
     const Evaluator *evaluator;
     void *compiled; /* An RtTask, RtEpilogue or RtComparator. */
 } KernelCode;
@@ -90,7 +91,8 @@ typedef struct {
     const Computation *computation;
     Step *at;
     int64_t count; /* Without the step that ends it. */
-    double runs;   /* An estimate of how often, in one run of the executable. */
+    /* How often it runs in one run of the executable: at least, and by a generous estimate. */
+    double fewest_runs, runs;
 } Sequence;
 
 typedef int CompiledLoop(Run *run); /* Returns 0 if it was stopped. */

@@ -47,7 +47,7 @@ static bool try_reload(Scope *s, const Node *n)
 {
     Placement *p = &s->a->of[n->id];
     if (!p->home || p->home_parent != s->parent || p->home->counter != s->loop->counter ||
-        n->kind == NODE_FOLD || p->cost < KEEP_COST || n->type == TYPE_PRED)
+        n->kind == NODE_FOLD || p->cost < KEEP_COST || type_is(n->type, CLASS_PRED | CLASS_COMPLEX))
         return false;
     Statement *statement = &p->home->statements.at[p->home_position];
     int64_t bytes = index_extent(s->loop->counter) * max64(type_bytes(n->type), 4);
@@ -112,6 +112,7 @@ static void add_owner(Scope *s, const Node *n, int64_t first)
     if (!loop) {
         loop = NEW(s->a->arena, Loop);
         loop->counter = n->index;
+        loop->outer = s->loop;
         VEC_PUSH(s->a->arena, &s->loop->statements, (Statement){.loop = loop});
     }
     VEC_PUSH(s->a->arena, &loop->owners, n);

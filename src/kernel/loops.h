@@ -18,12 +18,15 @@ typedef struct {
 
 struct Loop {
     const Index *counter; /* NULL for the kernel as a whole. */
-    NodeVec owners;       /* The loop nodes that it runs side by side. */
+    const Loop *outer;
+    NodeVec owners; /* The loop nodes that it runs side by side. */
     VEC(Statement) statements;
     Iteration iteration;
     bool reduces, folds; /* It has an owner of that kind. */
     int vectors;         /* How many each iteration handles; 0 if this loop is not in vectors. */
-    bool shared;         /* Tasks divide it between them. */
+    /* If not NULL, every task comes by, and runs the loop only if this offset is in its share. */
+    const Index *owned_by;
+    bool shared; /* Tasks divide it between them. */
 };
 
 typedef struct {
@@ -33,6 +36,7 @@ typedef struct {
     int mask_bits; /* The width of a vector's preds: that of its widest type. Before tuning it is 0,
                       unless the nest was packed. */
     int64_t tasks; /* 1 if it runs on one thread. */
+    bool by_owner; /* Each call repeats much, so a thread should do all its tasks in one. */
     double cycles; /* An estimate, for one thread. */
 } Kernel;
 
@@ -42,6 +46,10 @@ Kernel loops_arrange(Arena *arena, const Nest *nest, bool keep_rows);
 
 /* Once its vectors are chosen and its cycles counted, chooses the loops that threads share. */
 void loops_share(Kernel *kernel);
+
+/* For a scatter of whole rows that threads cannot share well otherwise: each thread reads all the
+ * indices, and applies in order the updates that land in its own part of the array. */
+void loops_share_by_owner(Arena *arena, Kernel *kernel);
 
 /* Whether it stores without being shared or having a shared loop inside, so that where all tasks
  * come by, only the first may run it. */

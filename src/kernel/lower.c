@@ -93,8 +93,10 @@ static void lower_update(Storer s, NodeVec *effects)
     s.store = store_scattered;
     s.count = ints_product(box.window_dims);
     Axis window = {s.count, 1, box.disjoint ? ITERATE_FREELY : ITERATE_ON_ONE_THREAD, NULL};
-    Axis batch = {ints_product(box.batch_dims), s.count, ITERATE_IN_ORDER, &window};
-    store_segments(&s, cuts_apply(cuts, &batch, 0, 0), 0, effects);
+    int64_t windows = ints_product(box.batch_dims) / box.independent;
+    Axis batch = {windows, s.count, ITERATE_IN_ORDER, &window};
+    Axis apart = {box.independent, windows * s.count, ITERATE_FREELY, &batch};
+    store_segments(&s, cuts_apply(cuts, &apart, 0, 0), 0, effects);
 }
 
 /* The distinct sizes of the outputs, ascending. */

@@ -136,6 +136,7 @@ static const Node *lower_concatenate(Frame *f, const Instr *in, const Index *at,
     int64_t minor = ints_product((Ints){dims.at + axis + 1, dims.count - axis - 1});
     const Index *past =
         index_affine(table, index_mod(table, at, dims.at[axis] * minor), 1, -split * minor);
+    past = index_div(table, past, index_free_divisor(table, past, minor));
     const Node *before = past->low < 0 ? lower_concatenate(f, in, at, first, middle, start) : NULL;
     const Node *after = past->high >= 0 ? lower_concatenate(f, in, at, middle, end, split) : NULL;
     if (!before || !after)

@@ -207,20 +207,6 @@ static const Node *binary(Graph *g, Opcode op, const Node *x, const Node *y)
     return node_op(g, op, x->type, NODES(x, y));
 }
 
-/* In f64 the squares of a c64's parts neither overflow nor underflow. Infinity outranks NaN. */
-static const Node *modulus(Graph *g, const Node *real, const Node *imag)
-{
-    const Node *infinity = node_number(g, TYPE_F64, INFINITY), *squares[2], *infinite[2];
-    for (int i = 0; i < 2; i++) {
-        const Node *part = node_convert(g, i ? imag : real, TYPE_F64);
-        squares[i] = binary(g, OP_MULTIPLY, part, part);
-        infinite[i] = node_compare(g, COMPARE_EQ, squares[i], infinity);
-    }
-    const Node *sum = node_select(g, binary(g, OP_OR, infinite[0], infinite[1]), infinity,
-                                  binary(g, OP_ADD, squares[0], squares[1]));
-    return node_op(g, OP_SQRT, TYPE_F32, NODES(sum));
-}
-
 static const Node *complex_op(Graph *g, Opcode op, Type type, Nodes operands)
 {
     const Node *z = operands.at[0], *w = operands.at[operands.count - 1];
@@ -236,7 +222,21 @@ static const Node *complex_op(Graph *g, Opcode op, Type type, Nodes operands)
     if (op == OP_MULTIPLY)
         return node_complex(g, binary(g, OP_SUBTRACT, binary(g, op, a, c), binary(g, op, b, d)),
                             binary(g, OP_ADD, binary(g, op, a, d), binary(g, op, b, c)));
-    return op == OP_ABS && z->type == TYPE_C64 ? modulus(g, a, b) : plain_op(g, op, type, operands);
+    if (op == OP_MAXIMUM || op == OP_MINIMUM)
+        return node_select(g, node_compare(g, op == OP_MAXIMUM ? COMPARE_LT : COMPARE_GT, z, w), w,
+                           z);
+    return plain_op(g, op, type, operands);
+}
+
+/* The high half of a 64-bit iota is mostly 0, and then spares the kernel its wide lanes. */
+static bool shifts_all_out(const Node *x, const Node *amount)
+{
+    const Node *source = x->kind == NODE_OP && x->op == OP_CONVERT ? x->operands.at[0] : x;
+    if (source->kind != NODE_INDEX || source->index->low < 0 ||
+        type_bits(x->type) < type_bits(source->type) || amount->kind != NODE_CONSTANT)
+        return false;
+    uint64_t bits = element_int(amount->type, amount->bits, 0);
+    return bits >= 63 || source->index->high >> bits == 0;
 }
 
 const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
@@ -244,6 +244,8 @@ const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
     const Node *x = operands.at[0], *y = operands.at[operands.count - 1];
     if (x->type == TYPE_PRED && operands.count == 2)
         return logic(g, op, x, y);
+    if (op == OP_SHIFT_RIGHT_LOGICAL && shifts_all_out(x, y))
+        return node_integer(g, type, 0);
     if (op == OP_IS_FINITE) {
         x = node_convert(g, x, x->type == TYPE_F64 ? TYPE_F64 : TYPE_F32);
         return node_compare(g, COMPARE_LT, node_op(g, OP_ABS, x->type, NODES(x)),
@@ -264,9 +266,20 @@ const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
                             : node_convert(g, plain_op(g, op, wide, list), type);
 }
 
+/* By real part, then by imaginary part. */
+static const Node *complex_compare(Graph *g, Direction direction, const Node *z, const Node *w)
+{
+    const Node *a = node_part(g, z, 0), *c = node_part(g, w, 0);
+    return node_select(g, node_compare(g, COMPARE_EQ, a, c),
+                       node_compare(g, direction, node_part(g, z, 1), node_part(g, w, 1)),
+                       node_compare(g, direction, a, c));
+}
+
 const Node *node_compare(Graph *g, Direction direction, const Node *x, const Node *y)
 {
-    Type type = x->type == TYPE_PRED ? TYPE_S32 : x->type;
+    if (type_is(x->type, CLASS_COMPLEX))
+        return complex_compare(g, direction, x, y);
+    Type type = x->type == TYPE_PRED ? TYPE_U8 : x->type;
     if (type_is(type, CLASS_FLOAT))
         type = type == TYPE_F64 || y->type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
     return node_new(g,

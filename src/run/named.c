@@ -62,6 +62,15 @@ static Inputs list_inputs(Arena *arena, const Module *m, ShapeList wanted)
     return inputs;
 }
 
+const char *const *named_input_labels(Arena *arena, const Module *module, ShapeList wanted)
+{
+    Inputs inputs = list_inputs(arena, module, wanted);
+    const char **labels = NEW_ARRAY(arena, const char *, inputs.count);
+    for (int64_t i = 0; i < inputs.count; i++)
+        labels[i] = inputs.at[i].label;
+    return labels;
+}
+
 /* Each after a slash. */
 static const char *words_of(Arena *arena, const char *name)
 {

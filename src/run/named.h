@@ -32,3 +32,6 @@ bool named_arrays_match(const NamedArrays *arrays, const Module *module, ShapeLi
 /* Adds an error that lists the inputs that are NULL, and returns false. */
 bool named_arrays_report_missing(const Module *module, ShapeList wanted, Tensor *const *inputs,
                                  Diags *diags);
+
+/* What the user calls each input, such as params['dense']['bias'] or state{1}. */
+const char *const *named_input_labels(Arena *arena, const Module *module, ShapeList wanted);

@@ -38,6 +38,31 @@ SCALAR_TYPE(_Complex double, c128);
 #define SHUFFLE(Mask, x, y, ...) __builtin_shuffle(x, y, (Mask){__VA_ARGS__})
 #endif
 
+/* Selects among narrow integers, for which there is no vector of floats. */
+#define BLEND(mask, yes, no) (((__typeof__(yes))(mask) & (yes)) | (~(__typeof__(yes))(mask) & (no)))
+
+/* A vector of that many bytes from one of narrower integers, and a store the other way. Compilers
+ * take several instructions for the `portable` form, where x86 has one, whose name ends in `how`.
+ */
+#define X86_WIDEN(registers, Vector, how, x)                                                       \
+    ({                                                                                             \
+        Vector wide_;                                                                              \
+        __asm__("vpmov" how " %1, %0" : "=" registers(wide_) : "m"(x));                            \
+        wide_;                                                                                     \
+    })
+#ifdef __AVX512BW__
+#define WIDEN_64(Vector, how, x, portable) X86_WIDEN("v", Vector, how, x)
+#define NARROW_64(how, to, x, portable) __asm__("vpmov" how " %1, %0" : "=m"(to) : "v"(x))
+#else
+#define WIDEN_64(Vector, how, x, portable) portable
+#define NARROW_64(how, to, x, portable) to = portable
+#endif
+#ifdef __AVX2__
+#define WIDEN_32(Vector, how, x, portable) X86_WIDEN("x", Vector, how, x)
+#else
+#define WIDEN_32(Vector, how, x, portable) portable
+#endif
+
 #define LOCAL(name, from, bytes)                                                                   \
     _Alignas(16) char name[bytes];                                                                 \
     __builtin_memcpy(name, from, bytes)

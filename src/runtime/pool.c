@@ -4,6 +4,8 @@
  * nobody. */
 #include "runtime/pool.h"
 
+#include "runtime/float_mode.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -28,6 +30,7 @@ struct RtPool {
     RtTask *task;
     void *env;
     int64_t count, grain, grains, chunks;
+    unsigned float_mode;      /* The caller's, so that it does not matter who takes a chunk. */
     _Atomic int64_t finished; /* Of its chunks. */
     _Atomic int64_t loops;    /* How many have begun. */
 
@@ -111,6 +114,7 @@ static void pool_work(struct RtPool *p, int self)
         for (int64_t chunk; (chunk = worker_take(owner, i == 0)) >= 0; done++) {
             int64_t begin = p->grains * chunk / p->chunks * p->grain;
             int64_t end = p->grains * (chunk + 1) / p->chunks * p->grain;
+            float_mode_set(p->float_mode);
             p->task(&p->workers[self].view, p->env, begin, rt_min(end, p->count));
         }
     }
@@ -185,6 +189,7 @@ static void pool_parallel(Runtime *rt, RtTask *task, void *env, int64_t count, i
     int64_t chunks = rt_min(grains, (int64_t)p->threads * CHUNKS_PER_THREAD);
     p->task = task;
     p->env = env;
+    p->float_mode = float_mode_get();
     p->count = count;
     p->grain = grain;
     p->grains = grains;

@@ -94,7 +94,7 @@ Primitive primitive_copy; /* Lanes of with[0] bytes, from lane with[1] of x on. 
 Primitive primitive_pad;  /* Lanes of with[0] bytes of x, and then of y up to a whole vector. */
 Primitive primitive_splat_complex;            /* Repeats 16 bytes. */
 Primitive primitive_divide, primitive_modulo; /* An index by with[0]. */
-Primitive primitive_lane_by_lane; /* As the interpreter does it. A pred result is 0 or 1. */
+Primitive primitive_lane_by_lane;             /* As the interpreter does it. */
 
 /* These run their body, with `out` counting over {begin, end, step}. A step above 1 is a block. */
 Primitive primitive_loop;

@@ -85,18 +85,13 @@ static Register emit_lane_by_lane(Translator *t, const Node *n, Registers operan
     *operation = (Operation){.type = type,
                              .second_type = type,
                              .result_type = n->type,
-                             .direction = n->number,
                              .exponent_bits = (int)n->bits[0],
                              .mantissa_bits = (int)n->bits[1]};
     operation_resolve(operation, n->op);
     assert(operation->apply);
     Op op = {primitive_lane_by_lane, .with = {carrier_of(type), operands.count},
              .operation = operation};
-    Register result = emit_pure(t, type_bytes(carrier_of(n->type)), op, operands);
-    if (n->type != TYPE_PRED)
-        return result;
-    return emit_pure(t, 4, (Op){.run = form_named(t->primitives, OP_NEGATE, TYPE_S32, 0)},
-                     REGISTERS(result));
+    return emit_pure(t, type_bytes(carrier_of(n->type)), op, operands);
 }
 
 /* Whether the result may have bits set that its type lacks. */

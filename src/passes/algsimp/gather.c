@@ -99,9 +99,53 @@ static Instr *add_scattered(Site *s)
     return build_like(s->b, s->y, NULL, INSTRS(s->x, rhs(s->y), s->y->operands[2]));
 }
 
+/* p, spread over a scatter's indices, if `mask` is a broadcast of it along batch axes; else NULL.
+ */
+static Instr *mask_of_indices(Site *s, const Instr *mask, const Instr *scatter)
+{
+    if (!is(mask, OP_BROADCAST))
+        return NULL;
+    Ints from = axes_of(mask);
+    int64_t *axes = NEW_ARRAY(s->b->arena, int64_t, from.count);
+    for (int64_t i = 0; i < from.count; i++) {
+        int64_t pair = ints_find(attr_ints(scatter, ATTR_INPUT_BATCHING_DIMS), from.at[i]);
+        if (pair < 0 || dim(lhs(mask), i) != dim(mask, from.at[i]))
+            return NULL;
+        axes[i] = attr_ints(scatter, ATTR_SCATTER_BATCHING_DIMS).at[pair];
+        if (i > 0 && axes[i] < axes[i - 1])
+            return NULL;
+    }
+    return build_broadcast(s->b, lhs(mask), rhs(scatter)->shape->dims, (Ints){axes, from.count});
+}
+
+/* select(p, scatter(x, i, u), x) = scatter(x, select(p, i, -1), u), where p is the same throughout
+ * a batch, since a window outside is dropped. Then x can be updated in place. */
+static Instr *select_scattered(Site *s)
+{
+    for (int side = 0; side < 2; side++) {
+        Instr *scatter = s->in->operands[1 + side], *x = s->in->operands[2 - side], *choices[2];
+        if (!is_sole(scatter, OP_SCATTER) || lhs(scatter) != x ||
+            !has_class(rhs(scatter), CLASS_SIGNED) ||
+            !attr_ints(scatter, ATTR_SCATTER_INDEX_MAP).count || rhs(scatter)->shape->has_dynamic)
+            continue;
+        Instr *p = mask_of_indices(s, s->x, scatter);
+        if (!p)
+            continue;
+        choices[side] = rhs(scatter);
+        choices[!side] = build_splat_int(s->b, rhs(scatter)->shape, -1);
+        return build_with(
+            s->b, scatter, NULL,
+            INSTRS(x, build_select(s->b, p, choices[0], choices[1]), scatter->operands[2]),
+            ATTRS(WITH(INDICES_ARE_SORTED, .number = false),
+                  WITH(UNIQUE_INDICES, .number = false)));
+    }
+    return NULL;
+}
+
 const Rule gather_rules[] = {
     RULE(GATHER, gather_of_pad),
     RULE(SCATTER, scatter_nothing),
+    RULE(SELECT, select_scattered),
     MIXED_RULE(ADD, add_scattered, CLASS_BITS, CLASS_INEXACT),
     {0},
 };

@@ -19,6 +19,8 @@ enum {
     SERIAL_WORK = 32768, /* Elements that are not worth a second thread. */
     MAX_INDEX_SIZE = 24, /* Reshapes and transposes that do not cancel can double it. */
     MAX_SEARCH = 128,
+    MAX_SIBLINGS = 4,
+    VECTOR_WINDOW = 8, /* Elements of a scatter's window that are worth a vector. */
 };
 
 typedef struct {
@@ -142,6 +144,14 @@ static bool starves_threads(const Instr *in, const Group *g)
     return count_of(in->operands[0]) >= SERIAL_WORK && around < 64 && count_of(in) >= 2 * around;
 }
 
+/* A scatter of single elements takes one at a time, so what is costly is better done before. */
+static bool wants_vectors(const Fuser *f, const Instr *in, const Group *g)
+{
+    return g->anchor->op == OP_SCATTER && count_of(in) >= SERIAL_WORK &&
+           (in->op == OP_GATHER || op_has(in->op, TRAIT_COSTLY)) &&
+           ints_product(scatter_box(f->arena, g->anchor).window_dims) < VECTOR_WINDOW;
+}
+
 static bool fits(const Fuser *f, const Instr *in, const Demand *d)
 {
     const Group *g = d->group;
@@ -152,7 +162,7 @@ static bool fits(const Fuser *f, const Instr *in, const Demand *d)
             return false;
     if (instr_is_reduction(in) && (g->hero || starves_threads(in, g)))
         return false;
-    return !spoils_update(f, in, g);
+    return !spoils_update(f, in, g) && !wants_vectors(f, in, g);
 }
 
 static void join(Fuser *f, Instr *in, Demand *d)
@@ -268,6 +278,61 @@ static Demand *tiny_sibling(Grouper *s, const Instr *in, int needed_at)
     return demand_of(&s->f, s->tiny, in);
 }
 
+/* An instruction, and the nearest of those that a kernel could compute it from. */
+typedef struct {
+    const Instr *at[MAX_SEARCH];
+    int count;
+} Sources;
+
+static bool sources_contain(const Sources *sources, const Instr *in)
+{
+    for (int i = 0; i < sources->count; i++)
+        if (sources->at[i] == in)
+            return true;
+    return false;
+}
+
+static Sources sources_of(const Instr *in)
+{
+    Sources found = {{in}, 1};
+    for (int next = 0; next < found.count; next++) {
+        const Instr *at = found.at[next];
+        for (int i = 0; instr_is_loopable(at) && i < at->operand_count; i++)
+            if (found.count < MAX_SEARCH && !sources_contain(&found, at->operands[i]))
+                found.at[found.count++] = at->operands[i];
+    }
+    return found;
+}
+
+/* Whether two instructions of one shape are both computed from an array as large. */
+static bool share_a_source(const Instr *a, const Instr *b)
+{
+    Sources of_a = sources_of(a), of_b = sources_of(b);
+    for (int i = 0; i < of_a.count; i++)
+        if (shape_is_array(of_a.at[i]->shape) && count_of(of_a.at[i]) == count_of(a) &&
+            !is_free(of_a.at[i]) && sources_contain(&of_b, of_a.at[i]))
+            return true;
+    return false;
+}
+
+/* Results that are computed from the same large array go in one kernel, which reads it once, and
+ * need not store it. That kernel must come before anything needs `in`, and not need it itself. */
+static Demand *large_sibling(Grouper *s, const Instr *in, int needed_at)
+{
+    Fuser *f = &s->f;
+    if (is_tiny(in) || !op_has(in->op, TRAIT_ELEMENTWISE))
+        return NULL;
+    for (int64_t i = f->groups.count - 1; i >= max64(f->groups.count - MAX_SIBLINGS, 0); i--) {
+        Group *g = f->groups.at[i];
+        if (g->anchor->id < needed_at && takes_outputs(s, g) && !g->hero && !g->reduces &&
+            op_has(g->anchor->op, TRAIT_ELEMENTWISE) && g->outputs.count < MAX_SIBLINGS &&
+            ints_equal(g->anchor->shape->dims, in->shape->dims) && !demand_find(f, g, in) &&
+            fits(f, in, &(Demand){.group = g}) && share_a_source(in, g->anchor))
+            return demand_of(f, g, in);
+    }
+    return NULL;
+}
+
 static void start_group(Grouper *s, Instr *in)
 {
     Group *g = group_new(&s->f, in);
@@ -293,7 +358,8 @@ static void place_loopable(Grouper *s, Instr *in)
         return;
     if (in->op == OP_RESHAPE) /* It is its operand's memory under another name. */
         store_for(f, in->operands[0], in->id);
-    else if ((d && may_be_output(s, in, d)) || (d = tiny_sibling(s, in, needed_at)))
+    else if ((d && may_be_output(s, in, d)) || (d = tiny_sibling(s, in, needed_at)) ||
+             (d = large_sibling(s, in, needed_at)))
         add_output(f, in, d);
     else
         start_group(s, in);
@@ -346,20 +412,8 @@ static void place_hero(Grouper *s, Instr *in)
 /* Whether the update is visibly computed from the array that it updates. */
 static bool update_reads_target(const Instr *in)
 {
-    const Instr *found[MAX_SEARCH] = {update_of(in)};
-    for (int next = 0, count = 1; next < count; next++) {
-        const Instr *at = found[next];
-        if (at == in->operands[0])
-            return true;
-        for (int i = 0; instr_is_loopable(at) && i < at->operand_count && count < MAX_SEARCH; i++) {
-            int seen = 0;
-            while (seen < count && found[seen] != at->operands[i])
-                seen++;
-            if (seen == count)
-                found[count++] = at->operands[i];
-        }
-    }
-    return false;
+    Sources sources = sources_of(update_of(in));
+    return sources_contain(&sources, in->operands[0]);
 }
 
 /* A stencil replaces most of a grid by values computed from it. That cannot happen in place, and

@@ -30,3 +30,9 @@
     test "$(hlo-opt --stage=c --vector-bytes=64 borders.hlo | grep -o 'clamp(' | wc -l)" -lt 1000
     hlo-opt --stage=c --vector-bytes=64 large.hlo | grep -q tanh_f32x16
     HLO_KERNELS=compiled hlo-run borders.hlo --random --compare
+
+- name: subnormal numbers are flushed on request, on every thread
+  run: |
+    test "$(hlo-run subnormal.hlo --input='f32[] 1e-20' --threads=4)" = 'pred[] true'
+    test "$(HLO_SUBNORMALS=flush hlo-run subnormal.hlo --input='f32[] 1e-20' --threads=4)" = 'pred[] false'
+    HLO_SUBNORMALS=no not hlo-run small.hlo --random 2>&1 | grep 'keep or flush'
