@@ -68,7 +68,7 @@ static bool combine_each(PassContext *cx, Computation *c, Opcode op, MapMatches 
     Map firsts = {.arena = cx->scratch};
     Instr **kinds = NEW_ARRAY(cx->scratch, Instr *, c->id_limit);
     FOR_EACH_INSTR(in, c) {
-        if (!collective_is_free(in, op) || (!in->use_count && !instr_is_root(in)) ||
+        if (!collective_is_free(in, op) || (!in->use_count && pass_is_removable(cx, in)) ||
             shape_bytes(in->shape) > pass_option(cx, "max-bytes"))
             continue;
         void **slot = map_slot(&firsts, kind_hash(in), are_alike, in);
