@@ -33,7 +33,7 @@ static const Flag flags[] = {
     PASS_FLAGS,
     {"platform", "transforms|cpu", "with cpu, also run that backend's passes",
      .number = &opt.platform, .synonyms = "cpu=cpu|host=cpu|interpreter=transforms"},
-    {"stage", "NAME", "what to print; by default hlo, or as -o FILE.pb or FILE.pbtxt says",
+    {"stage", "NAME", "what to print; by default hlo, or as -o FILE.pb, .pbtxt or .mlir says",
      .text = &opt.stage},
     {"style", "default|short|canonical|2018", "XLA's default, short or canonical text, or 2018's",
      .number = &opt.style},
@@ -108,13 +108,12 @@ static void check_usage(Args files)
 
 static const Stage *choose_stage(void)
 {
-    const char *extension = opt.output ? strrchr(opt.output, '.') : NULL;
-    bool names_proto =
-        extension && (strcmp(extension, ".pb") == 0 || strcmp(extension, ".pbtxt") == 0);
-    const char *name = opt.stage        ? opt.stage
-                       : opt.emit_proto ? "pbtxt"
-                       : names_proto    ? extension + 1
-                                        : "hlo";
+    Str path = str_of(opt.output ? opt.output : "");
+    const char *name = opt.stage                                         ? opt.stage
+                       : opt.emit_proto || str_ends_with(path, ".pbtxt") ? "pbtxt"
+                       : str_ends_with(path, ".pb")                      ? "pb"
+                       : str_ends_with(path, ".mlir")                    ? "stablehlo"
+                                                                         : "hlo";
     const Stage *stage = stage_named(name);
     if (!stage)
         cli_usage_error("unknown stage '%s'; --list-stages prints them", name);

@@ -5,6 +5,7 @@
 #include "analysis/liveness.h"
 #include "cpu/cpu.h"
 #include "proto/codec.h"
+#include "stablehlo/stablehlo.h"
 
 static bool print_hlo(Buf *out, const Module *m, const StageOptions *options, UNUSED Diags *diags)
 {
@@ -21,6 +22,12 @@ static bool print_proto_text(Buf *out, const Module *m, UNUSED const StageOption
                              Diags *diags)
 {
     return module_serialize(out, m, PROTO_TEXT, diags);
+}
+
+static bool print_stablehlo(Buf *out, const Module *m, UNUSED const StageOptions *options,
+                            Diags *diags)
+{
+    return stablehlo_print(out, m, diags);
 }
 
 static bool print_dot(Buf *out, const Module *m, const StageOptions *options, Diags *diags)
@@ -66,6 +73,7 @@ static const Stage stages[] = {
     {"hlo", .print = print_hlo},
     {"pb", .print = print_proto},
     {"pbtxt", .print = print_proto_text},
+    {"stablehlo", print_stablehlo, .needs_valid = true},
     {"call-graph", print_call_graph, .needs_valid = true},
     {"dataflow", print_dataflow, .needs_valid = true},
     {"points-to", print_points_to, .needs_valid = true},

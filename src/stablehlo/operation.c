@@ -97,6 +97,14 @@ const OperationInfo *operation_named(Tree *tree, Str name, const char **problem)
     return *known;
 }
 
+const OperationInfo *operation_for(Opcode opcode)
+{
+    for (const OperationInfo *info = operation_table; info->name; info++)
+        if (info->opcode == opcode)
+            return info;
+    return NULL;
+}
+
 const OperationField *operation_field(const OperationInfo *info, Str name)
 {
     for (const OperationField *field = info->fields; field->name; field++)

@@ -13,3 +13,7 @@ bool stablehlo_recognize(const Source *source);
 /* Reads any of the three, with the guarantees of module_parse_text. The source must outlive the
  * module. */
 Module *stablehlo_read(Source *source, Diags *diags);
+
+/* Appends a module as StableHLO text. It must be normal and valid. False after adding an error that
+ * names an instruction which StableHLO cannot express. */
+bool stablehlo_print(Buf *out, const Module *m, Diags *diags);

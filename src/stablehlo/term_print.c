@@ -128,7 +128,6 @@ static void print_elements(Buf *out, const Literal *l)
     }
 }
 
-/* A tensor of indices says so in `text`, since its shape cannot. */
 static void print_dense(Buf *out, const Term *term)
 {
     if (term->kind == TERM_RESOURCE) {
@@ -138,10 +137,8 @@ static void print_dense(Buf *out, const Term *term)
         print_elements(out, term->literal);
     }
     buf_text(out, "> : ");
-    if (term->kind == TERM_DENSE && term->text.count)
-        buf_printf(out, "tensor<%" PRId64 "xindex>", term->shape->element_count);
-    else
-        type_print(out, term->shape);
+
+    type_print(out, term->shape);
 }
 
 /* In a list, MLIR leaves out the types that are the defaults. */
