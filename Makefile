@@ -4,7 +4,7 @@
 #   make demo     a model, end to end       make dist      a source tarball
 #   make test     run every test            make deb       a Debian package
 #   make lint     format, warnings, layers  make bench     speed beside XLA
-#   make format   reformat the code         make fuzz      fuzz the reader
+#   make format   reformat the code         make fuzz      fuzz the readers
 #   make clean                              make wheel     the plug-in for JAX
 #
 # Only demo, test and deb install the packages that they lack.
@@ -197,8 +197,8 @@ run-tests: all $(BUILD)/unit-tests
 	    echo "Skipping testdata/$$group, which needs: scripts/install-packages $$group"; done
 	$(BUILD)/hlo-test $(filter-out $(SKIPPED:%=testdata/%/manifest.yaml),$(MANIFESTS))
 
-fuzz: $(GENERATED)
-	BUILD=$(BUILD) scripts/fuzz
+fuzz: $(BUILD)/obj/internal.a
+	+BUILD=$(BUILD) LIBS="$(LIBS)" scripts/fuzz
 
 bench: all
 	BUILD=$(BUILD) scripts/bench

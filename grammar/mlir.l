@@ -33,7 +33,7 @@ suffix   [A-Za-z0-9_.$-]+
 [,=}]                          { return yytext[0]; }
 "%"{suffix}                    { return MLIR_VALUE; }
 ":"" "*[0-9]+                  { return MLIR_COUNT; }
-{word}|"\""{word}"\""          { return MLIR_NAME; }
+{word}|"\""{suffix}"\""        { return MLIR_NAME; }
 "^"{suffix}                    { return MLIR_LABEL; }
 [#!]{word}                     { return MLIR_ALIAS; }
 "{-#"                          { return MLIR_RESOURCES; }

@@ -33,8 +33,8 @@ typedef struct hlo_program hlo_program;
 
 const char *hlo_version(void);
 
-/* Modules. A new one is empty, for builders to fill. hlo_module_load takes any form that
- * the tools read, and tells which by the content. */
+/* Modules. A new one is empty, for builders to fill. hlo_module_load takes any form that the
+ * tools read, and hlo_module_parse any that is text, such as StableHLO. The content tells which. */
 hlo_module *hlo_module_new(const char *name);
 hlo_module *hlo_module_parse(const char *text, char **error);
 hlo_module *hlo_module_load(const char *path, char **error);

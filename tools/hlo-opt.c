@@ -5,6 +5,7 @@
 #include "load/load.h"
 #include "pass_flags.h"
 #include "passes/partition/partition.h"
+#include "stablehlo/stablehlo.h"
 #include "stages.h"
 #include "text/reader.h"
 
@@ -182,13 +183,15 @@ static bool process(Job *job, Module *m)
     return ok;
 }
 
-static bool process_parts(Job *job, Source *source)
+static bool process_parts(Job *job, Source *source, Format format)
 {
     Arena arena = {0};
     Spans parts = source_split_modules(&arena, source);
     bool ok = true;
     FOR_EACH(part, parts)
-        ok &= process(job, module_parse_span(source, *part, opt.load.text, &job->diags));
+        ok &= process(job, format == FORMAT_TEXT
+                               ? module_parse_span(source, *part, opt.load.text, &job->diags)
+                               : stablehlo_read_span(source, *part, &job->diags));
     arena_free(&arena);
     return ok;
 }
@@ -198,8 +201,11 @@ static bool process_file(Job *job, const char *path)
     Source source;
     if (!source_read(&source, path, &job->diags))
         return false;
-    bool ok = opt.split && source_format(&source, opt.load.format) == FORMAT_TEXT
-                  ? process_parts(job, &source)
+    Format format = source_format(&source, opt.load.format);
+    bool is_text = format == FORMAT_TEXT ||
+                   (format == FORMAT_STABLEHLO && !memchr(source.text, 0, source.size));
+    bool ok = opt.split && is_text
+                  ? process_parts(job, &source, format)
                   : process(job, module_from_source(&source, opt.load, &job->diags));
     source_free(&source);
     return ok;

@@ -8,6 +8,7 @@
 #include "inspect/reduce.h"
 #include "inspect/surgery.h"
 #include "load/load.h"
+#include "stablehlo/stablehlo.h"
 #include "text/printer.h"
 #include "verify/verify.h"
 
@@ -92,15 +93,16 @@ static void say(const Session *s, const char *format, ...)
     buf_free(&safe);
 }
 
-/* A command that was given a proto gets protos. */
+/* A command that was given a proto gets protos, and one that was given StableHLO gets its text. */
 static bool run_command(Session *s, const Module *m, Str text)
 {
-    Buf proto = {0};
-    bool is_proto = s->o.load.format == FORMAT_PROTO;
-    bool ok = (!is_proto || module_serialize(&proto, m, PROTO_MODULE, &s->diags)) &&
-              file_write(s->candidate_path, is_proto ? buf_view(&proto) : text, &s->diags) &&
+    Buf other = {0};
+    Format format = s->o.load.format;
+    bool ok = (format != FORMAT_PROTO || module_serialize(&other, m, PROTO_MODULE, &s->diags)) &&
+              (format != FORMAT_STABLEHLO || stablehlo_print(&other, m, &s->diags)) &&
+              file_write(s->candidate_path, other.count ? buf_view(&other) : text, &s->diags) &&
               process_run(&s->process, &s->diags) && !*s->process.cancel;
-    buf_free(&proto);
+    buf_free(&other);
     s->tries++;
     return ok;
 }
@@ -159,8 +161,11 @@ static bool first_try(Session *s, const Module *m)
 
 static void prepare(Session *s, const char *scratch)
 {
-    bool is_proto = s->o.load.format == FORMAT_PROTO;
-    s->candidate_path = path_join(&s->arena, scratch, is_proto ? "candidate.pb" : "candidate.hlo");
+    Format format = s->o.load.format;
+    s->candidate_path = path_join(&s->arena, scratch,
+                                  format == FORMAT_PROTO       ? "candidate.pb"
+                                  : format == FORMAT_STABLEHLO ? "candidate.mlir"
+                                                               : "candidate.hlo");
     /* Something like a pipe is written only once, at the end. */
     s->best_path =
         file_is_replaced(s->o.output) ? s->o.output : path_join(&s->arena, scratch, "best.hlo");

@@ -22,6 +22,12 @@ Module *module_parse_proto_text(UNUSED const Source *source, UNUSED Recording *r
     return NULL;
 }
 
+const Sharding *sharding_deserialize(UNUSED Module *m, UNUSED Str bytes, Diags *diags)
+{
+    refuse(diags);
+    return NULL;
+}
+
 bool module_serialize(UNUSED Buf *out, UNUSED const Module *m, UNUSED ProtoForm form, Diags *diags)
 {
     return refuse(diags);

@@ -20,6 +20,9 @@ typedef struct {
 Module *module_deserialize(const char *path, Str bytes, Recording *recording, Diags *diags);
 Module *module_parse_proto_text(const Source *source, Recording *recording, Diags *diags);
 
+/* An OpSharding, which then lives in `m`; NULL after adding an error. */
+const Sharding *sharding_deserialize(Module *m, Str bytes, Diags *diags);
+
 typedef enum {
     PROTO_MODULE, /* A binary HloModuleProto. */
     PROTO_HLO,    /* The same inside an HloProto, as in XLA's dumps. */

@@ -1,5 +1,6 @@
 /* The converters for shardings and replica groups. What they read goes through the reader's checks,
  * so here it is only made safe to print. */
+#include "hlo.pb-c.h"
 #include "ir/tiling.h"
 #include "proto/mapping.h"
 
@@ -225,6 +226,20 @@ static bool read_sharding(Decoder *d, const Binding *b, const Pb *owner, AttrVal
     if (!d->error && shape_is_tuple(d->in->shape))
         v->sharding = sharding_for_leaves(d->home, v->sharding, d->in->shape->leaf_count);
     return true;
+}
+
+const Sharding *sharding_deserialize(Module *m, Str bytes, Diags *diags)
+{
+    Arena scratch = {0};
+    Decoder d = {m, &m->arena, &scratch, .diags = diags};
+    const Pb *pb = message_unpack(&scratch, &(Source){.path = "sharding"}, bytes,
+                                  &pb__sharding__descriptor, diags);
+    AttrValue v = pb ? reread(&d, ATTR_SHARDING, (AttrValue){.sharding = sharding_from_pb(&d, pb)})
+                     : (AttrValue){0};
+    if (d.error)
+        diag_error(diags, NOWHERE, "%s", d.error);
+    arena_free(&scratch);
+    return d.error ? NULL : v.sharding;
 }
 
 static void write_sharding(Encoder *e, const Binding *b, AttrValue v, Pb *owner)

@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-static void add_pair(Translator *t, Annotations *a, Str key, Str value)
+static void add_pair(Translator *t, Marks *a, Str key, Str value)
 {
     VEC_PUSH(t->arena, &a->frontend, {lasting(t, key), value});
 }
 
 /* XLA carries Shardy's attributes as text, and a sharding in its own form too. */
-static void add_shardy(Translator *t, Annotations *a, const Entry *entry, bool is_argument)
+static void add_shardy(Translator *t, Marks *a, const Entry *entry, bool is_argument)
 {
     Str text = entry_term(t, entry, TERM_VERBATIM)->text, body = shardy_body(text, '<', '>');
     bool is_rule = str_is(entry->key, "sdy.sharding_rule");
@@ -23,14 +23,14 @@ static void add_shardy(Translator *t, Annotations *a, const Entry *entry, bool i
     if (spend(t, value.count))
         add_pair(t, a, is_rule ? STR("xla.sdy.sharding_rule") : STR("xla.sdy.sharding"),
                  lasting(t, buf_view(&value)));
-    buf_free(&value);
     if (!is_rule && !a->sharding)
-        a->sharding = shardy_sharding(t, is_argument ? body : shardy_body(text, '[', ']'));
+        a->sharding = shardy_sharding(t, buf_view(&value));
+    buf_free(&value);
 }
 
-Annotations read_annotations(Translator *t, Entries attributes, bool is_argument)
+Marks read_annotations(Translator *t, Entries attributes, bool is_argument)
 {
-    Annotations a = {0};
+    Marks a = {0};
     FOR_EACH(entry, attributes) {
         if (str_is(entry->key, "mhlo.sharding")) {
             a.sharding = entry_value(t, entry, ATTR_SHARDING).sharding;
@@ -53,7 +53,7 @@ static int by_key(const void *a, const void *b)
     return order ? order : str_compare(x->value, y->value);
 }
 
-Pairs pairs_sorted(Translator *t, const Annotations *annotations)
+Pairs pairs_sorted(Translator *t, const Marks *annotations)
 {
     int64_t count = annotations->frontend.count, kept = 0;
     Pair *pairs = COPY_ARRAY(&t->module->arena, annotations->frontend.at, count);
@@ -69,6 +69,9 @@ Pairs pairs_sorted(Translator *t, const Annotations *annotations)
 static const Sharding *sharding_for(Translator *t, const Instr *in, const Sharding *sharding)
 {
     bool is_tuple = shape_is_tuple(in->shape);
+    if (sharding->kind == SHARDING_TILED && !sharding->named &&
+        ints_product(sharding->tiles.dims) == 1)
+        sharding = NEW(&t->module->arena, Sharding); /* Older JAX writes one tile for replicated. */
     if (sharding->kind == SHARDING_TUPLE && is_tuple &&
         sharding->elements.count == in->shape->leaf_count)
         return sharding;
@@ -82,7 +85,7 @@ static const Sharding *sharding_for(Translator *t, const Instr *in, const Shardi
                     : sharding;
 }
 
-void annotate(Translator *t, Instr *in, const Annotations *annotations)
+void annotate(Translator *t, Instr *in, const Marks *annotations)
 {
     if (!in || failed(t))
         return;
@@ -91,7 +94,7 @@ void annotate(Translator *t, Instr *in, const Annotations *annotations)
                  (AttrValue){.sharding = sharding_for(t, in, annotations->sharding)});
     if (!annotations->frontend.count)
         return;
-    Annotations all = {0};
+    Marks all = {0};
     Pairs lists[] = {attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs,
                      {annotations->frontend.at, annotations->frontend.count}};
     for (int i = 0; i < COUNT_OF(lists); i++)
@@ -102,7 +105,7 @@ void annotate(Translator *t, Instr *in, const Annotations *annotations)
 
 void frontend_set(Translator *t, Instr *in, const char *key, Str value)
 {
-    Annotations one = {0};
+    Marks one = {0};
     add_pair(t, &one, str_of(key), lasting(t, value));
     annotate(t, in, &one);
 }

@@ -1,6 +1,7 @@
 /* MLIR's attributes as values of HLO's. */
 #include "stablehlo/translator.h"
 
+#include "proto/codec.h"
 #include "text/reader.h"
 
 #include <strings.h>
@@ -159,33 +160,43 @@ static IntLists lasting_table(Translator *t, const Entry *entry, bool is_padded)
     return (IntLists){rows, table.count};
 }
 
-static void print_mesh(Translator *t, Buf *out, const Entry *entry)
+/* #stablehlo.mesh<axes = [#stablehlo.mesh_axis<name = "x", size = 2>], device_ids = ...> */
+static const Mesh *inline_mesh(Translator *t, const Entry *entry)
 {
-    const Term *mesh = entry_term(t, entry, TERM_RECORD);
-    const Term *axes = entry_term(t, entries_find(mesh->items, "axes"), TERM_LIST);
-    buf_text(out, "<[");
-    FOR_EACH(axis, axes->items) {
-        Entries parts = entry_term(t, axis, TERM_RECORD)->items;
-        buf_text(out, axis == axes->items.at ? "" : ", ");
-        quoted_print(out, entry_text(t, entries_find(parts, "name")));
-        buf_printf(out, "=%lld", (long long)entry_int(t, entries_find(parts, "size"), 0));
+    Arena *arena = &t->module->arena;
+    Entries axes = entry_term(t, entries_find(entry->value->items, "axes"), TERM_LIST)->items;
+    VEC(Str) names = {0};
+    IntVec sizes = {0};
+    for (int64_t i = 0; i < min64(axes.count, MAX_RANK); i++) {
+        Entries parts = entry_term(t, &axes.at[i], TERM_RECORD)->items;
+        Str name = entry_term(t, entries_find(parts, "name"), TERM_STRING)->text;
+        VEC_PUSH(arena, &names, str_of(name_from_text(t, name)));
+        VEC_PUSH(arena, &sizes, entry_int(t, entries_find(parts, "size"), 0));
     }
-    buf_text(out, "], device_ids=[");
-    ints_print(out, entry_ints(t, entries_find(mesh->items, "device_ids")));
-    buf_text(out, "]>");
+    Ints ids = ints_copy(arena, entry_ints(t, entries_find(entry->value->items, "device_ids")));
+    Mesh mesh = {{names.at, names.count}, {ints_of(sizes), .ids = ids}};
+    int64_t count = ints_product(mesh.devices.dims);
+    bool is_whole = axes.count <= MAX_RANK && count > 0 && (!ids.count || ids.count == count);
+    return is_whole ? COPY_ARRAY(arena, &mesh, 1) : NULL;
+}
+
+static int64_t axis_named(Translator *t, const Mesh *mesh, Str name)
+{
+    for (int64_t i = 0; i < mesh->names.count; i++)
+        if (str_equal(mesh->names.at[i], name) ||
+            str_is(mesh->names.at[i], name_from_text(t, name)))
+            return i;
+    return -1;
 }
 
 /* A group varies along some axes of a mesh. */
 static void groups_from_mesh(Translator *t, const Entry *entry, ReplicaGroups *groups)
 {
     const Entry *where = entries_find(entry->value->items, "mesh");
-    Buf text = {0};
-    if (where && where->value->kind == TERM_RECORD)
-        print_mesh(t, &text, where);
-    const Mesh *mesh = text.count ? shardy_mesh(t, buf_view(&text))
-                       : where    ? map_str_get(&t->meshes, where->value->text)
-                                  : NULL;
-    buf_free(&text);
+    const Mesh *mesh = !where ? NULL
+                       : where->value->kind == TERM_RECORD
+                           ? inline_mesh(t, where)
+                           : map_str_get(&t->shardy.meshes, where->value->text);
     if (!mesh) {
         entry_fail(t, entry, "names no mesh of this module");
         return;
@@ -195,7 +206,7 @@ static void groups_from_mesh(Translator *t, const Entry *entry, ReplicaGroups *g
     uint64_t used = 0;
     FOR_EACH(axis, axes->items) {
         Entries parts = entry_term(t, axis, TERM_RECORD)->items;
-        int64_t index = mesh_axis_named(mesh, entry_text(t, entries_find(parts, "name")));
+        int64_t index = axis_named(t, mesh, entry_text(t, entries_find(parts, "name")));
         if (index < 0 || used >> index & 1 || entries_find(parts, "sub_axis_info"))
             entry_fail(t, entry, "must name whole axes of its mesh, each once");
         used |= (uint64_t)1 << max64(index, 0);
@@ -268,18 +279,21 @@ static AttrValue list_value(Translator *t, const Entry *entry, AttrId id)
                                        : (AttrValue){.aliases = {aliases.at, aliases.count}};
 }
 
-static const Sharding *sharding_from_text(Translator *t, const Entry *entry)
+/* As HLO text has it or, from TensorFlow and older JAX, as a serialized OpSharding. */
+static const Sharding *sharding_from_string(Translator *t, const Entry *entry)
 {
     Str text = entry_term(t, entry, TERM_STRING)->text;
     AttrValue value = {0};
     Diags diags = {0};
     if (!spend(t, text.count))
         return NULL;
-    if (text.count && text.at[0] == '{' &&
-        !attr_parse(t->module, ATTR_SHARDING, text, &value, &diags))
-        entry_fail(t, entry, "is no sharding: %s", diags.list.at[0].message);
-    else if (text.count && text.at[0] != '{')
-        entry_fail(t, entry, "must be in the text form, such as {replicated}");
+    if (str_starts_with(text, "{"))
+        attr_parse(t->module, ATTR_SHARDING, text, &value, &diags);
+    else
+        value.sharding = text.count ? sharding_deserialize(t->module, text, &diags)
+                                    : NEW(&t->module->arena, Sharding);
+    if (diags.errors)
+        entry_fail(t, entry, "is no sharding: %s", VEC_LAST(&diags.list).message);
     diags_free(&diags);
     return failed(t) ? NULL : value.sharding;
 }
@@ -312,7 +326,7 @@ AttrValue entry_value(Translator *t, const Entry *entry, AttrId id)
     case KIND_COMPUTATION:
         return (AttrValue){.computation = function_named(t, entry)};
     case KIND_SHARDING:
-        return (AttrValue){.sharding = sharding_from_text(t, entry)};
+        return (AttrValue){.sharding = sharding_from_string(t, entry)};
     default:
         return list_value(t, entry, id);
     }

@@ -76,8 +76,8 @@ static void check_signature(Translator *t, const Operation *op)
         FAIL(t, "its block's arguments are not those of its type");
     if (!failed(t) && body->last->info->rule == translate_return &&
         !have_types(body->last->operands, type->elements.at[1])) {
-        FAIL(t, "its function's results are %s",
-             TYPE_TEXT(t, type->elements.at[1]) + strlen("tuple"));
+        const char *results = TYPE_TEXT(t, type->elements.at[1]) + strlen("tuple<");
+        FAIL(t, "it must return its function's results, (%.*s)", (int)strlen(results) - 1, results);
         report_failure(t, body->last);
     }
 }
@@ -97,7 +97,7 @@ static const Sharding **shard_results(Translator *t, const Operation *op, Instr 
     }
     if (count == 1 && shardings[0]) {
         results[0] = build_get_tuple_element(&t->b, build_tuple(&t->b, INSTRS(results[0])), 0);
-        annotate(t, results[0], &(Annotations){.sharding = shardings[0]});
+        annotate(t, results[0], &(Marks){.sharding = shardings[0]});
     }
     return shardings;
 }
@@ -105,19 +105,21 @@ static const Sharding **shard_results(Translator *t, const Operation *op, Instr 
 /* XLA's entry also has a reshape for each, which nothing uses. */
 static void shard_tuple(Translator *t, const Function *f, Instr *root, const Sharding **shardings)
 {
-    Builder b = builder_before(root, t->arena);
     bool is_sharded = false;
+    for (int i = 0; i < root->operand_count; i++)
+        is_sharded |= shardings[i] != NULL;
+    if (!is_sharded)
+        return;
+    Builder b = builder_before(root, t->arena);
     for (int i = 0; i < root->operand_count; i++) {
         Instr *result = root->operands[i];
-        if (shardings[i] && str_is(f->name, "main") && shape_is_array(result->shape))
+        if (str_is(f->name, "main") && shape_is_array(result->shape))
             annotate(t, build(&b, OP_RESHAPE, result->shape->plain, INSTRS(result), NO_ATTRIBUTES),
-                     &(Annotations){.sharding = shardings[i]});
-        is_sharded |= shardings[i] != NULL;
+                     &(Marks){.sharding = shardings[i]});
         shardings[i] = shardings[i] ? shardings[i] : NEW(&t->module->arena, Sharding);
     }
     Sharding tuple = {SHARDING_TUPLE, .elements = {shardings, root->operand_count}};
-    if (is_sharded)
-        annotate(t, root, &(Annotations){.sharding = COPY_ARRAY(&t->module->arena, &tuple, 1)});
+    annotate(t, root, &(Marks){.sharding = COPY_ARRAY(&t->module->arena, &tuple, 1)});
 }
 
 static void translate_function(Translator *t, Function *f)
@@ -132,7 +134,7 @@ static void translate_function(Translator *t, Function *f)
     scope_open(t, &scope, name_from_text(t, f->name));
     scope_add_parameters(t, body);
     for (int64_t i = 0; i < body->arguments.count; i++) {
-        Annotations annotations = read_annotations(t, attributes_at(t, op, "arg_attrs", i), true);
+        Marks annotations = read_annotations(t, attributes_at(t, op, "arg_attrs", i), true);
         annotate(t, body->arguments.at[i]->instr, &annotations);
     }
     Instrs returned = translate_region(t, op, body);
@@ -206,6 +208,17 @@ static void describe_layouts(Translator *t, const Operation *op)
         (AttrValue){.signature = {tuples[0], is_one ? tuples[1]->elements.at[0] : tuples[1]}});
 }
 
+/* Users know the entry's arguments by name, so those have the first choice. */
+static void claim_names(Translator *t)
+{
+    Map taken = {.arena = t->arena};
+    FOR_EACH(parameter, t->module->entry->parameters) {
+        void **owner = map_str_slot(&taken, str_of((*parameter)->name));
+        (*parameter)->provisional = *owner;
+        *owner = *parameter;
+    }
+}
+
 static void describe_arguments(Translator *t, const Operation *op)
 {
     Arena *arena = &t->module->arena;
@@ -264,7 +277,7 @@ static void describe_module(Translator *t, const Operation *op, Str meshes)
     module_set_attr(m, ATTR_REPLICA_COUNT, (AttrValue){.number = replicas});
     module_set_attr(m, ATTR_NUM_PARTITIONS, (AttrValue){.number = partitions});
 
-    Annotations annotations = read_annotations(t, op->attributes, false);
+    Marks annotations = read_annotations(t, op->attributes, false);
     if (meshes.count)
         VEC_PUSH(t->arena, &annotations.frontend, {STR("xla.sdy.meshes"), lasting(t, meshes)});
     module_set_attr(m, ATTR_FRONTEND_ATTRIBUTES,
@@ -274,11 +287,13 @@ static void describe_module(Translator *t, const Operation *op, Str meshes)
 static void declare_mesh(Translator *t, const Operation *op, Str name, Buf *meshes)
 {
     Str text = shardy_body(entry_term(t, FIELD_OF(op, "mesh"), TERM_VERBATIM)->text, '<', '>');
-    *map_str_slot(&t->meshes, name) = spend(t, text.count) ? (void *)shardy_mesh(t, text) : NULL;
     buf_text(meshes, meshes->count ? ", " : "{");
+    int64_t start = meshes->count;
     identifier_print(meshes, name);
     buf_text(meshes, " = #sdy.mesh");
     buf_str(meshes, text);
+    if (spend(t, text.count))
+        shardy_declare(t, (Str){meshes->at + start, meshes->count - start});
 }
 
 typedef VEC(Function *) Functions;
@@ -294,7 +309,7 @@ static Functions declare_symbols(Translator *t, const Operation *module)
             FAIL(t, "a module holds only functions and meshes");
         Str name =
             !failed(t) && check_counts(t, op) ? operation_get(op, "sym_name")->text : STR("");
-        if (map_str_get(&t->functions, name) || map_str_get(&t->meshes, name))
+        if (map_str_get(&t->functions, name) || map_str_get(&t->shardy.meshes, name))
             FAIL(t, "@%.*s is defined twice", STR_ARGS(name));
         if (is_mesh && !failed(t)) {
             declare_mesh(t, op, name, &meshes);
@@ -353,6 +368,7 @@ static void translate_module(Translator *t, const Operation *module)
     describe_results(t, entry->op);
     report_failure(t, entry->op);
     remove_uncalled(t);
+    claim_names(t);
     module_normalize(t->module);
 }
 
@@ -360,8 +376,15 @@ bool tree_translate(Tree *tree, int64_t input_size, Diags *diags)
 {
     Arena *arena = &tree->arena;
     int64_t work = work_allowed(input_size);
-    Translator t = {tree, tree->module, arena, diags, .allowance = work, .folding = work};
-    t.functions.arena = t.meshes.arena = t.effects.arena = t.origins.arena = t.frames.arena =
+    Diags of_shardy = {0};
+    Translator t = {tree,
+                    tree->module,
+                    arena,
+                    diags,
+                    .allowance = work,
+                    .folding = work,
+                    .shardy = {tree->module, .diags = &of_shardy}};
+    t.functions.arena = t.shardy.meshes.arena = t.effects.arena = t.origins.arena = t.frames.arena =
         t.frame_parts.arena = arena;
     t.b = (Builder){.origin = &t.origin, .arena = arena};
 
@@ -376,5 +399,6 @@ bool tree_translate(Tree *tree, int64_t input_size, Diags *diags)
     if (check_counts(&t, module))
         translate_module(&t, module);
     report_failure(&t, module);
+    diags_free(&of_shardy);
     return !failed(&t);
 }

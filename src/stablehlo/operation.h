@@ -51,6 +51,9 @@ const OperationInfo *operation_named(Tree *tree, Str name, const char **problem)
 const OperationInfo *operation_for(Opcode opcode); /* Its first row, or NULL. */
 const OperationField *operation_field(const OperationInfo *info, Str name); /* Or NULL. */
 
+/* constraints.c: what StableHLO asks of a valid instruction that it does not meet, or NULL. */
+const char *broken_constraint(Arena *arena, const Instr *in);
+
 static inline bool operation_is(const Operation *op, const char *name)
 {
     return strcmp(op->info->name, name) == 0;

@@ -202,12 +202,19 @@ static void parser_open(Parser *p, Tree *tree, const Source *source, Diags *diag
     cursor_open(&p->text, tree->module, source, source->text, diags);
 }
 
-bool tree_parse(Tree *tree, Source *source, Diags *diags)
+/* The scanner needs two NULs after its text, and borrows the bytes that follow a part. */
+bool tree_parse(Tree *tree, Source *source, Span part, Diags *diags)
 {
     Parser p;
     parser_open(&p, tree, source, diags);
+    char borrowed[2], *end = source->text + part.end;
+    memcpy(borrowed, end, sizeof borrowed);
+    memset(end, 0, sizeof borrowed);
+    p.text.at += part.begin;
+    p.text.end = end;
     mlir_scanner_open(&p);
     bool ok = mlir_grammar_run(&p);
+    memcpy(end, borrowed, sizeof borrowed);
     cursor_close(&p.text);
     return ok;
 }

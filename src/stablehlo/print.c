@@ -197,17 +197,21 @@ static void print_argument(Exporter *x, const Instr *in, Named argument)
     location_print(x, in);
 }
 
-/* Tuples and their elements leave no statement, so their shardings go on the results. */
+/* Tuples and their elements leave no statement, so their shardings go on the results. A result of
+ * the entry that is open to propagation has none. */
 static void print_results(Exporter *x, const Instr *root)
 {
     ShapeList results = results_of(&root->shape);
     bool is_elided = root->op == OP_TUPLE || root->op == OP_GET_TUPLE_ELEMENT;
     const Sharding *all = is_elided ? attr(root, ATTR_SHARDING).sharding : NULL;
+    bool is_entry = root->parent == x->tree.module->entry;
+    Ints open = is_entry ? module_attr(x->tree.module, ATTR_PROPAGATE_TO_OUTPUT).ints : NO_INTS;
     for (int64_t i = 0; i < results.count; i++) {
         Statement s = {0};
+        bool is_open = open.count && open.at[min64(i, open.count - 1)];
         buf_text(x->out, i ? ", " : all || results.count > 1 ? " -> (" : " -> ");
         type_print(x->out, results.at[i]);
-        if (all && (results.count == 1 || all->elements.count == results.count))
+        if (all && !is_open && (results.count == 1 || all->elements.count == results.count))
             spell_annotations(x, &s, results.count == 1 ? all : all->elements.at[i], (Pairs){0});
         dictionary_print(x, &s, " ");
     }

@@ -137,7 +137,7 @@ static bool spell_special(Exporter *x, Statement *s, const char *name, AttrId id
     if (id == ATTR_CHANNEL_ID)
         spell(x, s, "channel_handle",
               TEXT(x, "#stablehlo.channel_handle<handle = %lld, type = %d>",
-                   (long long)max64(value.number, 0),
+                   (long long)max64(value.number, op_has(s->in->op, TRAIT_COLLECTIVE)),
                    !is_host                     ? 1
                    : s->info->opcode == OP_SEND ? 2
                                                 : 3),

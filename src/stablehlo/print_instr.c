@@ -242,6 +242,24 @@ static NamedVec custom_call(Exporter *x, Statement *s)
                     in->shape});
 }
 
+/* XLA reads this custom call as its opcode. */
+static NamedVec ragged_all_to_all(Exporter *x, Statement *s)
+{
+    Statement config = {0};
+    spell_table(x, &config, "replica_groups",
+                replica_groups_expand(SCRATCH(x), attr(s->in, ATTR_REPLICA_GROUPS).groups));
+    int64_t channel = attr_int(s->in, ATTR_CHANNEL_ID);
+    const char *id =
+        channel < 0 ? ""
+                    : arena_printf(SCRATCH(x), "channel_id = %lld : i64, ", (long long)channel);
+    s->attributes.at[0].bare = "@ragged_all_to_all";
+    spell(x, s, "api_version", "4 : i32", NULL);
+    spell(x, s, "backend_config",
+          arena_printf(SCRATCH(x), "{%sreplica_groups = %s}", id, config.attributes.at[0].text),
+          NULL);
+    return plain(x, s);
+}
+
 /* The operands that follow the selector are what the branches capture. */
 static NamedVec conditional(Exporter *x, Statement *s)
 {
@@ -284,6 +302,7 @@ static Export *const exports[OP_COUNT] = {
     [OP_CONVOLUTION] = windowed,
     [OP_DOT] = dot,
     [OP_ALL_TO_ALL] = all_to_all,
+    [OP_RAGGED_ALL_TO_ALL] = ragged_all_to_all,
     [OP_CALL] = call,
     [OP_CUSTOM_CALL] = custom_call,
     [OP_CONDITIONAL] = conditional,
@@ -322,9 +341,13 @@ NamedVec export_instr(Exporter *x, const Instr *in)
     if (in->op == OP_TUPLE || in->op == OP_COPY || in->op == OP_DOMAIN || in->op == OP_SEND_DONE ||
         in->op == OP_RECV)
         return operands;
-    const OperationInfo *info = operation_for(in->op == OP_RECV_DONE ? OP_RECV : in->op);
-    if (!info) {
-        cannot_express(x, in, "it");
+    const OperationInfo *info = operation_for(in->op == OP_RECV_DONE           ? OP_RECV
+                                              : in->op == OP_RAGGED_ALL_TO_ALL ? OP_CUSTOM_CALL
+                                                                               : in->op);
+    const char *broken =
+        in->op == OP_MAP || in->op == OP_DOT ? NULL : broken_constraint(SCRATCH(x), in);
+    if (!info || broken) {
+        cannot_express(x, in, broken ? arena_printf(SCRATCH(x), "it: %s", broken) : "it");
         return operands;
     }
     Statement s = {info, in, operands, .results = shape_leaves(SCRATCH(x), in->shape)};

@@ -82,16 +82,6 @@ static Instr *copy(Builder *b, Instr *in)
     return build(b, OP_RESHAPE, in->shape, instr_operands(in), in->attrs);
 }
 
-/* StableHLO has these only for signed numbers. */
-static Instr *of_unsigned(Builder *b, Instr *in)
-{
-    if (!type_is(in->shape->type, CLASS_UNSIGNED))
-        return NULL;
-    return in->op == OP_ABS
-               ? in->operands[0]
-               : build_binary(b, OP_MINIMUM, in->operands[0], build_splat(b, in->shape, 1));
-}
-
 static Instr *convolution(Builder *b, Instr *in)
 {
     if (in->operands[0]->shape->type != in->operands[1]->shape->type)
@@ -128,8 +118,7 @@ static Instr *(*const lowerings[OP_COUNT])(Builder *b, Instr *in) = {
     [OP_REDUCE_SCATTER] = one_by_one,
     [OP_ADD_DEPENDENCY] = dependency,
     [OP_COPY] = copy,
-    [OP_ABS] = of_unsigned,
-    [OP_SIGN] = of_unsigned,
+
     [OP_CONVOLUTION] = convolution,
     [OP_RNG] = random_numbers,
     [OP_DYNAMIC_RESHAPE] = dynamic_reshape,
@@ -159,9 +148,7 @@ bool lower_for_stablehlo(Module *m, Diags *diags)
             ok = !b.error || instr_error(diags, in, instr_place(in),
                                          "StableHLO cannot express it: %s", b.error);
             if (ok && lowered) {
-                lowered->shape = shape_same(lowered->shape, in->shape) && lowered != in->operands[0]
-                                     ? in->shape
-                                     : lowered->shape;
+
                 instr_replace_uses(in, lowered);
                 instr_remove(in);
             }

@@ -30,7 +30,7 @@ bool stablehlo_recognize(const Source *source)
     return bytecode_within((Str){source->text, source->size}).at || starts_like_mlir(source);
 }
 
-Module *stablehlo_read(Source *source, Diags *diags)
+Module *stablehlo_read_span(Source *source, Span part, Diags *diags)
 {
     Module *m = module_new("");
     Tree tree = {.module = m};
@@ -39,10 +39,15 @@ Module *stablehlo_read(Source *source, Diags *diags)
     Source unquoted = {.path = str_copy(&m->arena, str_of(source->path))};
     m->source = bytecode.at ? COPY_ARRAY(&m->arena, &unquoted, 1) : source;
     bool ok = bytecode.at ? tree_decode(&tree, source, bytecode, diags)
-                          : tree_parse(&tree, source, diags);
-    ok = ok && tree_translate(&tree, source->size, diags);
+                          : tree_parse(&tree, source, part, diags);
+    ok = ok && tree_translate(&tree, part.end - part.begin, diags);
     arena_free(&tree.arena);
     if (!ok)
         module_free(m);
     return ok ? m : NULL;
+}
+
+Module *stablehlo_read(Source *source, Diags *diags)
+{
+    return stablehlo_read_span(source, (Span){0, source->size}, diags);
 }

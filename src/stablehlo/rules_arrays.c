@@ -40,7 +40,10 @@ Instr *translate_compare(Translator *t, Operation *op)
                              type_integer(order == ORDER_SIGNED ? CLASS_SIGNED : CLASS_UNSIGNED,
                                           type_bits(type)));
     }
-    Instr *in = emit_declared(t, op, (Instrs){operands, 2}, NO_ATTRIBUTES);
+    if (order == ORDER_TOTAL && !type_is(type, CLASS_INEXACT))
+        order = natural;
+    Instr *in =
+        emit_declared(t, op, (Instrs){operands, 2}, ATTRS(WITH(COMPARE_ORDER, .number = order)));
     if (in && in->op == OP_COMPARE && attr_int(in, ATTR_COMPARE_ORDER) == natural)
         attr_clear(in, ATTR_COMPARE_ORDER);
     return in;

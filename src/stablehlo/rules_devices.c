@@ -90,6 +90,13 @@ Instr *translate_receive(Translator *t, Operation *op)
     return NULL;
 }
 
+Instr *translate_replica_sum(Translator *t, Operation *op)
+{
+    Type type = op->operands.at[0]->shape->type;
+    return emit_declared(t, op, operands_of(t, op),
+                         ATTRS(WITH(TO_APPLY, .computation = build_reducer(&t->b, OP_ADD, type))));
+}
+
 /* HLO's all-to-all exchanges blocks in place. They then move from the split axis to the other. */
 static Instr *exchange_blocks(Translator *t, const Operation *op, Instr *x)
 {

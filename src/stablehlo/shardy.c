@@ -3,9 +3,6 @@
 #include "stablehlo/translator.h"
 
 #include "ir/tiling.h"
-#include "stablehlo/parser.h"
-
-enum { MAX_DEVICES = 1 << 24 };
 
 Str shardy_body(Str text, char open, char close)
 {
@@ -14,67 +11,19 @@ Str shardy_body(Str text, char open, char close)
     return first && last > first ? (Str){first, last + 1 - first} : STR("");
 }
 
-int64_t mesh_axis_named(const Mesh *mesh, Str name)
+/* Shardy's reader reports to diagnostics of its own, whose first error becomes the operation's. */
+static bool check_read(Translator *t)
 {
-    for (int64_t i = 0; i < mesh->names.count; i++)
-        if (str_equal(mesh->names.at[i], name))
-            return i;
-    return -1;
+    if (t->shardy.diags->errors)
+        FAIL(t, "%s", t->shardy.diags->list.at[0].message);
+    return !failed(t);
 }
 
-typedef struct {
-    Translator *t;
-    Source source;
-    Diags diags;
-    Parser parser;
-} Reading;
-
-static Cursor *reading_begin(Reading *r, Translator *t, Str text)
+void shardy_declare(Translator *t, Str mesh)
 {
-    *r = (Reading){t, {"", str_copy(t->arena, text), text.count}, .parser.tree = t->tree};
-    cursor_open(&r->parser.text, t->module, &r->source, r->source.text, &r->diags);
-    return &r->parser.text;
-}
-
-static bool reading_end(Reading *r)
-{
-    if (r->diags.errors)
-        FAIL(r->t, "in %.200s: %s", r->source.text, r->diags.list.at[0].message);
-    cursor_close(&r->parser.text);
-    diags_free(&r->diags);
-    return !failed(r->t);
-}
-
-/* <["x"=2, "y"=4], device_ids=[...]> */
-static const Mesh *read_mesh(Reading *r)
-{
-    Cursor *c = &r->parser.text;
-    Arena *arena = cursor_arena(c);
-    VEC(Str) names = {0};
-    IntVec sizes = {0};
-    cursor_expect(c, '<');
-    FOR_EACH_ITEM(c, '[', ']') {
-        VEC_PUSH(arena, &names, lasting(r->t, read_quoted(&r->parser)));
-        cursor_expect(c, '=');
-        VEC_PUSH(arena, &sizes, cursor_int(c));
-    }
-    Mesh mesh = {{names.at, names.count}, {.dims = ints_of(sizes)}};
-    if (cursor_eat(c, ',') && cursor_expect_text(c, "device_ids") && cursor_expect(c, '='))
-        mesh.devices.ids = cursor_ints(c, '[', ']');
-    cursor_expect(c, '>');
-    int64_t count = ints_product(mesh.devices.dims);
-    if (count < 1 || count > MAX_DEVICES || sizes.count > MAX_RANK / 2 ||
-        (mesh.devices.ids.count && mesh.devices.ids.count != count))
-        cursor_fail(c, c->at, "this is no possible arrangement of devices");
-    return COPY_ARRAY(arena, &mesh, 1);
-}
-
-const Mesh *shardy_mesh(Translator *t, Str text)
-{
-    Reading r;
-    reading_begin(&r, t, shardy_body(text, '<', '>'));
-    const Mesh *mesh = read_mesh(&r);
-    return reading_end(&r) ? mesh : NULL;
+    const char *text = arena_printf(t->arena, "{%s}", str_copy(t->arena, mesh));
+    shardy_read_meshes(&t->shardy, str_of(text), NOWHERE);
+    check_read(t);
 }
 
 /* A run of the devices' numbers: `size` values that lie `stride` apart. */
@@ -83,32 +32,19 @@ typedef struct {
 } Factor;
 typedef VEC(Factor) Factors;
 
-/* {"x", "y":(1)2, ?}. Returns the product of their sizes. */
-static int64_t read_axes(Reading *r, const Mesh *mesh, Factors *factors)
+/* Returns the product of their sizes. */
+static int64_t add_factors(Arena *arena, const Mesh *mesh, AxisList axes, Factors *factors)
 {
-    Cursor *c = &r->parser.text;
     Ints sizes = mesh->devices.dims;
-    int64_t product = 1;
-    FOR_EACH_ITEM(c, '{', '}') {
-        if (cursor_eat(c, '?'))
-            continue;
-        int64_t axis = mesh_axis_named(mesh, read_quoted(&r->parser)), before = 1;
-        int64_t whole = axis < 0 ? 0 : sizes.at[axis], size = whole;
-        if (cursor_eat(c, ':') && cursor_expect(c, '(')) {
-            before = cursor_int(c);
-            size = cursor_expect(c, ')') ? cursor_int(c) : 0;
-        }
-        if (before < 1 || size < 1 || whole % before || whole / before % size ||
-            size > MAX_DEVICES / product) {
-            cursor_fail(c, c->at, "an axis is not one of the mesh's");
-            break;
-        }
-        int64_t after = ints_product((Ints){sizes.at + axis + 1, sizes.count - axis - 1});
+    IntVec own = {0};
+    FOR_EACH(ref, axes.refs) {
+        int64_t whole = sizes.at[ref->axis], size = ref->pre_size ? ref->size : whole;
+        int64_t after = ints_product((Ints){sizes.at + ref->axis + 1, sizes.count - ref->axis - 1});
         if (size > 1)
-            VEC_PUSH(r->t->arena, factors, {after * (whole / before / size), size});
-        product *= size;
+            VEC_PUSH(arena, factors, {after * (whole / max64(ref->pre_size, 1) / size), size});
+        VEC_PUSH(arena, &own, size);
     }
-    return product;
+    return ints_product(ints_of(own));
 }
 
 /* The devices, with the factors in the order given and then those that are left, from the widest
@@ -146,43 +82,27 @@ static Devices in_mesh_order(Translator *t, const Mesh *mesh, Devices devices)
     return (Devices){.dims = devices.dims, .ids = {ids, listed.count}};
 }
 
-/* <@mesh, [{"x"}, {}], ...>, as tiles. What follows the dimensions does not change those. */
-static const Sharding *read_sharding(Reading *r)
+/* The same as tiles, in which nothing is open and whatever cuts no dimension is replicated. */
+static const Sharding *tiled(Translator *t, const NamedSharding *named)
 {
-    Cursor *c = &r->parser.text;
-    Arena *arena = cursor_arena(c);
-    const char *start = cursor_mark(c), *end = start + read_bracketed(&r->parser).count;
-    c->at = start + !c->failed;
-    const Mesh *mesh = cursor_eat_text(c, "mesh")
-                           ? read_mesh(r)
-                           : map_str_get(&r->t->meshes, read_bare_term(&r->parser)->text);
-    if (!mesh)
-        cursor_fail(c, start, "it names no mesh of this module");
+    Arena *arena = &t->module->arena;
+    Sharding *s = NEW(arena, Sharding);
     IntVec dims = {0};
     Factors factors = {0};
-    if (cursor_expect(c, ','))
-        FOR_EACH_ITEM(c, '[', ']') {
-            VEC_PUSH(arena, &dims, read_axes(r, mesh, &factors));
-            if (cursor_eat(c, 'p'))
-                cursor_int(c);
-        }
-    c->at = end;
-    Sharding *s = NEW(arena, Sharding);
-    if (c->failed || !factors.count) {
-        if (!c->failed && !mesh->names.count && mesh->devices.ids.count)
-            *s = (Sharding){SHARDING_MAXIMAL, .device = mesh->devices.ids.at[0]};
+    FOR_EACH(axes, named->dims)
+        VEC_PUSH(arena, &dims, add_factors(t->arena, &named->mesh, *axes, &factors));
+    if (!factors.count)
         return s;
-    }
     if (dims.count >= MAX_RANK || factors.count > MAX_RANK ||
-        !arrange(arena, mesh, factors, &s->tiles)) {
-        cursor_fail(c, start, "it uses an axis twice");
+        !arrange(arena, &named->mesh, factors, &s->tiles)) {
+        FAIL(t, "its sharding uses an axis twice, or has too many dimensions");
         return s;
     }
-    int64_t copies = ints_product(mesh->devices.dims) / ints_product(ints_of(dims));
+    int64_t copies = ints_product(named->mesh.devices.dims) / ints_product(ints_of(dims));
     if (copies > 1)
         VEC_PUSH(arena, &dims, copies);
     s->tiles.dims = ints_of(dims);
-    *s = (Sharding){SHARDING_TILED, .tiles = in_mesh_order(r->t, mesh, s->tiles),
+    *s = (Sharding){SHARDING_TILED, .tiles = in_mesh_order(t, &named->mesh, s->tiles),
                     .last_tile_replicated = copies > 1};
     tiling_simplify(arena, s);
     return s;
@@ -190,17 +110,13 @@ static const Sharding *read_sharding(Reading *r)
 
 const Sharding *shardy_sharding(Translator *t, Str text)
 {
-    Reading r;
-    Cursor *c = reading_begin(&r, t, text);
-    VEC(const Sharding *) all = {0};
-    if (cursor_peek(c) == '[')
-        FOR_EACH_ITEM(c, '[', ']')
-            VEC_PUSH(cursor_arena(c), &all, read_sharding(&r));
-    else
-        VEC_PUSH(cursor_arena(c), &all, read_sharding(&r));
-    Sharding tuple = {SHARDING_TUPLE, .elements = {all.at, all.count}};
-    if (!reading_end(&r) || !all.count)
+    ShardingVec all =
+        failed(t) ? (ShardingVec){0} : shardy_read_shardings(&t->shardy, text, NOWHERE);
+    if (!check_read(t) || !all.count)
         return NULL;
+    FOR_EACH(s, all)
+        *s = (*s)->named ? tiled(t, (*s)->named) : *s;
+    Sharding tuple = {SHARDING_TUPLE, .elements = {all.at, all.count}};
     return all.count == 1 ? all.at[0] : COPY_ARRAY(&t->module->arena, &tuple, 1);
 }
 
@@ -239,7 +155,10 @@ Instr *translate_constraint(Translator *t, Operation *op)
     Instr *in =
         emit_marker(t, "Sharding", op->operands.at[0]->shape, operands_of(t, op), is_unreduced);
     set_wrapped(t, in, "xla.sdy.sharding", "#sdy.sharding_per_value<[%s]>", sharding);
-    annotate(t, in, &(Annotations){.sharding = shardy_sharding(t, sharding)});
+    if (!failed(t)) {
+        Str text = pairs_get(attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs, "xla.sdy.sharding");
+        annotate(t, in, &(Marks){.sharding = shardy_sharding(t, text)});
+    }
     return in;
 }
 

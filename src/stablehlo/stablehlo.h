@@ -14,6 +14,9 @@ bool stablehlo_recognize(const Source *source);
  * module. */
 Module *stablehlo_read(Source *source, Diags *diags);
 
+/* The same for one part of a text. Bytecode has only one. */
+Module *stablehlo_read_span(Source *source, Span part, Diags *diags);
+
 /* Appends a module as StableHLO text. It must be normal and valid. False after adding an error that
  * names an instruction which StableHLO cannot express. */
 bool stablehlo_print(Buf *out, const Module *m, Diags *diags);

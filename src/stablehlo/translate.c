@@ -71,8 +71,9 @@ static bool check_count(Translator *t, const char *what, int64_t count, int want
 {
     if (wanted < 0 ? count >= AT_LEAST(wanted) : count == wanted)
         return true;
-    return FAIL(t, "it takes %s%d %s, not %lld", wanted < 0 ? "at least " : "",
-                wanted < 0 ? AT_LEAST(wanted) : wanted, what, (long long)count);
+    return FAIL(t, "it takes %s%d %s%s, not %lld", wanted < 0 ? "at least " : "",
+                wanted < 0 ? AT_LEAST(wanted) : wanted, what,
+                wanted == 1 || wanted == AT_LEAST(1) ? "" : "s", (long long)count);
 }
 
 bool check_counts(Translator *t, const Operation *op)
@@ -80,8 +81,8 @@ bool check_counts(Translator *t, const Operation *op)
     for (const OperationField *field = op->info->fields; field->name; field++)
         if (field->traits & FIELD_NEEDED && !FIELD_OF(op, field->name))
             return FAIL(t, "it needs the attribute '%s'", field->name);
-    return check_count(t, "operands", op->operands.count, op->info->operands) &&
-           check_count(t, "regions", op->regions.count, op->info->regions);
+    return check_count(t, "operand", op->operands.count, op->info->operands) &&
+           check_count(t, "region", op->regions.count, op->info->regions);
 }
 
 /* Whatever uses a future waits for it. */
@@ -224,8 +225,9 @@ Instr *emit_declared(Translator *t, Operation *op, Instrs operands, Attrs more)
     }
     Instr *in =
         emit_as_is(t, opcode, declared_shape(t, op), operands, (Attrs){attrs.at, attrs.count});
-    if (in)
-        check_constraints(t, in);
+    const char *broken = in ? broken_constraint(t->arena, in) : NULL;
+    if (broken)
+        FAIL(t, "%s", broken);
     return failed(t) ? NULL : emit_simpler(t, in);
 }
 
@@ -264,7 +266,7 @@ Instr *translate_as(Translator *t, const Operation *op, const OperationInfo *inf
 }
 
 /* Several results are the first elements of a tuple. */
-static void set_results(Translator *t, Operation *op, Instr *in, Annotations annotations)
+static void set_results(Translator *t, Operation *op, Instr *in, Marks annotations)
 {
     const Sharding *sharding = annotations.sharding;
     if (op->result_count == 1) {
@@ -289,7 +291,7 @@ void translate_operation(Translator *t, Operation *op)
 {
     t->folding--;
     set_origin(t, op->span, op->location);
-    Annotations annotations = read_annotations(t, op->attributes, false);
+    Marks annotations = read_annotations(t, op->attributes, false);
     bool was_annotated = t->is_annotated;
     t->is_annotated = annotations.sharding || annotations.frontend.count;
     Computation *c = t->scope->computation;
@@ -305,7 +307,8 @@ void translate_operation(Translator *t, Operation *op)
         set_results(t, op, in, annotations);
     for (Instr *made = c->last; t->is_annotated && made && made->id >= first_new;
          made = made->previous)
-        if (made != in && (op_has(made->op, TRAIT_TRANSFER) || made->op == op->info->opcode))
+        if (made != in && (op_has(made->op, TRAIT_TRANSFER) ||
+                           (made->op == op->info->opcode && made->op != OP_CONSTANT)))
             annotate(t, made, &annotations);
     t->is_annotated = was_annotated;
     report_failure(t, op);

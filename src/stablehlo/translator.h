@@ -10,6 +10,7 @@
 #pragma once
 
 #include "infer/builder.h"
+#include "passes/partition/shardy_syntax.h"
 #include "stablehlo/operation.h"
 
 /* The computation that a region becomes. */
@@ -37,9 +38,10 @@ struct Translator {
     int64_t folding; /* The same for simplifications, which are left undone when it runs out. */
     Scope *scope;
     int regions;
-    Map functions, meshes; /* By name. */
-    Map effects;           /* The computations that have side effects. */
-    Map origins, frames;   /* By location. */
+    Map functions; /* By name. */
+    Shardy shardy;
+    Map effects;         /* The computations that have side effects. */
+    Map origins, frames; /* By location. */
     Map frame_parts;
 };
 
@@ -100,9 +102,6 @@ const OperationInfo *wrapped_operation(Translator *t, const Operation *op);
 /* rules_devices.c: the end of an asynchronous operation, beside its start or later. */
 Instr *emit_done(Translator *t, Instr *start, const Shape *shape);
 
-/* constraints.c: what StableHLO asks of an operation beyond what HLO asks of its instruction. */
-void check_constraints(Translator *t, const Instr *in);
-
 /* fields.c. An absent entry, NULL, reads as empty or as the fallback. */
 void *entry_fail(Translator *t, const Entry *entry, const char *format, ...) PRINTF_LIKE(3);
 const Term *entry_term(Translator *t, const Entry *entry, TermKind kind); /* Never NULL. */
@@ -156,12 +155,12 @@ Instr *emit_simpler(Translator *t, Instr *in);
 typedef struct {
     const Sharding *sharding;
     VEC(Pair) frontend;
-} Annotations;
+} Marks;
 
-Annotations read_annotations(Translator *t, Entries attributes, bool is_argument);
-void annotate(Translator *t, Instr *in, const Annotations *annotations);
+Marks read_annotations(Translator *t, Entries attributes, bool is_argument);
+void annotate(Translator *t, Instr *in, const Marks *annotations);
 void frontend_set(Translator *t, Instr *in, const char *key, Str value);
-Pairs pairs_sorted(Translator *t, const Annotations *annotations);
+Pairs pairs_sorted(Translator *t, const Marks *annotations);
 
 /* locations.c */
 typedef struct {
@@ -174,7 +173,6 @@ const char *name_from_text(Translator *t, Str text);
 
 /* shardy.c */
 Str shardy_body(Str text, char open, char close); /* From the first `open` to the last `close`. */
-const Mesh *shardy_mesh(Translator *t, Str text);
-int64_t mesh_axis_named(const Mesh *mesh, Str name);      /* -1 if it has none. */
-const Sharding *shardy_sharding(Translator *t, Str text); /* Of one value, or a list of them. */
+void shardy_declare(Translator *t, Str mesh);     /* name = #sdy.mesh<...> */
+const Sharding *shardy_sharding(Translator *t, Str text); /* Of one value, or of each. */
 Instr *shardy_result(Translator *t, Instr *result, Str sharding);

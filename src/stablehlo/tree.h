@@ -131,7 +131,7 @@ void quoted_print(Buf *out, Str text);
 void identifier_print(Buf *out, Str name); /* In quotes if it needs them. */
 
 /* The readers fill a tree, or return false after adding an error. */
-bool tree_parse(Tree *tree, Source *source, Diags *diags);
+bool tree_parse(Tree *tree, Source *source, Span part, Diags *diags);
 bool tree_decode(Tree *tree, const Source *source, Str bytes, Diags *diags);
 
 /* One attribute or type in text, as bytecode holds those that have no encoding. */

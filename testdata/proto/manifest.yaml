@@ -95,3 +95,8 @@
     hlo-diff "$tmp/module_0000.scale.after_optimizations.hlo.pb" scale.pbtxt
     grep -q digraph "$tmp/module_0000.scale.before_optimizations.dot"
     not compgen -G "$tmp/*.txt"
+- name: a serialized sharding in StableHLO
+  run: |
+    hlo-opt <<'END' | grep -qF 'sharding={devices=[1,2]0,1}'
+    func.func @main(%x: tensor<2x2xf32> {mhlo.sharding = "\08\03\1A\02\01\02\22\02\00\01"}) { return }
+    END
