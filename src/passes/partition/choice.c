@@ -99,12 +99,13 @@ static double cost_of(const Choice *c, Tiling split)
                            tiling_equal(t, term_tiling(s, r, split, term - 1));
         cost += is_repeated ? 0 : value_cost(s, c->operands[term], t);
     }
-    int gathered = r->fold == OP_COUNT ? tile_count(s->grid, split_reduced(s->grid, r, split)) : 1;
+    int combined = r->fold == OP_COUNT ? tile_count(s->grid, split_reduced(s->grid, r, split)) : 1;
     for (int term = r->operand_count; term < r->term_count; term++) {
         const Value *v = c->results[term - r->operand_count];
         Tiling t = term_tiling(s, r, split, term);
         cost += reshard_cost(s, v, t, v->home);
-        cost += gathered > 1 ? gathered * shard_bytes(s->grid, v->shape, t) : 0;
+        if (combined > 1)
+            cost += (r->gathers ? combined : 2) * shard_bytes(s->grid, v->shape, t);
     }
     return cost;
 }

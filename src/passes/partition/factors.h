@@ -41,7 +41,8 @@ typedef struct {
     VEC(Factor) factors;
     Term *terms; /* The operands, and then the arrays of the result. */
     int operand_count, term_count;
-    Opcode fold;         /* Combines the devices' results; OP_COUNT if it takes the instruction. */
+    Opcode fold;         /* Combines the devices' results; OP_COUNT if the instruction does that, */
+    bool gathers;        /* and whether it then gathers them all. */
     bool passes_through; /* It only moves or maps elements, so its shardings are best kept equal. */
     double work;         /* Roughly its flops. */
 } Rule;

@@ -1,6 +1,7 @@
 /* One device's part of an instruction. For most opcodes that is the instruction itself, on shards.
  */
 #include "ir/constant.h"
+#include "passes/expand/reduction.h"
 #include "passes/partition/spmd.h"
 
 Instr *job_build_with(Job *j, Attrs changes)
@@ -213,32 +214,53 @@ static Instr *local_dot(Job *j)
     return job_build_with(j, NO_ATTRIBUTES);
 }
 
-/* What no all-reduce can fold, such as an argmax, is gathered and reduced again. */
+/* One array of a plain reduction, whose terms are kept in the working type to the end. */
+static Instr *build_all_reduced(Job *j, int array)
+{
+    Builder *b = j->b;
+    int count = j->in->operand_count / 2, result = 2 * count + array;
+    Opcode op = reducer_operation(attr_computation(j->in, ATTR_TO_APPLY), array);
+    Type type = j->values[array]->shape->type, wide = working_type(type);
+    Instr *init = build_as(b, j->operands[count + array], wide),
+          *filling = build_filling(b, op, init);
+    j->operands[array] = build_as(b, j->operands[array], wide);
+    Instr *own = build_reduce(b, job_masked(j, array, filling), filling,
+                              attr_ints(j->in, ATTR_DIMENSIONS), build_reducer(b, op, wide));
+    Value sums = {shape_with_type(j->rule->terms[result].shape, wide),
+                  .manual = j->s->occasion.manual};
+    Version terms = {own, tiling_merged(j->s->grid, j->tilings[result], j->reduced)};
+    Instr *total = reshard(j->s, &sums, terms, j->tilings[result], op);
+    if (total && filling != init)
+        total = build_binary(b, op, build_broadcast_scalar(b, init, total->shape), total);
+    return build_as(b, total, type);
+}
+
+/* No all-reduce can fold an argmax, so the devices' are gathered and reduced again. */
 static Instr *build_reduced_twice(Job *j)
 {
     int count = j->in->operand_count / 2;
-    const Computation *reducer = attr_computation(j->in, ATTR_TO_APPLY);
-    Instr **inits = COPY_ARRAY(j->s->arena, j->operands + count, count);
     Tiling axes = tiling_minus(j->tilings[0], j->tilings[2 * count]);
-    for (int i = 0; i < count; i++) {
-        if (reducer_is_plain(reducer))
-            j->operands[count + i] = build_filling(j->b, reducer_operation(reducer, i), inits[i]);
+    for (int i = 0; i < count; i++)
         j->operands[i] = job_masked(j, i, j->operands[count + i]);
-    }
     Instr *own = job_build_with(j, NO_ATTRIBUTES);
     for (int i = 0; own && i < count; i++) {
-        Instr *x = count > 1 ? build_get_tuple_element(j->b, own, i) : own;
+        Instr *x = build_get_tuple_element(j->b, own, i);
         x = build_reshape(j->b, x, ints_concat(j->s->arena, INTS(1), x->shape->dims));
         j->operands[i] = build_all_gather(j->s, x, j->tilings[0], axes, 0);
-        j->operands[count + i] = inits[i];
     }
     return job_build_with(j, ATTRS(WITH(DIMENSIONS, .ints = INTS(0))));
 }
 
 static Instr *local_reduce(Job *j)
 {
-    if (j->reduced.count && j->rule->fold == OP_COUNT)
+    if (j->reduced.count && j->rule->gathers)
         return build_reduced_twice(j);
+    if (j->reduced.count && j->rule->fold == OP_COUNT) {
+        InstrVec results = {0};
+        for (int i = 0; i < j->in->operand_count / 2; i++)
+            VEC_PUSH(j->s->arena, &results, build_all_reduced(j, i));
+        return build_results_like(j->b, j->in, instrs_of(results));
+    }
     if (j->unreduced.count) {
         j->operands[0] = job_masked(j, 0, build_filling(j->b, j->rule->fold, j->operands[1]));
         j->operands[1] = build_start(j, 1);

@@ -193,12 +193,18 @@ static Instr *build_cumulative(Job *j, int dim, Opcode fold)
     Tiling axes = job_axes(j, 0, dim);
     int64_t each = j->shape->dims.at[dim], tiles = tile_count(s->grid, axes);
     bool is_forward = window[dim].pad_low > 0;
-    Instr *init = j->operands[1], *neutral = j->operands[1] = build_filling(b, fold, init);
+    Type type = j->shape->type, wide = working_type(type);
+    Computation *reducer = build_reducer(b, fold, wide);
+    Instr *init = build_as(b, j->operands[1], wide);
+    Instr *neutral = j->operands[1] = build_filling(b, fold, init);
+    j->shape = shape_with_type(j->shape, wide);
     j->reduced = axes;
+    j->operands[0] = build_as(b, j->operands[0], wide);
     j->operands[0] = job_masked(j, 0, neutral);
     window[dim] =
         (WindowDim){each, 1, is_forward ? each - 1 : 0, is_forward ? 0 : each - 1, 1, 1, false};
-    Instr *own = job_build_with(j, ATTRS(WITH(WINDOW, .window = {window, j->shape->rank})));
+    Instr *own = job_build_with(j, ATTRS(WITH(WINDOW, .window = {window, j->shape->rank}),
+                                         WITH(TO_APPLY, .computation = reducer)));
 
     int64_t last = is_forward ? each - 1 : 0;
     Instr *totals = build_all_gather(s, build_slice_axis(b, own, dim, last, last + 1),
@@ -206,9 +212,10 @@ static Instr *build_cumulative(Job *j, int dim, Opcode fold)
     Instr *from_here = build_count_from(s, build_tile_offset(s, axes, -1), tiles);
     Instr *positions = build_with_int(b, OP_ADD, from_here, is_forward ? tiles : -1);
     totals = build_where_within(b, positions, tiles, INTS(dim), totals, neutral);
-    Instr *carry = build_reduce(b, totals, init, INTS(dim), attr_computation(j->in, ATTR_TO_APPLY));
+    Instr *carry = build_reduce(b, totals, init, INTS(dim), reducer);
     Ints others = ints_complement(s->arena, INTS(dim), j->shape->rank);
-    return build_binary(b, fold, own, build_broadcast(b, carry, j->shape->dims, others));
+    carry = build_broadcast(b, carry, j->shape->dims, others);
+    return build_as(b, build_binary(b, fold, own, carry), type);
 }
 
 Instr *local_reduce_window(Job *j)

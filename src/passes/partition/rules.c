@@ -248,6 +248,7 @@ static void topk(Rule *r, const Instr *in)
     int last = rank_of(r, 0) - 1;
     join_leading(r, last, false);
     r->fold = OP_COUNT;
+    r->gathers = true;
     if (!attr_present(in, ATTR_TO_APPLY))
         add_reduced(r, 0, last)->even = true;
 }
@@ -323,20 +324,20 @@ static const struct {
     [OP_CONCATENATE] = {concatenate, true},
     [OP_DYNAMIC_SLICE] = {dynamic_slice, true},
     [OP_DYNAMIC_UPDATE_SLICE] = {dynamic_update_slice, true},
-    [OP_GATHER] = {gather},
-    [OP_SCATTER] = {scatter},
-    [OP_DOT] = {factors_of_dot},
-    [OP_RAGGED_DOT] = {factors_of_dot},
-    [OP_CONVOLUTION] = {factors_of_convolution},
-    [OP_REDUCE] = {factors_of_reduce},
-    [OP_REDUCE_WINDOW] = {factors_of_reduce_window},
-    [OP_SELECT_AND_SCATTER] = {factors_of_select_and_scatter},
-    [OP_SORT] = {sort},
-    [OP_TOPK] = {topk},
-    [OP_FFT] = {fft},
-    [OP_CHOLESKY] = {matrices},
-    [OP_TRIANGULAR_SOLVE] = {matrices},
-    [OP_CUSTOM_CALL] = {custom_call},
+    [OP_GATHER] = {gather, false},
+    [OP_SCATTER] = {scatter, false},
+    [OP_DOT] = {factors_of_dot, false},
+    [OP_RAGGED_DOT] = {factors_of_dot, false},
+    [OP_CONVOLUTION] = {factors_of_convolution, false},
+    [OP_REDUCE] = {factors_of_reduce, false},
+    [OP_REDUCE_WINDOW] = {factors_of_reduce_window, false},
+    [OP_SELECT_AND_SCATTER] = {factors_of_select_and_scatter, false},
+    [OP_SORT] = {sort, false},
+    [OP_TOPK] = {topk, false},
+    [OP_FFT] = {fft, false},
+    [OP_CHOLESKY] = {matrices, false},
+    [OP_TRIANGULAR_SOLVE] = {matrices, false},
+    [OP_CUSTOM_CALL] = {custom_call, false},
     [OP_ALL_REDUCE] = {collective, true},
     [OP_ALL_GATHER] = {collective, true},
     [OP_REDUCE_SCATTER] = {collective, true},

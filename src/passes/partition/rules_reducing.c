@@ -108,17 +108,17 @@ void factors_of_reduce(Rule *r, const Instr *in)
 {
     int count = in->operand_count / 2;
     const Computation *reducer = attr_computation(in, ATTR_TO_APPLY);
-    bool is_plain = reducer_is_plain(reducer);
-    bool can_split = is_plain || (reducer_extremum(reducer).with_index &&
-                                  attr_ints(in, ATTR_DIMENSIONS).count == 1);
+    r->gathers = !reducer_is_plain(reducer);
+    bool can_split = !r->gathers || (reducer_extremum(reducer).with_index &&
+                                     attr_ints(in, ATTR_DIMENSIONS).count == 1);
     for (int i = 0; i < count; i++) {
-        const Shape *x = r->terms[i].shape;
-        can_split &=
-            x->type == r->terms[count + i].shape->type &&
-            x->type == r->terms[2 * count + i].shape->type &&
-            (!is_plain || op_is_idempotent(reducer_operation(reducer, i)) || holds_partial_sums(x));
+        Type type = reducer->parameters.at[i]->shape->type;
+        for (int term = i; term < r->term_count; term += count)
+            can_split &= r->terms[term].shape->type == type;
     }
     r->fold = fold_of(r, ATTR_TO_APPLY);
+    if (!op_is_idempotent(r->fold) && working_type(in->shape->type) != in->shape->type)
+        r->fold = OP_COUNT;
     r->work *= (double)(reducer->instr_count - reducer->parameters.count);
     for (int dim = 0, next = 0; dim < rank_of(r, 0); dim++) {
         bool is_reduced = ints_contain(attr_ints(in, ATTR_DIMENSIONS), dim);
