@@ -65,10 +65,36 @@ static bool find_difference(Member *m, const Shape *old, const Shape *new)
     return true;
 }
 
+/* A parameter's name, or a source line, or nothing. */
+static const char *place_text(Arena *arena, const Instr *in)
+{
+    Buf text = {0};
+    if (in)
+        buf_str(&text, parameter_user_name(in));
+    if (in && !text.count)
+        describe_user_line(&text, in, false);
+    return buf_finish(&text, arena);
+}
+
+static bool same_place(Arena *arena, const Instr *a, const Instr *b)
+{
+    return strcmp(place_text(arena, a), place_text(arena, b)) == 0;
+}
+
+/* The matcher will pair a new conversion with any that is free, which would hide the likeliest
+ * cause of all. */
+static bool is_false_pair(Arena *arena, const Instr *was, const Instr *in)
+{
+    if (was->op != OP_CONVERT || in->op != OP_CONVERT)
+        return was->op == OP_CONVERT || in->op == OP_CONVERT;
+    return was->operand_count && in->operand_count && !same_place(arena, was, in) &&
+           !same_place(arena, was->operands[0], in->operands[0]);
+}
+
 static void add_member(Inquiry *q, const Change *change)
 {
     const Instr *in = change->instr, *was = change->was;
-    if (was && (was->op == OP_CONVERT) != (in->op == OP_CONVERT)) { /* Not truly partners. */
+    if (was && is_false_pair(q->arena, was, in)) {
         add_member(q, COPY_ARRAY(q->arena, (&(Change){CHANGE_REMOVED, .instr = was}), 1));
         add_member(q, COPY_ARRAY(q->arena, (&(Change){CHANGE_ADDED, .instr = in}), 1));
         return;
@@ -169,17 +195,6 @@ static Cluster *new_cluster(Inquiry *q, const Member *leader)
     *cluster = (Cluster){leader, .number = q->clusters.count};
     VEC_PUSH(q->arena, &q->clusters, cluster);
     return cluster;
-}
-
-/* A parameter's name, or a source line, or nothing. */
-static const char *place_text(Arena *arena, const Instr *in)
-{
-    Buf text = {0};
-    if (in)
-        buf_str(&text, parameter_user_name(in));
-    if (in && !text.count)
-        describe_user_line(&text, in, false);
-    return buf_finish(&text, arena);
 }
 
 static Cluster *cluster_named(Inquiry *q, const char *key, const Member *leader)
