@@ -1,7 +1,8 @@
 /* The operations on complex numbers, each defined once, for the interpreter and for emitted C. The
  * header needs nothing else. scalar.def says which function an opcode uses.
  *
- * Both parts are held in doubles. An operation with a real result returns it as the real part. */
+ * Both parts are held in doubles. An operation with a real result returns it as the real part.
+ * A real operand is a double: clang makes an integer complex, and its 0 would meet infinities. */
 #pragma once
 
 typedef _Complex double ScalarComplex;
@@ -58,7 +59,7 @@ static inline ScalarComplex scalar_sign_complex(ScalarComplex z)
 
 static inline ScalarComplex scalar_cbrt_complex(ScalarComplex z)
 {
-    return z == 0 ? z : __builtin_cexp(__builtin_clog(z) / 3);
+    return z == 0 ? z : __builtin_cexp(__builtin_clog(z) / 3.0);
 }
 
 /* exp(x) cos(y) - 1 = expm1(x) cos(y) - 2 sin(y/2)^2, which does not cancel near 0. */
@@ -75,7 +76,7 @@ static inline ScalarComplex scalar_log1p_complex(ScalarComplex z)
     double x = __real__ z, y = __imag__ z;
     if (__builtin_cabs(z) < 0.5)
         return scalar_complex(__builtin_log1p(x * (2 + x) + y * y) / 2, __builtin_atan2(y, 1 + x));
-    return __builtin_clog(1 + z);
+    return __builtin_clog(1.0 + z);
 }
 
 static inline ScalarComplex scalar_add_complex(ScalarComplex z, ScalarComplex w)
@@ -137,7 +138,7 @@ static inline ScalarComplex scalar_rsqrt_complex(ScalarComplex z)
 
 static inline ScalarComplex scalar_logistic_complex(ScalarComplex z)
 {
-    return scalar_divide_complex(1, 1 + __builtin_cexp(-z));
+    return scalar_divide_complex(1, 1.0 + __builtin_cexp(-z));
 }
 
 /* exp(w log z) would multiply an infinite logarithm by the 0 of a real exponent. */
