@@ -12,6 +12,11 @@ VECTOR_INLINE VInt VECTOR_NAME(to_signed)(VFloat x)
 
 #if VECTOR_BITS == 32
 
+VECTOR_INLINE VInt VECTOR_NAME(is_number)(VFloat x)
+{
+    return (VInt)(x <= __builtin_inff());
+}
+
 /* The nearest bf16, ties to even. A NaN must be a bf16 already. */
 VECTOR_INLINE VFloat VECTOR_NAME(round_bf16_number)(VFloat x)
 {
@@ -21,7 +26,7 @@ VECTOR_INLINE VFloat VECTOR_NAME(round_bf16_number)(VFloat x)
 VECTOR_INLINE VFloat VECTOR_NAME(round_bf16)(VFloat x)
 {
     VFloat quiet = (VFloat)(((VBits)x | 0x400000) & 0xffff0000);
-    return VSELECT((VInt)(x != x), quiet, VECTOR_NAME(round_bf16_number)(x));
+    return VSELECT(VECTOR_NAME(is_number)(x), VECTOR_NAME(round_bf16_number)(x), quiet);
 }
 
 VECTOR_INLINE VFloat VECTOR_NAME(from_f16)(VBits half)
@@ -40,7 +45,7 @@ VECTOR_INLINE VBits VECTOR_NAME(to_f16)(VFloat x)
     VBits bits = (VBits)size, normal = (bits - (112 << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
     VBits subnormal = (VBits)(size + 0.5F) - (VBits)VSPLAT(0.5);
     VFloat half = VSELECT((VInt)(size < 0x1p-14F), (VFloat)subnormal, (VFloat)normal);
-    half = VSELECT((VInt)(x != x), (VFloat)(0x7e00 - (VBits){0}), half);
+    half = VSELECT(VECTOR_NAME(is_number)(x), half, (VFloat)(0x7e00 - (VBits){0}));
     return (VBits)half | ((VBits)x >> 16 & 0x8000);
 }
 
