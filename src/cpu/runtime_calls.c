@@ -29,16 +29,30 @@ static Type sum_type(const Instr *in)
     return product_takes_type(result) ? result : TYPE_S32;
 }
 
-/* Whether loops of its own do better than a call: the dot is tiny, or reuses little. */
+/* Whether it multiplies short rows by a vector, and they could stay in registers from their making.
+ */
+static bool dot_folds_fresh_rows(const Instr *in, DotSizes s)
+{
+    enum { LONGEST_ROW = 64, WHOLE_VECTORS = 8 };
+    const Instr *matrix = in->operands[s.rows == 1];
+    return min64(s.rows, s.columns) == 1 && s.depth <= LONGEST_ROW &&
+           s.depth % WHOLE_VECTORS == 0 && op_has(matrix->op, TRAIT_ELEMENTWISE) &&
+           matrix->use_count == 1;
+}
+
+/* Whether loops of its own do better than a call: the dot is tiny, or reuses little. A shallow one
+ * may be twice as deep if its columns lie side by side. */
 static bool dot_is_simple(const Instr *in)
 {
-    enum { THIN = 4, SMALL_MATRICES = 128, SMALL_IN_ALL = 512 };
+    enum { SHALLOW = 4, SMALL_MATRICES = 128, SMALL_IN_ALL = 512 };
     DotSizes s = dot_sizes(in);
     double each = (double)s.rows * (double)s.columns * (double)s.depth;
-    int64_t rank = in->shape->rank + attr_ints(in, ATTR_LHS_CONTRACTING_DIMS).count;
-    return rank <= MAX_RANK && (s.depth == 1 || (s.rows == 1 && s.columns == 1) ||
-                                (s.depth <= THIN && min64(s.rows, s.columns) <= THIN) ||
-                                each <= SMALL_MATRICES || each * (double)s.batch <= SMALL_IN_ALL);
+    Ints contracted = attr_ints(in, ATTR_RHS_CONTRACTING_DIMS);
+    bool is_transposed = ints_contain(contracted, in->operands[1]->shape->rank - 1);
+    return in->shape->rank + contracted.count <= MAX_RANK &&
+           (s.depth <= SHALLOW * (is_transposed ? 1 : 2) || (s.rows == 1 && s.columns == 1) ||
+            each <= SMALL_MATRICES || each * (double)s.batch <= SMALL_IN_ALL ||
+            dot_folds_fresh_rows(in, s));
 }
 
 /* Spreads an operand of a dot over the result's axes and then the contracted ones. Its free axes go
