@@ -94,7 +94,7 @@ TOOL_NAMES := $(patsubst tools/%.c,%,$(MAIN_SOURCES))
 TOOLS := $(addprefix $(BUILD)/,$(TOOL_NAMES))
 HAND_WRITTEN := $(sort $(shell find src tools docs testdata scripts -name '*.[ch]'))
 
-.PHONY: all lib setup demo test run-tests fuzz bench lint format install uninstall dist deb wheel clean FORCE
+.PHONY: all lib setup demo test run-tests fuzz bench lint lint-python format install uninstall dist deb wheel clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY: $(GENERATED) $(GENERATED:.c=.h) $(call objects,$(SOURCES))
 .SUFFIXES:
@@ -212,6 +212,12 @@ $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
 	@clang-tidy --quiet $< -- $(CPPFLAGS) $(LANGUAGE) -Werror -fno-caret-diagnostics $(FILE_FLAGS)
 	@touch $@
 
+# It needs ruff and mypy, in a Python that has JAX, Flax and pytest.
+lint-python: PYTHON_FILES = $(shell find src testdata -name '*.py') $(shell grep -l '^#!.*python' scripts/*)
+lint-python:
+	ruff check --cache-dir=$(BUILD)/ruff $(PYTHON_FILES)
+	mypy --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+
 format:
 	clang-format -i $(HAND_WRITTEN)
 
@@ -248,7 +254,7 @@ dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/hlo-tools-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 	    --transform='s|^|hlo-tools-$(VERSION)/|S' Makefile README.md LICENSE .clang-format \
-	    .clang-tidy .gitignore .ci docs grammar scripts src testdata tools
+	    .clang-tidy .mypy.ini .ruff.toml .gitignore .ci docs grammar scripts src testdata tools
 
 deb:
 	@scripts/install-packages deb

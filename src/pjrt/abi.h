@@ -140,6 +140,19 @@ typedef struct {
     Ints not_donated;
 } PjrtRunOptions;
 
+/* Not PJRT's own, but what JAX has agreed with plug-ins: see inspect.c. */
+typedef struct PjrtInspection {
+    Str sharding; /* An OpSharding proto. */
+    const char *error;
+    void *error_owner;
+    void (*release_error)(struct PjrtInspection *);
+} PjrtInspection;
+
+typedef struct {
+    void (*call)(void *context, PjrtInspection *inspection);
+    void *context;
+} PjrtInspector;
+
 typedef void PjrtListener(PjrtError *error, void *context);
 
 /* For each function of api.def: its one argument, and for a CALL, what implements it. */

@@ -11,6 +11,7 @@
 typedef struct {
     PjrtClient *client;
     Str program, options;
+    bool was_saved;
     PjrtExecutable *executable;
     Diags diags;
 } Job;
@@ -37,6 +38,8 @@ static bool read_module(PjrtExecutable *e, Str program, Diags *diags)
 /* JAX says which memory it wants a result in by a marker just before the root. */
 static MemoryKind placement_of(const Instr *in)
 {
+    if (in->op == OP_GET_TUPLE_ELEMENT && in->operands[0]->op == OP_TUPLE)
+        in = in->operands[0]->operands[attr_int(in, ATTR_INDEX)];
     for (; custom_call_is_marker(in) && in->operand_count == 1; in = in->operands[0]) {
         Str name = pairs_get(attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs, "_xla_buffer_placement");
         for (MemoryKind kind = 0; kind < MEMORY_KINDS; kind++)
@@ -100,12 +103,11 @@ static bool describe_ports(Arena *arena, const Shape *shape, Ports *ports, Diags
 
 static void describe_shardings(Arena *arena, WholeArrays arrays, Ports *ports, Diags *diags)
 {
-    static const Sharding replicated = {.kind = SHARDING_REPLICATED};
     const WholeArray *next = arrays.at;
     if (ports->shapes.count)
         ports->shardings = texts_new(arena, ports->shapes.count);
     for (int64_t i = 0; i < ports->shapes.count; i++) {
-        const Sharding *s = shape_is_array(ports->shapes.at[i]) ? next++->sharding : &replicated;
+        const Sharding *s = shape_is_array(ports->shapes.at[i]) ? next++->sharding : NULL;
         texts_set(ports->shardings, i, sharding_write(arena, s, diags));
     }
 }
@@ -159,9 +161,9 @@ static bool generate_code(PjrtExecutable *e, Diags *diags)
            (e->code = cpu_compile(e->prepared, (CpuOptions){0}, diags));
 }
 
-static bool translate(PjrtExecutable *e, Str program, Diags *diags)
+static bool translate(PjrtExecutable *e, Str program, bool was_saved, Diags *diags)
 {
-    if (!read_module(e, program, diags))
+    if (!read_module(e, program, diags) || !inspections_answer(e->module, !was_saved, diags))
         return false;
     place_results(e);
     bool is_per_device = e->options.partitions > 1 && !e->options.wants_partitioning;
@@ -224,7 +226,7 @@ static PjrtError *run_job(void *job)
     *e = (PjrtExecutable){.references = 1, .client = j->client, .lock = PTHREAD_MUTEX_INITIALIZER};
     PjrtError *error = NULL;
     if (options_read(&e->arena, j->options, &e->options, &j->diags) &&
-        !(error = assign_devices(e)) && translate(e, j->program, &j->diags)) {
+        !(error = assign_devices(e)) && translate(e, j->program, j->was_saved, &j->diags)) {
         show_warnings(&j->diags);
         j->executable = e;
         return NULL;
@@ -233,9 +235,8 @@ static PjrtError *run_job(void *job)
     return error ? error : error_of_diags(PJRT_INVALID_ARGUMENT, &j->diags);
 }
 
-static PjrtError *compile(PjrtClient *client, Str program, Str options, PjrtExecutable **result)
+static PjrtError *compile(Job job, PjrtExecutable **result)
 {
-    Job job = {client, program, options, .executable = NULL};
     PjrtError *error = guarded(run_job, &job);
     diags_free(&job.diags);
     *result = job.executable;
@@ -248,7 +249,8 @@ PJRT(Client_Compile)
     if (!str_is(format, "mlir") && !str_is(format, "hlo"))
         return error_printf(PJRT_UNIMPLEMENTED, "a program's format is mlir or hlo, not '%.*s'",
                             STR_ARGS(format));
-    return compile(a->client, a->program->code, a->options, &a->executable);
+    return compile((Job){a->client, a->program->code, a->options, .was_saved = false},
+                   &a->executable);
 }
 
 PJRT(Executable_DeserializeAndLoad)
@@ -258,7 +260,9 @@ PJRT(Executable_DeserializeAndLoad)
     Str program, options;
     PjrtError *error =
         saved_read(&arena, a->saved, &program, &options, &diags)
-            ? compile(a->client, program, a->options.count ? a->options : options, &a->executable)
+            ? compile((Job){a->client, program, a->options.count ? a->options : options,
+                            .was_saved = true},
+                      &a->executable)
             : error_of_diags(PJRT_INVALID_ARGUMENT, &diags);
     diags_free(&diags);
     arena_free(&arena);

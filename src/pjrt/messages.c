@@ -79,8 +79,9 @@ Str assignment_write(Arena *arena, const CompileOptions *o, Diags *diags)
 
 Str sharding_write(Arena *arena, const Sharding *s, Diags *diags)
 {
+    static const Sharding replicated = {.kind = SHARDING_REPLICATED};
     Pb *pb = pb_new(arena, &pb__sharding__descriptor);
-    sharding_to_pb(&(Encoder){.arena = arena, .diags = diags}, s, pb);
+    sharding_to_pb(&(Encoder){.arena = arena, .diags = diags}, s ? s : &replicated, pb);
     return pack(arena, pb, diags);
 }
 

@@ -138,12 +138,18 @@ typedef struct {
 
 bool options_read(Arena *arena, Str bytes, CompileOptions *options, Diags *diags);
 Str assignment_write(Arena *arena, const CompileOptions *options, Diags *diags);
-Str sharding_write(Arena *arena, const Sharding *s, Diags *diags);
+Str sharding_write(Arena *arena, const Sharding *s, Diags *diags); /* NULL is replicated. */
 Str module_write_with_config(Arena *arena, const Module *m, Diags *diags);
 
 /* A serialized executable is what it was compiled from; its C code is in the cache of code. */
 Str saved_write(Arena *arena, Str program, Str options, Diags *diags);
 bool saved_read(Arena *arena, Str saved, Str *program, Str *options, Diags *diags);
+
+/* inspect.c */
+
+/* Removes the client's questions about shardings from a module that is yet to be partitioned. It
+ * answers them if the module `is_live`: the addresses in a saved one are of another process. */
+bool inspections_answer(Module *m, bool is_live, Diags *diags);
 
 /* compile.c and execute.c */
 

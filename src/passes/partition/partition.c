@@ -63,6 +63,14 @@ bool module_partition(Module *m, PipelineOptions options, Diags *diags)
            pipeline_run(&(Pipeline){.top = ONCE("partition", steps)}, m, options, diags);
 }
 
+bool module_propagate_shardings(Module *m, Diags *diags)
+{
+    Pipeline pipeline = {.top = ONCE("propagate", steps)};
+    while (steps[pipeline.top.steps.count - 1].pass != &pass_table[PASS_ROW_sharding_propagation])
+        pipeline.top.steps.count--;
+    return pipeline_run(&pipeline, m, (PipelineOptions){0}, diags);
+}
+
 /* Shared by the passes. */
 
 /* Each leaf is kept track of, and tuples of tuples can have far more than their text shows. */

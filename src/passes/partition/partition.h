@@ -7,6 +7,9 @@
  * Like pipeline_run, it takes a normal, valid module and returns false after adding an error. */
 bool module_partition(Module *m, PipelineOptions options, Diags *diags);
 
+/* Its first half, after which instructions have the shardings that are proposed for them. */
+bool module_propagate_shardings(Module *m, Diags *diags);
+
 /* Whether this or XLA's partitioner has made it. */
 bool module_is_partitioned(const Module *m);
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import jax
-from jax._src import xla_bridge
+from jax._src import config, xla_bridge
 
 PLATFORM = "hlo"
 TESTED_JAX = "0.10.2"
@@ -24,7 +24,7 @@ def _client_options() -> dict[str, int]:
 def _make_client() -> Any:
     """Callbacks get their arguments as arrays of JAX's own CPU platform, which must exist too."""
     client = xla_bridge.make_pjrt_c_api_client(PLATFORM, _client_options())
-    if "cpu" not in (jax.config.jax_platforms or "cpu").split(","):
+    if "cpu" not in (config.jax_platforms.value or "cpu").split(","):
         xla_bridge._backends["cpu"] = xla_bridge.make_cpu_client()
     return client
 

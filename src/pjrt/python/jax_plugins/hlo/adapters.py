@@ -12,7 +12,7 @@ from typing import Any
 import jax
 import jax.interpreters.mlir
 import numpy as np
-from jax._src import array, callback, compilation_cache, dlpack
+from jax._src import array, callback, compilation_cache, core, custom_partitioning, dlpack
 from jax._src.interpreters import mlir
 
 from . import PLATFORM
@@ -37,6 +37,16 @@ def _lower_as_for_cpu() -> None:
     mlir._platforms_with_donation.append(PLATFORM)
 
 
+def _partition_custom_functions() -> None:
+    """A function with custom_partitioning is partitioned by its definition, like any other."""
+
+    def lower(ctx: Any, *values: Any, call: Any, **_rules: Any) -> Any:
+        return mlir.lower_fun(core.jaxpr_as_fun(call), multiple_results=True)(ctx, *values)
+
+    entry = mlir.LoweringRuleEntry(lower, inline=True)
+    mlir._platform_specific_lowerings[PLATFORM][custom_partitioning.custom_partitioning_p] = entry
+
+
 class _AsTpu:
     """A module's context that claims to be a TPU's, whose callbacks are sends and recvs."""
 
@@ -59,6 +69,11 @@ def _allow_callbacks() -> None:
             """The arrays are views of memory that ends with the call, and a callback may keep them."""
             return callback(*map(np.array, arrays))
 
+        context = ctx.module_context.axis_context
+        if kwargs.pop("partitioned", False) and getattr(context, "num_devices", 1) > 1:
+            raise NotImplementedError(
+                "hlo-tools has no partitioned=True; call back from within jax.shard_map instead"
+            )
         as_tpu = ctx.replace(module_context=_AsTpu(ctx.module_context))
         return original(as_tpu, with_copies, *args, **kwargs)
 
@@ -68,7 +83,9 @@ def _allow_callbacks() -> None:
 def _allow_compilation_cache() -> None:
     @_wrap(compilation_cache, "is_cache_used")
     def is_used(original: Function, backend: Any) -> Any:
-        return original(SimpleNamespace(platform="cpu") if backend.platform == PLATFORM else backend)
+        return original(
+            SimpleNamespace(platform="cpu") if backend.platform == PLATFORM else backend
+        )
 
 
 def _moved(x: jax.Array, device: Any) -> jax.Array:
@@ -97,6 +114,7 @@ def _allow_dlpack() -> None:
 
 def install() -> None:
     _lower_as_for_cpu()
+    _partition_custom_functions()
     _allow_callbacks()
     _allow_compilation_cache()
     _allow_dlpack()
