@@ -1,14 +1,25 @@
 #include "base/arena.h"
 
+#include "base/pages.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 8, SMALLEST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 20 };
+enum { ALIGNMENT = 8, SMALLEST_BLOCK = 1 << 10 };
+
+/* The sanitizer watches only what comes from malloc. */
+#ifdef __SANITIZE_ADDRESS__
+enum { IS_SANITIZED = true };
+#else
+enum { IS_SANITIZED = false };
+#endif
 
 struct ArenaBlock {
     ArenaBlock *older;
+    size_t mapped; /* Its size if it is in huge pages, and 0 if it is from calloc. */
     char bytes[];
 };
 
@@ -17,27 +28,56 @@ __attribute__((weak)) _Noreturn void out_of_memory(void)
     abort();
 }
 
-static char *add_block(Arena *arena, size_t size)
+/* Not aligned_alloc, whose memory would have to be cleared a second time. */
+static ArenaBlock *map_block(size_t size)
 {
-    ArenaBlock *block = calloc(1, sizeof *block + size);
+    size_t mapped = whole_huge_pages(size);
+    char *start = mmap(NULL, mapped + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    size_t skipped = -(uintptr_t)start % HUGE_PAGE_BYTES;
+    ArenaBlock *block = (ArenaBlock *)(start + skipped);
+    if (skipped)
+        munmap(start, skipped);
+    munmap(start + skipped + mapped, HUGE_PAGE_BYTES - skipped);
+    madvise(block, size, MADV_HUGEPAGE);
+    block->mapped = mapped;
+    return block;
+}
+
+/* Takes `bytes` from a new block of `size`. Whichever of that and the current block has
+ * more room left is then the current one. */
+static void *add_block(Arena *arena, size_t size, size_t bytes)
+{
+    ArenaBlock *block =
+        size >= WORTH_A_HUGE_PAGE && !IS_SANITIZED ? map_block(size) : calloc(1, size);
     if (!block)
         out_of_memory();
     block->older = arena->blocks;
     arena->blocks = block;
     arena->held += size;
+    if (size - sizeof *block - bytes > (uintptr_t)arena->end - (uintptr_t)arena->next) {
+        arena->next = block->bytes + bytes;
+        arena->end = (char *)block + size;
+    }
     return block->bytes;
 }
 
-/* Blocks grow with the arena. A large request gets a block to itself, and the current one stays. */
-static void *alloc_in_new_block(Arena *arena, size_t bytes)
+/* Blocks grow with the arena, and then are one huge page. A piece that would leave much of that
+ * unused gets a block of its own size. */
+static size_t block_size(const Arena *arena, size_t bytes)
 {
-    size_t size = min64(SMALLEST_BLOCK + arena->held, LARGEST_BLOCK);
-    if (bytes > size / 4)
-        return add_block(arena, bytes);
-    char *start = add_block(arena, size);
-    arena->next = start + bytes;
-    arena->end = start + size;
-    return start;
+    size_t needed = sizeof(ArenaBlock) + bytes, size = max64(SMALLEST_BLOCK + arena->held, needed);
+    if (bytes > HUGE_PAGE_BYTES / 2)
+        return needed;
+    return size < WORTH_A_HUGE_PAGE ? size : HUGE_PAGE_BYTES;
+}
+
+void arena_expect(Arena *arena, size_t bytes)
+{
+    if (bytes >= WORTH_A_HUGE_PAGE)
+        add_block(arena, HUGE_PAGE_BYTES, 0);
 }
 
 void *arena_alloc(Arena *arena, size_t count, size_t size)
@@ -47,7 +87,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
         out_of_memory();
     bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (bytes >= (uintptr_t)arena->end - (uintptr_t)arena->next)
-        return alloc_in_new_block(arena, bytes);
+        return add_block(arena, block_size(arena, bytes), bytes);
     arena->next += bytes;
     return arena->next - bytes;
 }
@@ -75,7 +115,10 @@ void arena_free(Arena *arena)
 {
     for (ArenaBlock *block = arena->blocks, *older; block; block = older) {
         older = block->older;
-        free(block);
+        if (block->mapped)
+            munmap(block, block->mapped);
+        else
+            free(block);
     }
     *arena = (Arena){0};
 }

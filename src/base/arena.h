@@ -17,6 +17,9 @@ void *arena_alloc(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
+/* A hint that at least this much is to come, which saves growing step by step. */
+void arena_expect(Arena *arena, size_t bytes);
+
 /* Frees everything and leaves the arena empty, ready for reuse. */
 void arena_free(Arena *arena);
 

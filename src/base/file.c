@@ -2,12 +2,14 @@
 
 #include "base/folder.h"
 #include "base/interrupt.h"
+#include "base/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +31,19 @@ static bool too_large(Diags *diags, const char *path, int64_t limit)
                       (double)limit / (1 << 30));
 }
 
+static void reserve_for_file(Buf *out, int64_t bytes)
+{
+    if (out->at || bytes < WORTH_A_HUGE_PAGE) {
+        buf_reserve(out, bytes);
+        return;
+    }
+    out->capacity = (int64_t)whole_huge_pages(bytes);
+    out->at = aligned_alloc(HUGE_PAGE_BYTES, out->capacity);
+    if (!out->at)
+        out_of_memory();
+    madvise(out->at, out->capacity, MADV_HUGEPAGE);
+}
+
 static bool read_all(int fd, const char *path, int64_t limit, Buf *out, Diags *diags)
 {
     struct stat status;
@@ -36,7 +51,7 @@ static bool read_all(int fd, const char *path, int64_t limit, Buf *out, Diags *d
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         if (status.st_size > limit)
             return too_large(diags, path, limit);
-        buf_reserve(out, status.st_size + 16);
+        reserve_for_file(out, status.st_size + 16);
     }
     while (out->count - start <= limit) {
         char *at = buf_reserve(out, 8);
