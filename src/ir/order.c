@@ -22,6 +22,15 @@ static Instr *input_at(const Instr *in, int64_t i)
     return i - before.count < in->operand_count ? in->operands[i - before.count] : NULL;
 }
 
+/* A large computation outgrows the cache. What was made together lies together in the arena, so a
+ * walk asks for the memory that it is heading for. */
+static void prefetch_near(const Instr *in, int direction)
+{
+    enum { AHEAD = 2048, LINE = 64, LINES = 4 };
+    for (int i = 0; i < LINES; i++)
+        __builtin_prefetch((const char *)((uintptr_t)in + direction * AHEAD + i * LINE));
+}
+
 static void visit_instr(InstrWalk *walk, Instr *start)
 {
     if (walk->seen[start->id])
@@ -36,6 +45,7 @@ static void visit_instr(InstrWalk *walk, Instr *start)
             walk->order[walk->count++] = top->in;
             depth--;
         } else if (!walk->seen[input->id]) {
+            prefetch_near(input, -1);
             walk->seen[input->id] = true;
             walk->stack[depth++] = (InstrFrame){input, 0};
         }
@@ -49,9 +59,11 @@ static Instr **find_order(Arena *arena, const Computation *c, bool keep_schedule
     InstrWalk walk = {.seen = NEW_ARRAY(arena, bool, c->id_limit),
                       .stack = NEW_ARRAY(arena, InstrFrame, c->instr_count),
                       .order = NEW_ARRAY(arena, Instr *, c->instr_count)};
-    FOR_EACH_INSTR(in, c)
+    FOR_EACH_INSTR(in, c) {
+        prefetch_near(in, 1);
         if (keep_schedule || in->use_count == 0)
             visit_instr(&walk, in);
+    }
     for (Instr *in = c->first; walk.count < c->instr_count; in = in->next)
         visit_instr(&walk, in); /* Only a cycle is left, which the verifier reports. */
     return walk.order;
@@ -62,31 +74,41 @@ Instrs computation_post_order(Arena *arena, const Computation *c)
     return (Instrs){find_order(arena, c, false), c->instr_count};
 }
 
-/* Returns whether there are control edges. */
-static bool sort_instrs(Computation *c, bool keep_schedule)
+/* What sorting notes on its way, since each walk of a large computation misses the cache. */
+typedef struct {
+    bool has_control, has_provisional;
+} Survey;
+
+static Survey sort_instrs(Computation *c, bool keep_schedule)
 {
     Arena scratch = {0};
     Instr **order = find_order(&scratch, c, keep_schedule);
-    bool has_control = false;
+    Survey survey = {0};
     for (int i = 0; i < c->instr_count; i++) {
         order[i]->id = i;
         order[i]->previous = i ? order[i - 1] : NULL;
         order[i]->next = i + 1 < c->instr_count ? order[i + 1] : NULL;
-        has_control |= order[i]->control != NULL;
+        survey.has_control |= order[i]->control != NULL;
+        survey.has_provisional |= order[i]->provisional;
     }
     c->first = order[0];
     c->last = order[c->instr_count - 1];
     c->id_limit = c->instr_count;
     arena_free(&scratch);
-    return has_control;
+    return survey;
+}
+
+static Survey put_in_order(Computation *c)
+{
+    bool keep_schedule = module_is_scheduled(c->module) && !computation_is_fused(c);
+    Survey survey = c->first ? sort_instrs(c, keep_schedule) : (Survey){0};
+    /* A control edge can move one starting point before another; a second walk is then stable. */
+    return survey.has_control && !keep_schedule ? sort_instrs(c, false) : survey;
 }
 
 void computation_normalize(Computation *c)
 {
-    bool keep_schedule = module_is_scheduled(c->module) && !computation_is_fused(c);
-    /* A control edge can move one starting point before another; a second walk is then stable. */
-    if (c->first && sort_instrs(c, keep_schedule) && !keep_schedule)
-        sort_instrs(c, false);
+    put_in_order(c);
 }
 
 typedef VEC(Computation *) ComputationVec;
@@ -106,6 +128,7 @@ static ComputationVec *find_calls(Module *m, Arena *scratch)
         c->caller = NULL;
     FOR_EACH_COMPUTATION(c, m) {
         FOR_EACH_INSTR(in, c) {
+            prefetch_near(in, 1);
             FOR_EACH(a, in->attrs) {
                 Computations called = attr_callees(a);
                 FOR_EACH(callee, called) {
@@ -180,8 +203,7 @@ void module_normalize(Module *m)
     if (module_is_scheduled(m))
         find_calls(m, &scratch); /* A fused computation has no schedule. */
     FOR_EACH_COMPUTATION(c, m)
-        if (c->edited)
-            computation_normalize(c);
+        c->edited = c->edited && put_in_order(c).has_provisional;
     sort_computations(m, find_calls(m, &scratch), &scratch);
     module_settle_names(m);
     FOR_EACH_COMPUTATION(c, m)

@@ -12,7 +12,8 @@ const TypeInfo type_table[TYPE_COUNT] = {
 Type type_named(Str name)
 {
     Type type = 0;
-    while (type < TYPE_COUNT && !str_is(name, type_name(type)))
+    while (type < TYPE_COUNT &&
+           !(name.count && name.at[0] == type_name(type)[0] && str_is(name, type_name(type))))
         type++;
     return type;
 }
