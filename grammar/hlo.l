@@ -7,10 +7,15 @@
 
 %{
 #include "hlo.tab.h"
+#include "text/runs.h"
+
+/* Half of all tokens are one sign, and should not pay for the registers that the others need. */
+#define OUT_OF_LINE __attribute__((noinline))
 
 #define YYSTYPE HLO_YYSTYPE
 #define YYLTYPE HLO_YYLTYPE
-#define YY_DECL static int scan(YYSTYPE *yylval_param, YYLTYPE *yylloc_param, yyscan_t yyscanner)
+#define YY_DECL                                                                                    \
+    OUT_OF_LINE static int scan(YYSTYPE *yylval_param, YYLTYPE *yylloc_param, yyscan_t yyscanner)
 #define YY_FATAL_ERROR(message) ((void)yy_fatal_error, (void)yyscanner, out_of_memory())
 
 /* flex ends each match with a NUL. The cursor and the messages need the text whole. */
@@ -19,7 +24,6 @@
     *yylloc = parser_advance(p, yytext, yy_cp);
 
 #define SEEK(position) (yyg->yy_c_buf_p = (char *)(position), yyg->yy_hold_char = *(position))
-#define TEXT(skipped) ((Str){yytext + (skipped), yyleng - (skipped)})
 #define FAIL(...) return cursor_fail_at(&p->text, *yylloc, __VA_ARGS__), TOKEN_HLO_YYerror
 %}
 
@@ -50,6 +54,7 @@ prose    "["[A-Za-z]+"]"{blank}*\n|"TensorsGraphInfo:"|"Graph Hash:"|"## END_GRA
     Parser *p = yyextra;
     const char *resume = NULL; /* Where a comment or a sweep for log prefixes began. */
     SEEK(p->text.at);
+    yy_set_bol(p->text.at == p->begin);
 %}
 
 ^"//"{blank}*"-----"{blank}*  { if (p->splitting) return TOKEN_SEPARATOR; }
@@ -72,9 +77,9 @@ prose    "["[A-Za-z]+"]"{blank}*\n|"TensorsGraphInfo:"|"Graph Hash:"|"## END_GRA
 "ROOT"                       { return TOKEN_ROOT; }
 "->"                         { return TOKEN_ARROW; }
 [(){},=:#]                   { return yytext[0]; }
-{word}                       { yylval->TOKEN_WORD = TEXT(0); return TOKEN_WORD; }
-"%"[A-Za-z0-9_.-]+           { yylval->TOKEN_NAME = TEXT(1); return TOKEN_NAME; }
-{array}|"b("{array}")"       { yylval->TOKEN_ARRAY = shape_of_token(&p->text, TEXT(0));
+{word}                       { return TOKEN_WORD; }
+"%"[A-Za-z0-9_.-]+           { return TOKEN_NAME; }
+{array}|"b("{array}")"       { yylval->TOKEN_ARRAY = shape_of_token(&p->text, (Str){yytext, yyleng});
                                return p->text.failed ? TOKEN_HLO_YYerror : TOKEN_ARRAY; }
 
     /* A value can span lines, so the first prefix has all of them overwritten with blanks. */
@@ -120,21 +125,68 @@ void scanner_open(Parser *p)
     yy_scan_buffer(p->end, 2, p->scanner);
 }
 
-/* Half of all tokens are one sign, perhaps after a blank. Those are not worth a call of flex. */
+/* flex's automaton waits for a load at each byte. So the tokens of an ordinary line are measured
+ * below, many bytes at a time, wherever only one of the rules above can match. */
+
+static Marks shape_stops(Bytes b)
+{
+    return (Marks)((b == ']') | (b == '}') | (b <= ' '));
+}
+
+/* Where a shape without blanks ends, given its '['. NULL if a layout might yet follow. */
+static const char *shape_end(const char *bracket, const char *limit)
+{
+    const char *last = run_end(bracket, limit, shape_stops);
+    if (last[0] == ']' && last[1] == '{')
+        last = run_end(last + 1, limit, shape_stops);
+    if (*last != ']')
+        return *last == '}' ? last + 1 : NULL;
+    char next = last[1 + (last[1] == ' ')];
+    return next > ' ' && next != '{' ? last + 1 : NULL;
+}
+
+/* A word in lower case, or a shape whose very text the rules have matched before. */
+OUT_OF_LINE static int scan_word(YYSTYPE *value, Span *span, Parser *p, const char *at)
+{
+    const char *end = run_end(at, p->end, name_stops);
+    char next = end[*end == ' '];
+    bool may_be_shape = next == ' ' || next == '[' || (at[0] == 'b' && at[1] == '(');
+    if (may_be_shape) {
+        end = *end == '[' ? shape_end(end, p->end) : NULL;
+        value->TOKEN_ARRAY = end ? map_str_get(&p->text.shapes, (Str){at, end - at}) : NULL;
+        if (!value->TOKEN_ARRAY)
+            return scan(value, span, p->scanner);
+    }
+    *span = parser_advance(p, at, end);
+    return may_be_shape ? TOKEN_ARRAY : TOKEN_WORD;
+}
+
+OUT_OF_LINE static int scan_name(Span *span, Parser *p, const char *at)
+{
+    *span = parser_advance(p, at, run_end(at + 1, p->end, name_stops));
+    return TOKEN_NAME;
+}
+
 static int scan_quickly(YYSTYPE *value, Span *span, Parser *p)
 {
-    static const bool is_sign[256] = {['('] = 1, [')'] = 1, [','] = 1, ['='] = 1};
-    const char *at = p->text.at + (*p->text.at == ' ');
-    bool found = is_sign[(unsigned char)*at];
-    *span = parser_advance(p, at, at + found);
-    return found ? *at : scan(value, span, p->scanner);
+    static const bool is_sign[256] = {['('] = 1, [')'] = 1, [','] = 1, ['='] = 1,
+                                      ['{'] = 1, ['}'] = 1, [':'] = 1};
+    const char *at = p->text.at;
+    while (*at == ' ' || *at == '\n')
+        at++;
+    if (is_sign[(unsigned char)*at]) {
+        *span = parser_advance(p, at, at + 1);
+        return *at;
+    }
+    if (*at == '%' && is_name_char(at[1]))
+        return scan_name(span, p, at);
+    if (*at >= 'a' && *at <= 'z')
+        return scan_word(value, span, p, at);
+    return scan(value, span, p->scanner);
 }
 
 int scanner_next(YYSTYPE *value, Span *span, Parser *p)
 {
-    static const int tokens[] = {[NEXT_VALUE] = TOKEN_VALUE,
-                                 [NEXT_CALLEE] = TOKEN_CALLEE,
-                                 [NEXT_CALLEES] = TOKEN_CALLEES};
     NextToken next = p->next;
     if (p->text.failed)
         return TOKEN_HLO_YYerror;
@@ -142,7 +194,7 @@ int scanner_next(YYSTYPE *value, Span *span, Parser *p)
         return scan_quickly(value, span, p);
     p->next = NEXT_SCANNED;
     *span = parser_advance(p, p->text.at, p->text.at);
-    return tokens[next];
+    return next == NEXT_CALLEE ? TOKEN_CALLEE : TOKEN_CALLEES;
 }
 
 Landmark scanner_next_landmark(Parser *p, Span *span)

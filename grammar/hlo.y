@@ -1,8 +1,11 @@
 /* The structure of HLO text. It knows no opcodes or attributes: each action is one call into
  * src/text, which keeps what is being built on stacks of its own.
  *
- * Four actions read on in the text themselves: those for an opening, a '#', an attribute's name and
- * the stack frame tables. Each is the only move in its state, so bison has not looked ahead. */
+ * Five actions read on in the text themselves: those for an opening, a '#', an attribute's name,
+ * the start of a tuple and the stack frame tables. Each is the only move in its state, so bison has
+ * not looked ahead.
+ *
+ * Every reduction costs time, so the rules for an ordinary line go through few symbols. */
 %require "3.6"
 %define api.pure full
 %define api.prefix {hlo_yy}
@@ -35,6 +38,8 @@ int scanner_next(HLO_YYSTYPE *value, Span *span, Parser *p);
 
 #define JOIN(first, last) ((Span){(first).begin, (last).end})
 
+#define TEXT(span) parser_name(p, span)
+
 /* Stops at the first error, which the action has reported. */
 #define TRY(call)                                                                                  \
     if (!(call))                                                                                   \
@@ -48,14 +53,13 @@ static void yyerror(Span *span, Parser *p, const char *message)
 
 %token END 0 "the end of the text"
 %token MODULE "'HloModule'" FILE_NAMES "'FileNames'" ENTRY "'ENTRY'" ROOT "'ROOT'" ARROW "'->'"
-%token <Str> WORD "a word" NAME "a name"
+%token WORD "a word" NAME "a name"
 %token <const Shape *> ARRAY "a shape"
 %token SEPARATOR OTHER
-%token VALUE CALLEE CALLEES /* After an attribute's name: what its action found there. */
+%token CALLEE CALLEES /* After an attribute's name, if its action found computations there. */
 
-%type <Str> name
 %type <bool> entry
-%type <const Shape *> shape signature
+%type <const Shape *> shape tuple signature
 %type <int64_t> tuple_start
 
 %%
@@ -64,7 +68,7 @@ module: header tables computations             { TRY(parse_module_end(p)); }
       ;
 
 header: %empty
-      | MODULE name colon                      { parse_header(p, @1, $2); }
+      | MODULE name colon                      { parse_header(p, @1, TEXT(@2)); }
         attributes                             { TRY(parse_header_end(p)); }
       ;
 
@@ -79,7 +83,7 @@ computations: computation
             | computations MODULE              { TRY(parse_second_module(p, @2)); }
             ;
 
-computation: entry name signature '{'          { TRY(parse_computation(p, $1, @1, $2, @2)); }
+computation: entry name signature '{'          { TRY(parse_computation(p, $1, @1, TEXT(@2), @2)); }
              instructions '}'                  { TRY(parse_body_end(p, $3, @3)); }
              attributes                        { parse_computation_end(p); }
            ;
@@ -95,55 +99,56 @@ parameters: name colon shape | parameters ',' name colon shape ;
 
 instructions: instruction | instructions instruction ;
 
-instruction: name '=' application attributes   { TRY(parse_instruction(p, false, @1, $1, JOIN(@1, @3))); }
-           | ROOT name '=' application attributes
-                                               { TRY(parse_instruction(p, true, @1, $2, JOIN(@2, @4))); }
+instruction: label application attributes      { TRY(parse_instruction(p, false, @1, TEXT(@1), JOIN(@1, @2))); }
+           | ROOT label application attributes { TRY(parse_instruction(p, true, @1, TEXT(@2), JOIN(@2, @3))); }
            ;
+
+label: WORD '='                                { parser_expect_instr(p, TEXT(@1)); @$ = @1; }
+     | NAME '='                                { parser_expect_instr(p, TEXT(@1)); @$ = @1; }
+     ;
 
 application: opening ')' | opening operands ')' ;
 
-opening: shape WORD '('                        { TRY(parse_opening(p, $1, @1, $2, @2)); }
-       | WORD '('                              { TRY(parse_opening(p, NULL, @1, $1, @1)); }
+opening: ARRAY WORD '('                        { TRY(parse_opening(p, $1, @1, TEXT(@2), @2)); }
+       | tuple WORD '('                        { TRY(parse_opening(p, $1, @1, TEXT(@2), @2)); }
+       | WORD '('                              { TRY(parse_opening(p, NULL, @1, TEXT(@1), @1)); }
        ;
 
-operands: operand | operands ',' operand ;
+operands: reference | operands ',' reference
+        | compound | operands ',' compound
+        ;
 
-operand: reference
-       | shape reference                       { TRY(parse_operand_shape(p, $1, @$)); }
-       | application                           { TRY(parse_nested_operand(p, @1)); }
-       ;
+compound: ARRAY reference                      { TRY(parse_operand_shape(p, $1, @$)); }
+        | tuple reference                      { TRY(parse_operand_shape(p, $1, @$)); }
+        | application                          { TRY(parse_nested_operand(p, @1)); }
+        ;
 
-reference: name                                { TRY(parse_operand(p, $1, @1)); }
+reference: WORD                                { TRY(parse_operand(p, TEXT(@1), @1)); }
+         | NAME                                { TRY(parse_operand(p, TEXT(@1), @1)); }
          | reference '#'                       { TRY(parse_operand_element(p, @$)); }
          ;
 
 attributes: %empty
-          | attributes ',' attribute_name value
-                                               { TRY(parse_attribute_end(p, JOIN(@3, @4))); }
+          | attributes ',' WORD '='            { TRY(parse_attribute(p, TEXT(@3), @3)); }
+          | attributes called                  { TRY(parse_attribute_end(p, @2.end)); }
           ;
 
-attribute_name: WORD '='                       { TRY(parse_attribute(p, $1, @1)); }
-              ;
-
-value: VALUE
-     | CALLEE callee
-     | CALLEES '{' '}'
-     | CALLEES '{' callees '}'
-     ;
+called: CALLEE callee | CALLEES '{' '}' | CALLEES '{' callees '}' ;
 
 callees: callee | callees ',' callee ;
 
-callee: name                                   { TRY(parse_callee(p, $1, @1)); }
+callee: name                                   { TRY(parse_callee(p, TEXT(@1), @1)); }
       | '{'                                    { TRY(parse_inline_computation(p, @1)); }
         instructions '}'                       { TRY(parse_inline_computation_end(p)); }
       ;
 
-shape: ARRAY
-     | tuple_start ')'                         { $$ = parse_tuple_end(p, $1); }
-     | tuple_start elements ')'                { $$ = parse_tuple_end(p, $1); }
+shape: ARRAY | tuple ;
+
+tuple: tuple_start ')'                         { $$ = parse_tuple_end(p, $1, @$); }
+     | tuple_start elements ')'                { $$ = parse_tuple_end(p, $1, @$); }
      ;
 
-tuple_start: '('                               { $$ = p->elements.count; TRY(cursor_enter(&p->text)); }
+tuple_start: '('                               { $$ = p->elements.count; TRY(parse_tuple(p)); }
            ;
 
 elements: shape                                { parse_tuple_element(p, $1); }

@@ -59,7 +59,7 @@ void map_reserve(Map *map, int64_t count)
         resize(map, capacity);
 }
 
-void **map_slot(Map *map, uint64_t hash, MapMatches *matches, const void *key)
+static inline void **claim(Map *map, uint64_t hash, MapMatches *matches, const void *key)
 {
     if (3 * map->count >= 2 * map->capacity)
         map_reserve(map, map->count);
@@ -69,9 +69,20 @@ void **map_slot(Map *map, uint64_t hash, MapMatches *matches, const void *key)
     return &slot->item;
 }
 
+void **map_slot(Map *map, uint64_t hash, MapMatches *matches, const void *key)
+{
+    return claim(map, hash, matches, key);
+}
+
 void *map_find(const Map *map, uint64_t hash, MapMatches *matches, const void *key)
 {
     return map->capacity ? probe(map, hash, matches, key)->item : NULL;
+}
+
+void map_prefetch(const Map *map, uint64_t hash)
+{
+    if (map->capacity)
+        __builtin_prefetch(&map->slots[first_position(hash) & (map->capacity - 1)]);
 }
 
 void map_put(Map *map, const void *key, void *value)
@@ -96,7 +107,7 @@ static bool entry_matches(const void *item, const void *key)
 
 void **map_str_slot(Map *map, Str key)
 {
-    void **slot = map_slot(map, hash_bytes(0, key.at, key.count), entry_matches, &key);
+    void **slot = claim(map, hash_bytes(0, key.at, key.count), entry_matches, &key);
     if (!*slot)
         *slot = COPY_ARRAY(map->arena, &((StrEntry){key, NULL}), 1);
     return &((StrEntry *)*slot)->value;

@@ -33,6 +33,9 @@ typedef bool MapMatches(const void *item, const void *key);
 void **map_slot(Map *map, uint64_t hash, MapMatches *matches, const void *key);
 void *map_find(const Map *map, uint64_t hash, MapMatches *matches, const void *key);
 
+/* Starts to load the slot that a later call with this hash will look at. */
+void map_prefetch(const Map *map, uint64_t hash);
+
 /* From a pointer to a pointer. An absent key gives NULL. */
 void map_put(Map *map, const void *key, void *value);
 void *map_get(const Map *map, const void *key);

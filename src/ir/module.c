@@ -128,11 +128,17 @@ Instr *computation_add_parameter(Computation *c, const Shape *shape)
 
 Instr *computation_index_parameters(Computation *c)
 {
-    Arena *arena = &c->module->arena;
-    InstrVec found = {0};
+    c->parameters = (InstrVec){0};
     FOR_EACH_INSTR(in, c)
         if (in->op == OP_PARAMETER)
-            VEC_PUSH(arena, &found, in);
+            VEC_PUSH(&c->module->arena, &c->parameters, in);
+    return computation_sort_parameters(c);
+}
+
+Instr *computation_sort_parameters(Computation *c)
+{
+    Arena *arena = &c->module->arena;
+    InstrVec found = c->parameters;
     c->parameters = (InstrVec){NEW_ARRAY(arena, Instr *, found.count), found.count, found.count};
     FOR_EACH(parameter, found) {
         int64_t number = attr_int(*parameter, ATTR_NUMBER);

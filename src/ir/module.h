@@ -129,6 +129,7 @@ Instr *computation_add_parameter(Computation *c, const Shape *shape);
 /* Lists the parameter instructions in `parameters` by their numbers, for code that made them
  * itself. Returns NULL, or one whose number is repeated or leaves a gap. */
 Instr *computation_index_parameters(Computation *c);
+Instr *computation_sort_parameters(Computation *c); /* The same, if `parameters` has them all. */
 
 /* Closes the gaps that removed parameters left. */
 void computation_renumber_parameters(Computation *c);

@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "text/decimal.h"
+#include "text/runs.h"
 
 #include <strings.h>
 
@@ -125,8 +126,7 @@ static Str take_name(Cursor *c, bool is_there, const char *what)
         return STR("");
     }
     const char *start = c->at;
-    while (is_name_char(*c->at))
-        c->at++;
+    c->at = run_end(start, c->end, name_stops);
     return (Str){start, c->at - start};
 }
 

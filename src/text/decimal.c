@@ -25,10 +25,14 @@ static bool is_digit_at(const char *at)
 bool decimal_read_digits(const char **at, uint64_t *value)
 {
     bool overflow = false;
-    for (*value = 0; is_digit_at(*at); ++*at) {
-        overflow |= __builtin_mul_overflow(*value, 10, value);
-        overflow |= __builtin_add_overflow(*value, **at - '0', value);
+    uint64_t sum = 0; /* In locals, since a store might change the text. */
+    const char *digit = *at;
+    for (; is_digit_at(digit); digit++) {
+        overflow |= __builtin_mul_overflow(sum, 10, &sum);
+        overflow |= __builtin_add_overflow(sum, *digit - '0', &sum);
     }
+    *at = digit;
+    *value = sum;
     return !overflow;
 }
 

@@ -4,13 +4,15 @@
 
 Draft *parser_push_draft(Parser *p, int kind)
 {
-    VEC_PUSH(parser_scratch(p), &p->drafts,
-             {.kind = kind,
-              .spelling = {.op = OP_COUNT, .wrapped = OP_COUNT},
-              .first_operand = p->operands.count,
-              .first_attr = p->attrs.count,
-              .first_callee = p->callees.count});
-    return parser_draft(p);
+    static const Draft blank = {.spelling = {.op = OP_COUNT, .wrapped = OP_COUNT}};
+    if (p->drafts.count == p->drafts.capacity) /* VEC_PUSH would copy so large an item twice. */
+        p->drafts.at = vec_grow(parser_scratch(p), p->drafts.at, &p->drafts.capacity, sizeof blank);
+    Draft *d = memcpy(&p->drafts.at[p->drafts.count++], &blank, sizeof blank);
+    d->kind = kind;
+    d->first_operand = p->operands.count;
+    d->first_attr = p->attrs.count;
+    d->first_callee = p->callees.count;
+    return d;
 }
 
 void parser_pop_draft(Parser *p)
@@ -149,7 +151,6 @@ bool parse_attribute(Parser *p, Str name, Span span)
     Draft *d = parser_draft(p);
     AttrId id = find_attr(d, name);
     const OldAttr *old = NULL;
-    p->next = NEXT_VALUE;
     d->current.id = ATTR_NONE;
     if (id)
         read_value(p, d, id);
@@ -162,16 +163,20 @@ bool parse_attribute(Parser *p, Str name, Span span)
         keep_unknown_attr(p, d, name, span);
     else
         return unknown_attr(p, d, name, span);
-    if (p->text.failed)
+    if (p->text.failed) {
         diag_note(p->text.diags, (Place){p->text.source, span}, "in the value of %.*s",
                   STR_ARGS(name));
-    return !p->text.failed;
+        return false;
+    }
+    d->current.span = span;
+    return p->next != NEXT_SCANNED || parse_attribute_end(p, p->text.at - p->text.source->text);
 }
 
-bool parse_attribute_end(Parser *p, Span span)
+bool parse_attribute_end(Parser *p, uint32_t end)
 {
     Draft *d = parser_draft(p);
     Attr attr = d->current;
+    attr.span.end = end;
     int64_t callee_count = p->callees.count - d->first_callee;
     if (callee_count) {
         Computation **callees = p->callees.at + d->first_callee;
@@ -186,12 +191,11 @@ bool parse_attribute_end(Parser *p, Span span)
         return true;
     const Attr *earlier = attrs_find(draft_attrs(p, d), attr.id);
     if (earlier) {
-        cursor_fail_at(&p->text, span, "this attribute is given twice");
+        cursor_fail_at(&p->text, attr.span, "this attribute is given twice");
         if (earlier->span.end)
             diag_note(p->text.diags, (Place){p->text.source, earlier->span}, "the first is here");
         return false;
     }
-    attr.span = span;
     parser_add_attr(p, attr);
     return true;
 }

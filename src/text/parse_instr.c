@@ -2,6 +2,7 @@
 #include "infer/infer.h"
 #include "ir/async.h"
 #include "text/parser.h"
+#include "text/runs.h"
 
 /* An omitted shape can double with each line, so it has a limit of its own. */
 enum { LARGEST_INFERRED_TUPLE = 1 << 20 };
@@ -24,6 +25,45 @@ static void read_immediate(Parser *p, const Draft *d, AttrId id)
         cursor_expected(c, "')'");
 }
 
+static Marks blank_stops(Bytes b)
+{
+    return (Marks)(b <= ' ');
+}
+
+/* An operand as a printer writes it: a known name, perhaps after its array shape's own text.
+ * Returns where it ends, or NULL. A bare name in upper case could be a keyword. */
+static const char *take_printed_operand(Parser *p, const char *at)
+{
+    Str shape = {at, 0};
+    const char *end = run_end(at + (*at == '%'), p->end, name_stops);
+    if (*end == '[' && *(end = run_end(end, p->end, blank_stops)) == ' ') {
+        shape.count = end - at;
+        at = end + 1;
+        end = run_end(at + (*at == '%'), p->end, name_stops);
+    }
+    if (*at != '%' && (*at < 'a' || *at > 'z'))
+        return NULL;
+    Span span = parser_advance(p, at, end);
+    Instr *in = parser_lookup_instr(p, parser_name(p, span));
+    if (!in || (shape.count && !str_equal(shape, in->shape->text)))
+        return NULL;
+    VEC_PUSH(parser_scratch(p), &p->operands, {in, span});
+    return end;
+}
+
+/* Moves to the ')' if all the operands are such, which saves the grammar a third of its steps. Any
+ * other list, and so any error, is left to it whole. */
+static void take_printed_operands(Parser *p, const Draft *d)
+{
+    const char *start = p->text.at, *end = take_printed_operand(p, start);
+    while (end && end[0] == ',' && end[1] == ' ')
+        end = take_printed_operand(p, end + 2);
+    if (!end || *end != ')') {
+        p->text.at = start;
+        p->operands.count = d->first_operand;
+    }
+}
+
 bool parse_opening(Parser *p, const Shape *shape, Span shape_span, Str opcode, Span span)
 {
     const Spelling *spelling = spelling_of_opcode(p, opcode, span);
@@ -42,6 +82,8 @@ bool parse_opening(Parser *p, const Shape *shape, Span shape_span, Str opcode, S
     AttrId first = op_table[spelling->op].attrs[0].id;
     if (first == ATTR_NUMBER || first == ATTR_VALUE)
         read_immediate(p, d, first);
+    else
+        take_printed_operands(p, d);
     return !p->text.failed;
 }
 
@@ -104,6 +146,8 @@ static Instr *add_with_operands(Parser *p, const Draft *d)
     for (int i = 0; i < in->operand_count; i++)
         in->operand_uses[i].span = p->operands.at[d->first_operand + i].span;
     in->provisional = false;
+    if (in->op == OP_PARAMETER)
+        VEC_PUSH(cursor_arena(&p->text), &in->parent->parameters, in);
     return in;
 }
 

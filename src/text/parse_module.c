@@ -67,7 +67,7 @@ static Computation *close_scope(Parser *p)
     computation_move_to_end(c);
     if (!c->root)
         c->root = c->last;
-    const Instr *stray = computation_index_parameters(c);
+    const Instr *stray = computation_sort_parameters(c);
     if (!stray)
         return c;
     int64_t number = attr_int(stray, ATTR_NUMBER), count = c->parameters.count;
@@ -165,18 +165,39 @@ bool parse_callee(Parser *p, Str name, Span span)
                           STR_ARGS(name), suggest_text(&near));
 }
 
+/* Where operands show their shapes, a loop's whole state is repeated for each element that is taken
+ * from it. Then this skips to the ')'. */
+bool parse_tuple(Parser *p)
+{
+    Cursor *c = &p->text;
+    Str known = p->last_tuple_text;
+    if (c->depth == 0 && known.count && known.count <= c->end - c->at &&
+        memcmp(c->at, known.at, known.count) == 0) {
+        FOR_EACH(element, p->last_tuple->elements)
+            parse_tuple_element(p, *element);
+        c->at += known.count - 1;
+    }
+    return cursor_enter(c);
+}
+
 void parse_tuple_element(Parser *p, const Shape *shape)
 {
     VEC_PUSH(parser_scratch(p), &p->elements, shape);
 }
 
-const Shape *parse_tuple_end(Parser *p, int64_t first)
+const Shape *parse_tuple_end(Parser *p, int64_t first, Span span)
 {
     int64_t count = p->elements.count - first;
     cursor_leave(&p->text);
     p->elements.count = first;
-    return shape_tuple(p->text.module->shapes,
-                       (ShapeList){count ? p->elements.at + first : NULL, count});
+    const Shape *tuple = shape_tuple(p->text.module->shapes,
+                                     (ShapeList){count ? p->elements.at + first : NULL, count});
+    if (p->text.depth == 0) {
+        p->last_tuple = tuple;
+        p->last_tuple_text =
+            (Str){p->text.source->text + span.begin + 1, span.end - span.begin - 1};
+    }
+    return tuple;
 }
 
 static bool expects(const char **expected, int count, const char *token)

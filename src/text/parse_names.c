@@ -15,14 +15,19 @@ static uint64_t hash_name(Str name)
     return hash_bytes(0, name.at, name.count);
 }
 
+Instr *parser_lookup_instr(const Parser *p, Str name)
+{
+    Instr *in = map_find(&p->instrs, hash_name(name), has_name, &name);
+    return in && in->parent == VEC_LAST(&p->scopes).c ? in : NULL;
+}
+
 Instr *parser_find_instr(Parser *p, Str name, Span span)
 {
-    const Computation *c = VEC_LAST(&p->scopes).c;
-    Instr *in = map_find(&p->instrs, hash_name(name), has_name, &name);
-    if (in && in->parent == c)
+    Instr *in = parser_lookup_instr(p, name);
+    if (in)
         return in;
     Suggestion near = {.word = name};
-    FOR_EACH_INSTR_REVERSE(candidate, c)
+    FOR_EACH_INSTR_REVERSE(candidate, VEC_LAST(&p->scopes).c)
         suggest_consider(&near, candidate->name);
     cursor_fail_at(&p->text, span,
                    "no instruction named '%.*s' is defined above in this computation%s",
@@ -37,12 +42,29 @@ static bool has_odd_number(Str name)
     return dot && dot[1] == '0' && name_split(name).number >= 0;
 }
 
+/* The table outgrows the cache, and the rest of the line takes as long as a miss. */
+void parser_expect_instr(Parser *p, Str name)
+{
+    map_prefetch(&p->instrs, hash_name(name));
+}
+
+/* JAX numbers from 0, so "a.0" is common. It clashes only with "a", which may be yet to come. */
+static void note_odd_number(Parser *p, Str name)
+{
+    if (str_ends_with(name, ".0"))
+        VEC_PUSH(parser_scratch(p), &p->zeroed, name_split(name).stem);
+    else
+        p->names_clash = true;
+}
+
 bool parser_define_instr(Parser *p, Instr *in, Str name)
 {
     void **slot = map_slot(&p->instrs, hash_name(name), has_name, &name);
     Instr *earlier = *slot;
     *slot = in;
-    p->names_clash |= earlier || has_odd_number(name);
+    p->names_clash |= earlier != NULL;
+    if (has_odd_number(name))
+        note_odd_number(p, name);
     if (earlier && earlier->parent == in->parent) {
         cursor_fail_at(&p->text, (Span){in->span.begin, in->span.begin + name.count},
                        "'%.*s' is defined twice", STR_ARGS(name));
@@ -115,6 +137,8 @@ void parser_make_names_unique(Parser *p)
     Module *m = p->text.module;
     Uniquer instrs = {&m->arena, {.arena = parser_scratch(p)}, {.arena = parser_scratch(p)}};
     Uniquer computations = instrs;
+    FOR_EACH(stem, p->zeroed)
+        p->names_clash |= map_find(&p->instrs, hash_name(*stem), has_name, stem) != NULL;
     FOR_EACH_COMPUTATION(c, m) {
         c->name = unique_name(&computations, name_for_xla(&m->arena, c->name));
         for (Instr *in = p->names_clash ? c->first : NULL; in; in = in->next)

@@ -30,11 +30,11 @@ typedef struct {
     InstrVec hidden; /* Instructions of enclosing computations whose names it has reused. */
 } Scope;
 
-typedef enum { NEXT_SCANNED, NEXT_VALUE, NEXT_CALLEE, NEXT_CALLEES } NextToken;
+typedef enum { NEXT_SCANNED, NEXT_CALLEE, NEXT_CALLEES } NextToken;
 
 typedef struct {
     Cursor text;
-    char *end; /* Two NULs are here. */
+    char *begin, *end; /* Two NULs are at the end. */
     void *scanner;
     NextToken next;
     bool lenient, splitting, has_text;
@@ -47,13 +47,16 @@ typedef struct {
     VEC(const Shape *) elements;
     InstrVec operand_instrs;
 
-    Map instrs;       /* By name, the latest in the whole module. */
-    Map computations; /* By name. */
-    Map spellings;    /* Of opcodes seen so far. */
-    Map spread;       /* The computations that an async-start has given a thread. */
-    Map starts;       /* For async_start_of. */
-    Map picked;       /* The instructions that operands such as `t#0` stand for. */
-    bool names_clash; /* Some names may need to change to be unique. */
+    Map instrs;              /* By name, the latest in the whole module. */
+    Map computations;        /* By name. */
+    Map spellings;           /* Of opcodes seen so far. */
+    Map spread;              /* The computations that an async-start has given a thread. */
+    Map starts;              /* For async_start_of. */
+    Map picked;              /* The instructions that operands such as `t#0` stand for. */
+    VEC(Str) zeroed;         /* The stems of names such as "a.0". */
+    bool names_clash;        /* Some names may need to change to be unique. */
+    const Shape *last_tuple; /* The latest that is not within another, */
+    Str last_tuple_text;     /* and what followed its '('. */
     bool has_header;
     Span entry_span;
 } Parser;
@@ -62,6 +65,13 @@ static inline Span parser_advance(Parser *p, const char *from, const char *to)
 {
     p->text.at = to;
     return (Span){from - p->text.source->text, to - p->text.source->text};
+}
+
+/* The text of a word, or of a name without its %. */
+static inline Str parser_name(const Parser *p, Span span)
+{
+    const char *text = p->text.source->text, *at = text + span.begin + (text[span.begin] == '%');
+    return (Str){at, text + span.end - at};
 }
 
 static inline Arena *parser_scratch(Parser *p)
@@ -99,8 +109,9 @@ void parse_computation_end(Parser *p);
 bool parse_inline_computation(Parser *p, Span span);
 bool parse_inline_computation_end(Parser *p);
 bool parse_callee(Parser *p, Str name, Span span);
+bool parse_tuple(Parser *p);
 void parse_tuple_element(Parser *p, const Shape *shape);
-const Shape *parse_tuple_end(Parser *p, int64_t first);
+const Shape *parse_tuple_end(Parser *p, int64_t first, Span span);
 void parse_syntax_error(Parser *p, Span span, const char **expected, int count);
 
 /* An error in the text's redundant shapes; only a warning if the reader is lenient. */
@@ -118,14 +129,16 @@ bool parse_instruction(Parser *p, bool is_root, Span root_span, Str name, Span s
 Draft *parser_push_draft(Parser *p, int kind);
 void parser_pop_draft(Parser *p);
 bool parse_attribute(Parser *p, Str name, Span span);
-bool parse_attribute_end(Parser *p, Span span);
+bool parse_attribute_end(Parser *p, uint32_t end);
 void parser_add_attr(Parser *p, Attr attr);
 
 /* The draft's attributes that `row`, or else `more`, takes. Reports one that `row` needs. */
 Attrs parser_take_attrs(Parser *p, const AttrSlot *row, const AttrSlot *more, const char *owner);
 
 /* parse_names.c */
+Instr *parser_lookup_instr(const Parser *p, Str name);    /* NULL if it is not in scope. */
 Instr *parser_find_instr(Parser *p, Str name, Span span); /* NULL after an error. */
+void parser_expect_instr(Parser *p, Str name);            /* Only a hint, for speed. */
 bool parser_define_instr(Parser *p, Instr *in, Str name);
 void parser_leave_scope(Parser *p);
 void parser_make_names_unique(Parser *p);

@@ -47,7 +47,9 @@ static void print_signature(Printer *p, const Computation *c)
 static void print_line(Printer *p, const Instr *in)
 {
     buf_repeat(p->out, ' ', 2 * p->depth);
-    buf_text(p->out, instr_is_root(in) ? "  ROOT " : "  ");
+    buf_text(p->out, "  ");
+    if (instr_is_root(in))
+        buf_text(p->out, "ROOT ");
     printer_instr(p, in);
     buf_char(p->out, '\n');
     if (p->options.drain && p->out->count >= DRAINED_BYTES && !printer_is(p, STYLE_CANONICAL)) {

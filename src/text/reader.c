@@ -3,8 +3,9 @@
 #include "base/file.h"
 #include "text/parser.h"
 
-/* Bytes of text for each instruction, where they have metadata. The table of names starts there. */
-enum { TYPICAL_LINE = 256 };
+/* The table of names starts with room for the instructions that a text without metadata would have,
+ * up to a limit, since a long text may be mostly constants. */
+enum { TYPICAL_LINE = 96, MOST_EXPECTED_NAMES = 1 << 16 };
 
 /* The scanner needs two NULs after its text, and borrows the bytes that follow a part. */
 typedef struct {
@@ -15,8 +16,8 @@ typedef struct {
 static Parser *reading_begin(Reading *r, Module *m, Source *source, Span part, Diags *diags)
 {
     Parser *p = &r->parser;
-    *p = (Parser){.end = source->text + part.end};
-    cursor_open(&p->text, m, source, source->text + part.begin, diags);
+    *p = (Parser){.begin = source->text + part.begin, .end = source->text + part.end};
+    cursor_open(&p->text, m, source, p->begin, diags);
     p->text.end = p->end;
     p->instrs.arena = p->computations.arena = p->spellings.arena = p->spread.arena =
         p->picked.arena = p->starts.arena = parser_scratch(p);
@@ -43,7 +44,8 @@ static Module *read_into(Module *m, Source *source, Span part, ReadOptions optio
     Parser *p = reading_begin(&reading, m, source, part, diags);
     p->lenient = options.lenient;
     p->text.allow_unknown = options.allow_unknown_attributes;
-    map_reserve(&p->instrs, (part.end - part.begin) / TYPICAL_LINE);
+    arena_expect(&m->arena, part.end - part.begin);
+    map_reserve(&p->instrs, min64((part.end - part.begin) / TYPICAL_LINE, MOST_EXPECTED_NAMES));
     m->source = source;
     bool ok = grammar_run(p);
     reading_end(&reading);

@@ -1,6 +1,10 @@
 #include "base/test.h"
+#include "text/cursor.h"
 #include "text/printer.h"
 #include "text/reader.h"
+#include "text/runs.h"
+
+#include <stdlib.h>
 
 /* Each is the body of an entry whose first line, 2, defines x. */
 static const struct {
@@ -42,6 +46,13 @@ static const struct {
     {"y = f32[2] abs(x", 4, 1, "expected ')' or ',', found '}'"},
     {"y = f32[2] abs(x),", 4, 1, "found '}'"},
     {"y f32[2] abs(x)", 3, 3, "expected '=', found 'f32'"},
+
+    /* Each looks at first like what the reader has a shortcut for. */
+    {"y = f32[2] add(x, )", 3, 19, "expected an operand"},
+    {"y = f32[2] add(f32[2]{0} x, f32[3]{0} x)", 3, 29, "the shape written here is f32[3]"},
+    {"%ROOT = f32[2] abs(x) y = f32[2] abs(ROOT)", 3, 38, "found 'ROOT'"},
+    {"y = f32[2] abs(%)", 3, 16, "expected an operand"},
+    {"y = (f32[2]) tuple(x) z = f32[2] abs(f32[2])", 3, 44, "expected a name"},
 };
 
 TEST(a_mistake_gets_one_error_at_its_place)
@@ -60,6 +71,51 @@ TEST(a_mistake_gets_one_error_at_its_place)
         buf_free(&text);
         diags_free(&diags);
     }
+}
+
+TEST(what_was_read_before_is_reused_only_if_it_is_the_same)
+{
+    static const char *const shapes[] = {
+        "f32[2,3]",  "f32[2,3]{0,1}", "f32[2,3] {0,1}",     "f32[2,3]\n{0,1}",
+        "f32 [2,3]", "b(f32[2,3])",   "f32[2,3]{0,1:S(1)}", "()",
+        "(())",      "(s8[])",        "(s8[], u8[])",       "((s8[]), (s8[]))"};
+    for (int i = 0; i < COUNT_OF(shapes) * COUNT_OF(shapes); i++) {
+        const char *first = shapes[i / COUNT_OF(shapes)], *second = shapes[i % COUNT_OF(shapes)];
+        Diags diags = {0};
+        Buf text = {0};
+        buf_printf(&text, "e { x = %s parameter(0) y = %s parameter(1) }", first, second);
+        Module *m = module_parse_text("m.hlo", buf_view(&text), &diags);
+        ck_assert_msg(m && m->entry->root->shape == shape_parse(m, "", str_of(second), &diags),
+                      "%s", text.at);
+        module_free(m);
+        buf_free(&text);
+    }
+}
+
+TEST(a_name_numbered_0_yields_only_to_its_stem)
+{
+    Str text = STR("e { a.0 = () tuple() b.0 = () tuple() a = () tuple() }");
+    Module *m = module_parse_text("m.hlo", text, &(Diags){0});
+    ck_assert_str_eq(m->entry->first->name, "a.0");
+    ck_assert_str_eq(m->entry->first->next->name, "b.0");
+    ck_assert_str_eq(m->entry->last->name, "a.1");
+    module_free(m);
+}
+
+/* Each text ends where its block does, so a sanitizer sees any read past it. */
+TEST(a_run_ends_at_its_first_stop_or_at_the_limit)
+{
+    for (int size = 1; size <= 40; size++) {
+        for (int stop = 0; stop <= size; stop++) {
+            char *text = memset(malloc(size), 'a', size);
+            if (stop < size)
+                text[stop] = ' ';
+            ck_assert_int_eq(run_end(text, text + size, name_stops) - text, stop);
+            free(text);
+        }
+    }
+    for (int byte = 0; byte < 256; byte++)
+        ck_assert_int_eq(first_mark(name_stops((Bytes){byte})), is_name_char((char)byte));
 }
 
 TEST(a_comment_may_hold_any_bytes)

@@ -1,4 +1,5 @@
 /* Quoted strings with C's escapes, and the braced texts that XLA leaves unquoted. */
+#include "text/runs.h"
 #include "text/syntax.h"
 
 static const char escape_letters[] = "nrt\"'\\abfv?", escape_values[] = "\n\r\t\"'\\\a\b\f\v?";
@@ -78,13 +79,23 @@ static Str decode(Cursor *c, Str text, bool has_escapes)
     return text;
 }
 
+static Marks plain_string_stops(Bytes b)
+{
+    return (Marks)((b == '"') | (b == '\\') | (b < ' '));
+}
+
 Str string_read(Cursor *c)
 {
     if (cursor_peek(c) != '"') {
         cursor_expected(c, "a string in double quotes");
         return STR("");
     }
-    const char *start = c->at, *end = string_end(start, c->end);
+    const char *start = c->at, *end = run_end(start + 1, c->end, plain_string_stops);
+    if (*end == '"') {
+        c->at = end + 1;
+        return (Str){start + 1, end - start - 1};
+    }
+    end = string_end(start, c->end);
     /* A lost quote pairs with the next string's first one, which a word then follows. */
     if (!end || (is_letter(end[1]) && memchr(start, '\n', end - start))) {
         cursor_fail(c, start, "this string is never closed");
@@ -94,26 +105,15 @@ Str string_read(Cursor *c)
     return decode(c, (Str){start + 1, end - start - 1}, true);
 }
 
-static bool needs_escape(unsigned char c)
+static Marks needs_escape(Bytes b)
 {
-    return (c < ' ') | (c > '~') | (c == '"') | (c == '\'') | (c == '\\');
+    return (Marks)((b - ' ' > '~' - ' ') | (b == '"') | (b == '\'') | (b == '\\'));
 }
 
-/* The length of the start of `s` that needs no escape, found a block at a time. */
+/* The length of the start of `s` that needs no escape. */
 static int64_t plain_length(Str s)
 {
-    enum { BLOCK = 16 };
-    int64_t length = 0;
-    for (; length + BLOCK <= s.count; length += BLOCK) {
-        unsigned char any = 0;
-        for (int i = 0; i < BLOCK; i++)
-            any |= needs_escape(s.at[length + i]);
-        if (any)
-            break;
-    }
-    while (length < s.count && !needs_escape(s.at[length]))
-        length++;
-    return length;
+    return s.count ? run_end(s.at, s.at + s.count, needs_escape) - s.at : 0;
 }
 
 void string_print(Buf *out, Str s)
