@@ -31,8 +31,7 @@ static const Instr *source_of(const Instr *in)
     return in;
 }
 
-/* Which element of the loop's state an instruction of its condition or body reads. */
-static int64_t slot_read(const Instr *in)
+int64_t loop_slot_read(const Instr *in)
 {
     in = source_of(in);
     if (in->op == OP_PARAMETER)
@@ -54,11 +53,11 @@ static const Instr *slot_value(const Instr *state, int64_t slot)
 /* A constant, or a slot that starts as one and is passed on unchanged. */
 static bool fixed_value(const Instr *loop, const Instr *in, Wide *value)
 {
-    int64_t slot = slot_read(in);
+    int64_t slot = loop_slot_read(in);
     if (slot == NO_SLOT)
         return constant_integer(source_of(in), value);
     const Instr *next = slot_value(attr_computation(loop, ATTR_BODY)->root, slot);
-    return next && slot_read(next) == slot &&
+    return next && loop_slot_read(next) == slot &&
            constant_integer(slot_value(loop->operands[0], slot), value);
 }
 
@@ -67,8 +66,8 @@ static bool fixed_step(const Instr *loop, int64_t slot, Wide *step)
     const Instr *next = slot_value(attr_computation(loop, ATTR_BODY)->root, slot);
     if (!next || (next->op != OP_ADD && next->op != OP_SUBTRACT))
         return false;
-    bool is_swapped = next->op == OP_ADD && slot_read(next->operands[1]) == slot;
-    if (slot_read(next->operands[is_swapped]) != slot ||
+    bool is_swapped = next->op == OP_ADD && loop_slot_read(next->operands[1]) == slot;
+    if (loop_slot_read(next->operands[is_swapped]) != slot ||
         !fixed_value(loop, next->operands[!is_swapped], step))
         return false;
     if (next->op == OP_SUBTRACT)
@@ -93,7 +92,7 @@ static bool fits(Type type, Wide value)
 static int64_t count_trips(const Instr *loop, const Instr *test, int counter)
 {
     Direction direction = attr_int(test, ATTR_DIRECTION);
-    int64_t slot = slot_read(test->operands[counter]);
+    int64_t slot = loop_slot_read(test->operands[counter]);
     Wide start, step, sides[2];
     if (!constant_integer(slot_value(loop->operands[0], slot), &start) ||
         !fixed_value(loop, test->operands[!counter], &sides[!counter]))
@@ -127,7 +126,7 @@ bool loop_counter(const Instr *loop, LoopCounter *counter)
 {
     const Instr *test = source_of(attr_computation(loop, ATTR_CONDITION)->root);
     for (int side = 0; side < 2 && test->op == OP_COMPARE; side++) {
-        int64_t slot = slot_read(test->operands[side]);
+        int64_t slot = loop_slot_read(test->operands[side]);
         Wide start = 0, step, limit;
         if (slot < 0 || !fixed_step(loop, slot, &step) ||
             !fixed_value(loop, test->operands[!side], &limit))

@@ -18,6 +18,10 @@ typedef struct {
 
 bool loop_counter(const Instr *loop, LoopCounter *counter);
 
+/* Which element of its loop's state an instruction of the body is, through copies and into fusions;
+ * negative if none. */
+int64_t loop_slot_read(const Instr *in);
+
 /* As loop_trip_count, or else what a compiler has noted as "known_trip_count" in the
  * backend_config. That is not checked, so it serves reports, not rewrites. */
 int64_t loop_trip_estimate(const Instr *loop);

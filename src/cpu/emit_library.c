@@ -26,7 +26,7 @@ static const char *subarray_text(Emitter *e, const Step *s, Subarray part)
     const char *address = emit_address(e, s, part.array);
     if (index_is_constant(part.start) && part.start->constant == 0)
         return address;
-    return EMIT_TEXT(e, "(%s *)(%s) + %s", type_name(s->contraction->type), address,
+    return EMIT_TEXT(e, "(u%d *)(%s) + %s", 8 * type_bytes(part.type), address,
                      index_spell(e->arena, part.start, spell_start, &(StartSpeller){e, s}));
 }
 
@@ -68,6 +68,8 @@ static void emit_winograd(Emitter *e, const Step *s)
 
 static void emit_contraction(Emitter *e, const Step *s)
 {
+    static const char *const formats[] = {"RT_PLAIN", "RT_BF16", "RT_F16",
+                                          "RT_S8",    "RT_U8",   "RT_S4"};
     static const RuntimeUses by_type[2][2] = {{USES_CONTRACT_U32, USES_CONTRACT_U64},
                                               {USES_CONTRACT_F32, USES_CONTRACT_F64}};
     const Contraction *c = s->contraction;
@@ -75,16 +77,19 @@ static void emit_contraction(Emitter *e, const Step *s)
         emit_winograd(e, s);
         return;
     }
-    bool is_float = type_is(c->type, CLASS_FLOAT);
-    e->uses |= by_type[is_float][type_bits(c->type) == 64];
+    bool is_float = type_is(c->result.type, CLASS_FLOAT), is_narrow = contraction_is_narrow(c);
+    int bits = type_bits(c->result.type);
+    e->uses |= by_type[is_float][bits == 64];
+    e->uses |= !is_narrow ? 0 : is_float ? USES_NARROW_F32 : USES_NARROW_U32;
     const char *batch = emit_axes(e, "batch", c->loops.batch);
     const char *rows = emit_axes(e, "rows", c->loops.rows);
     const char *columns = emit_axes(e, "columns", c->loops.columns);
     const char *depth = emit_axes(e, "depth", c->loops.depth);
-    emit_line(e, "static const RtContraction product = {%s, %s, %s, %s};", batch, rows, columns,
-              depth);
-    emit_line(e, "rt->contract_%c%d(rt, &product, %s, %s, %s, %s, %s);", is_float ? 'f' : 'u',
-              type_bits(c->type), subarray_text(e, s, c->operands[c->swapped]),
+    emit_line(e, "static const RtContraction product = {%s, %s, %s, %s, %s, %s};", batch, rows,
+              columns, depth, formats[c->loops.lhs_format], formats[c->loops.rhs_format]);
+    emit_line(e, "rt->contract_%s%c%d(rt, &product, %s, %s, %s, %s, %s);",
+              is_narrow ? "narrow_" : "", is_float ? 'f' : 'u', bits,
+              subarray_text(e, s, c->operands[c->swapped]),
               subarray_text(e, s, c->operands[!c->swapped]), subarray_text(e, s, c->result),
               s->kernel ? emit_function(e, s->kernel)->name : "0",
               s->kernel ? emit_address_list(e, s, 0, s->arrays.count - 1) : "0");

@@ -4,14 +4,11 @@
 #include "analysis/reducer.h"
 #include "exec/product.h"
 #include "exec/sorting.h"
-#include "infer/builder.h"
+#include "infer/infer.h"
+#include "ir/dot.h"
+#include "passes/expand/expand.h"
 
 #include <math.h>
-
-static Instr *converted(Builder *b, Instr *x, Type type)
-{
-    return x && x->shape->type == type ? x : build_convert(b, x, type);
-}
 
 /* The type in which a product is summed. */
 static Type sum_type(const Instr *in)
@@ -29,15 +26,27 @@ static Type sum_type(const Instr *in)
     return product_takes_type(result) ? result : TYPE_S32;
 }
 
-/* Whether it multiplies short rows by a vector, and they could stay in registers from their making.
- */
-static bool dot_folds_fresh_rows(const Instr *in, DotSizes s)
+/* Whether an operand has its depth before its last axis. */
+static bool sums_down_columns(const Instr *in, int side)
 {
-    enum { LONGEST_ROW = 64, WHOLE_VECTORS = 8 };
+    return !ints_contain(attr_ints(in, dot_attrs[side].contracting),
+                         in->operands[side]->shape->rank - 1);
+}
+
+/* Whether a vector multiplies a matrix that has to be converted or computed first, and is large or
+ * has short rows. Its elements can then stay in registers from their making. */
+static bool folds_fresh_matrix(const Instr *in, ProductSizes s)
+{
+    enum { LARGE_MATRIX = 1 << 14, SHORT_ROW = 64, WHOLE_VECTORS = 8 };
     const Instr *matrix = in->operands[s.rows == 1];
-    return min64(s.rows, s.columns) == 1 && s.depth <= LONGEST_ROW &&
-           s.depth % WHOLE_VECTORS == 0 && op_has(matrix->op, TRAIT_ELEMENTWISE) &&
-           matrix->use_count == 1;
+    bool has_short_rows = s.depth <= SHORT_ROW && s.depth % WHOLE_VECTORS == 0;
+    if (min64(s.rows, s.columns) > 1 ||
+        (matrix->shape->element_count < LARGE_MATRIX && !has_short_rows))
+        return false;
+    while (matrix->op == OP_RESHAPE && matrix->use_count == 1)
+        matrix = matrix->operands[0];
+    return matrix->shape->type != sum_type(in) ||
+           (op_has(matrix->op, TRAIT_ELEMENTWISE) && matrix->use_count == 1);
 }
 
 /* Whether loops of its own do better than a call: the dot is tiny, or reuses little. A shallow one
@@ -45,14 +54,12 @@ static bool dot_folds_fresh_rows(const Instr *in, DotSizes s)
 static bool dot_is_simple(const Instr *in)
 {
     enum { SHALLOW = 4, SMALL_MATRICES = 128, SMALL_IN_ALL = 512 };
-    DotSizes s = dot_sizes(in);
+    ProductSizes s = product_sizes(in);
     double each = (double)s.rows * (double)s.columns * (double)s.depth;
-    Ints contracted = attr_ints(in, ATTR_RHS_CONTRACTING_DIMS);
-    bool is_transposed = ints_contain(contracted, in->operands[1]->shape->rank - 1);
-    return in->shape->rank + contracted.count <= MAX_RANK &&
-           (s.depth <= SHALLOW * (is_transposed ? 1 : 2) || (s.rows == 1 && s.columns == 1) ||
-            each <= SMALL_MATRICES || each * (double)s.batch <= SMALL_IN_ALL ||
-            dot_folds_fresh_rows(in, s));
+    return in->shape->rank + attr_ints(in, ATTR_RHS_CONTRACTING_DIMS).count <= MAX_RANK &&
+           (s.depth <= SHALLOW * (sums_down_columns(in, 1) ? 2 : 1) ||
+            (s.rows == 1 && s.columns == 1) || each <= SMALL_MATRICES ||
+            each * (double)s.batch <= SMALL_IN_ALL || folds_fresh_matrix(in, s));
 }
 
 /* Spreads an operand of a dot over the result's axes and then the contracted ones. Its free axes go
@@ -74,18 +81,28 @@ static Instr *spread(Builder *b, Instr *x, Ints batch, Ints contracted, int64_t 
 
 static Instr *build_dot_as_sum(Builder *b, const Instr *in, Instr *lhs, Instr *rhs)
 {
+    enum { LONG_COLUMN = 128 };
     Ints batch = attr_ints(in, ATTR_LHS_BATCH_DIMS),
          contracted = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS);
     const Shape *left = in->operands[0]->shape;
     Ints dims =
         ints_concat(b->arena, in->shape->dims, ints_select(b->arena, left->dims, contracted));
+    ProductSizes s = product_sizes(in);
+    bool depth_first =
+        s.depth >= LONG_COLUMN && folds_fresh_matrix(in, s) && sums_down_columns(in, s.rows == 1);
     lhs = spread(b, lhs, batch, contracted, batch.count, dims);
     rhs = spread(b, rhs, attr_ints(in, ATTR_RHS_BATCH_DIMS),
                  attr_ints(in, ATTR_RHS_CONTRACTING_DIMS), left->rank - contracted.count, dims);
     Instr *products = build_binary(b, OP_MULTIPLY, lhs, rhs);
-    if (dot_sizes(in).depth == 1)
+    if (s.depth == 1)
         return contracted.count ? build_reshape(b, products, in->shape->dims) : products;
-    return build_sum(b, products, ints_range(b->arena, in->shape->rank, dims.count));
+    Ints summed = ints_range(b->arena, in->shape->rank, dims.count);
+    if (!depth_first)
+        return build_sum(b, products, summed);
+    /* With the depth first, reduction-splitter sees that the rows are to be taken a few at a time.
+     */
+    Ints order = ints_concat(b->arena, summed, ints_range(b->arena, 0, in->shape->rank));
+    return build_sum(b, build_transpose(b, products, order), ints_range(b->arena, 0, summed.count));
 }
 
 /* Into how many slices to cut a dot's depth, to be summed afterwards. Threads can then share a deep
@@ -99,16 +116,14 @@ static int64_t dot_slice_count(const Instr *in)
         SMALL_RESULT = 1 << 12,
         DEEP = 1 << 12
     };
-    DotSizes s = dot_sizes(in);
-    Ints lhs = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS),
-         rhs = attr_ints(in, ATTR_RHS_CONTRACTING_DIMS);
-    if (s.batch > 1 || lhs.count != 1 ||
+    ProductSizes s = product_sizes(in);
+    if (s.batch > 1 || attr_ints(in, ATTR_LHS_CONTRACTING_DIMS).count != 1 ||
         in->operands[0]->shape->rank + in->operands[1]->shape->rank >= MAX_RANK)
         return 1;
     const Shape *matrix = in->operands[s.rows == 1]->shape;
-    bool down_columns = (s.rows == 1 ? rhs : lhs).at[0] != matrix->rank - 1;
     bool wanted = s.rows == 1 || s.columns == 1
-                      ? down_columns && matrix->element_count >= LARGE_MATRIX &&
+                      ? sums_down_columns(in, s.rows == 1) &&
+                            matrix->element_count >= LARGE_MATRIX &&
                             in->shape->element_count <= 4 * SMALL_RESULT
                       : s.rows * s.columns <= SMALL_RESULT && s.depth >= DEEP;
     int64_t count = wanted ? MOST : 1;
@@ -135,14 +150,17 @@ static Instr *slice_depth(Builder *b, Instr *x, int64_t count, Ints *batch, Ints
         b, x, ints_concat(a, leading, (Ints){dims.at + axis + 1, dims.count - axis - 1}));
 }
 
-static Instr *build_dot_in_slices(Builder *b, const Instr *in, Instr *lhs, Instr *rhs,
+static Instr *build_dot_in_slices(Builder *b, const Instr *in, Instr *lhs, Instr *rhs, Type type,
                                   int64_t count)
 {
     DotSpec spec = {attr_ints(in, ATTR_LHS_BATCH_DIMS), attr_ints(in, ATTR_LHS_CONTRACTING_DIMS),
                     attr_ints(in, ATTR_RHS_BATCH_DIMS), attr_ints(in, ATTR_RHS_CONTRACTING_DIMS)};
     lhs = slice_depth(b, lhs, count, &spec.lhs_batch, &spec.lhs_contracting);
     rhs = slice_depth(b, rhs, count, &spec.rhs_batch, &spec.rhs_contracting);
-    return build_sum(b, build_dot(b, lhs, rhs, spec), INTS(0));
+    Instr *slices = build_dot(b, lhs, rhs, spec);
+    if (slices)
+        slices->shape = shape_with_type(slices->shape, type);
+    return build_sum(b, slices, INTS(0));
 }
 
 /* Pads a convolution's input so that no window reaches past it, and returns the window for that. */
@@ -172,21 +190,21 @@ static Window pad_input(Builder *b, const Instr *in, Instr **input)
     return (Window){window, old.count};
 }
 
-/* The product `in` on operands of one type that the runtime takes; `in` itself if nothing changes.
- */
-static Instr *build_real_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs)
+/* The product `in`, summed in `type`, on operands that the runtime takes; `in` itself if nothing
+ * changes. */
+static Instr *build_real_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs, Type type)
 {
     if (in->op == OP_DOT && dot_is_simple(in))
         return build_dot_as_sum(b, in, lhs, rhs);
     if (in->op == OP_DOT && dot_slice_count(in) > 1)
-        return build_dot_in_slices(b, in, lhs, rhs, dot_slice_count(in));
+        return build_dot_in_slices(b, in, lhs, rhs, type, dot_slice_count(in));
     Window window = in->op == OP_CONVOLUTION ? pad_input(b, in, &lhs) : (Window){0};
     if (!lhs || !rhs)
         return NULL;
-    if (lhs == in->operands[0] && rhs == in->operands[1] && lhs->shape->type == in->shape->type)
+    if (lhs == in->operands[0] && rhs == in->operands[1] && type == in->shape->type)
         return in;
     Instr *product = instr_clone(b->computation, b->before, in, INSTRS(lhs, rhs));
-    product->shape = shape_with_type(in->shape, lhs->shape->type);
+    product->shape = shape_with_type(in->shape, type);
     if (window.count) {
         window.at = COPY_ARRAY(&b->computation->module->arena, window.at, window.count);
         attr_set(product, ATTR_WINDOW, (AttrValue){.window = window});
@@ -195,15 +213,15 @@ static Instr *build_real_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs)
 }
 
 /* (a + bi)(c + di) = (ac - bd) + (ad + bc)i */
-static Instr *build_complex_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs)
+static Instr *build_complex_product(Builder *b, Instr *in, Instr *lhs, Instr *rhs, Type part)
 {
     Instr *left[] = {build_unary(b, OP_REAL, lhs), build_unary(b, OP_IMAG, lhs)};
     Instr *right[] = {build_unary(b, OP_REAL, rhs), build_unary(b, OP_IMAG, rhs)};
     Instr *parts[2];
     for (int i = 0; i < 2; i++) {
-        Instr *first = build_real_product(b, in, left[0], right[i]);
+        Instr *first = build_real_product(b, in, left[0], right[i], part);
         parts[i] = build_binary(b, i ? OP_ADD : OP_SUBTRACT, first,
-                                build_real_product(b, in, left[1], right[!i]));
+                                build_real_product(b, in, left[1], right[!i], part));
     }
     return build_binary(b, OP_COMPLEX, parts[0], parts[1]);
 }
@@ -226,7 +244,7 @@ static Type exact_float_type(const Instr *in, Type type)
         return type;
     const Shape *kernel = in->operands[1]->shape;
     int64_t terms = in->op == OP_DOT
-                        ? dot_sizes(in).depth
+                        ? product_sizes(in).depth
                         : kernel->element_count /
                               kernel->dims.at[attr(in, ATTR_DIM_LABELS).labels->kernel.batch];
     double bound =
@@ -234,17 +252,46 @@ static Type exact_float_type(const Instr *in, Type type)
     return bound <= 0x1p24 ? TYPE_F32 : bound < 0x1p31 ? TYPE_F64 : type;
 }
 
+/* Whether the runtime would copy the operands in runs, and so can widen them as it goes. */
+static bool copies_in_runs(const Instr *in)
+{
+    enum { LEAST_FEATURES = 16 };
+    ProductSizes s = product_sizes(in);
+    if (s.rows == 1 || s.columns == 1)
+        return false;
+    if (in->op == OP_DOT)
+        return !dot_is_simple(in);
+    int64_t features = attr(in, ATTR_DIM_LABELS).labels->kernel.feature;
+    return in->operands[1]->shape->dims.at[features] >= LEAST_FEATURES &&
+           !(type_is(sum_type(in), CLASS_FLOAT) && product_suits_winograd(in));
+}
+
+/* The narrowest form of an operand that the runtime widens; NULL if there is none. */
+static Instr *narrow_form(Instr *x, Type sum)
+{
+    Instr *source = x->op == OP_CONVERT ? x->operands[0] : x;
+    if (conversion_is_lossless(source->shape->type, x->shape->type) &&
+        product_widens(source->shape->type, sum))
+        return source;
+    return product_widens(x->shape->type, sum) ? x : NULL;
+}
+
 static Instr *prepare_product(Builder *b, Instr *in)
 {
-    Type type = sum_type(in), working = exact_float_type(in, type);
+    Type type = sum_type(in);
+    bool widens = copies_in_runs(in);
+    Instr *lhs = widens ? narrow_form(in->operands[0], type) : NULL,
+          *rhs = widens ? narrow_form(in->operands[1], type) : NULL;
+    Type working = lhs && rhs ? type : exact_float_type(in, type);
     if (working != type) /* Which rules out Winograd's method. */
         attr_set_ints(in, ATTR_OPERAND_PRECISION, INTS(PRECISION_HIGHEST, PRECISION_HIGHEST));
-    Instr *lhs = converted(b, in->operands[0], working),
-          *rhs = converted(b, in->operands[1], working);
-    Instr *product = type_is(type, CLASS_COMPLEX) ? build_complex_product(b, in, lhs, rhs)
-                                                  : build_real_product(b, in, lhs, rhs);
-    return converted(b, working != type ? build_convert(b, product, TYPE_S32) : product,
-                     in->shape->type);
+    lhs = lhs && working == type ? lhs : build_as(b, in->operands[0], working);
+    rhs = rhs && working == type ? rhs : build_as(b, in->operands[1], working);
+    Instr *product = type_is(type, CLASS_COMPLEX)
+                         ? build_complex_product(b, in, lhs, rhs, type_real_part(type))
+                         : build_real_product(b, in, lhs, rhs, working);
+    return build_as(b, working != type ? build_convert(b, product, TYPE_S32) : product,
+                    in->shape->type);
 }
 
 /* A float whose bits are in no usual order is selected as f32, which holds each of its values. */

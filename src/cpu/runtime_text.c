@@ -12,11 +12,13 @@ EMBED(text_of_gemm_h, "src/runtime/gemm.h");
 EMBED(text_of_lanes_h, "src/runtime/lanes.h");
 EMBED(text_of_lapack_c, "src/runtime/lapack.c");
 EMBED(text_of_lapack_h, "src/runtime/lapack.h");
+EMBED(text_of_narrow_h, "src/runtime/narrow.h");
 EMBED(text_of_pool_c, "src/runtime/pool.c");
 EMBED(text_of_pool_h, "src/runtime/pool.h");
 EMBED(text_of_runtime_h, "src/runtime/runtime.h");
 EMBED(text_of_sort_c, "src/runtime/sort.c");
 EMBED(text_of_sort_h, "src/runtime/sort.h");
+EMBED(text_of_vector_convert_h, "src/runtime/vector_convert.h");
 EMBED(text_of_vector_h, "src/runtime/vector.h");
 EMBED(text_of_winograd_h, "src/runtime/winograd.h");
 EMBED(text_of_winograd_plan_h, "src/runtime/winograd_plan.h");
@@ -39,9 +41,11 @@ void runtime_text_interface(Buf *out)
 }
 
 enum {
-    USES_F32 = USES_CONTRACT_F32 | USES_FFT_F32,
+    USES_F32 = USES_CONTRACT_F32 | USES_NARROW_F32 | USES_WINOGRAD | USES_FFT_F32,
+    USES_U32 = USES_CONTRACT_U32 | USES_NARROW_U32,
     USES_F64 = USES_CONTRACT_F64 | USES_FFT_F64,
     USES_CONTRACT = USES_CONTRACT_F32 | USES_CONTRACT_F64 | USES_CONTRACT_U32 | USES_CONTRACT_U64,
+    USES_NARROW = USES_NARROW_F32 | USES_NARROW_U32,
     USES_FFT = USES_FFT_F32 | USES_FFT_F64,
 };
 
@@ -68,6 +72,7 @@ static void append_kernels(Buf *out, const char *element, unsigned uses)
         {text_of_direct_h, USES_CONTRACT},
         {text_of_gemm_h, USES_CONTRACT},
         {text_of_contract_h, USES_CONTRACT},
+        {text_of_narrow_h, USES_NARROW},
         {text_of_winograd_h, USES_WINOGRAD},
         {text_of_fft_h, USES_FFT},
     };
@@ -92,6 +97,8 @@ static void append_vector_kernels(Buf *out, int bits, unsigned float_uses, unsig
         "#else\n#define VECTOR_LANES %d\n#endif\n\n",
         bits, 512 / bits, 256 / bits, 128 / bits);
     runtime_text_append(out, text_of_vector_h);
+    if ((float_uses | integer_uses) & USES_NARROW)
+        runtime_text_append(out, text_of_vector_convert_h);
     append_kernels(out, bits == 32 ? "f32" : "f64", float_uses);
     append_kernels(out, bits == 32 ? "u32" : "u64", integer_uses);
     buf_text(out, "#undef VECTOR_BITS\n#undef VECTOR_LANES\n");
@@ -121,6 +128,9 @@ void runtime_text_implementation(Buf *out, unsigned uses)
         {"contract_f64 = contract_f64", USES_CONTRACT_F64},
         {"contract_u32 = contract_u32", USES_CONTRACT_U32},
         {"contract_u64 = contract_u64", USES_CONTRACT_U64},
+        {"contract_narrow_f32 = contract_narrow_f32", USES_NARROW_F32},
+        {"contract_narrow_u32 = contract_narrow_u32", USES_NARROW_U32},
+        {"dot_instructions = DOT_INSTRUCTIONS_PROMISED", USES_NARROW},
         {"winograd_f32 = winograd_f32", USES_WINOGRAD},
         {"sort = sort_rows", USES_SORT},
         {"top_k = top_k_rows", USES_TOP_K},
@@ -134,7 +144,7 @@ void runtime_text_implementation(Buf *out, unsigned uses)
     buf_char(out, '\n');
     runtime_text_append(out, text_of_pool_c);
     append_parts(out, plain, COUNT_OF(plain), uses);
-    append_vector_kernels(out, 32, uses & (USES_F32 | USES_WINOGRAD), uses & USES_CONTRACT_U32);
+    append_vector_kernels(out, 32, uses & USES_F32, uses & USES_U32);
     append_vector_kernels(out, 64, uses & USES_F64, uses & USES_CONTRACT_U64);
     buf_text(out, "\nstatic void runtime_install(Runtime *rt)\n{\n");
     for (int i = 0; i < COUNT_OF(members); i++)

@@ -15,6 +15,8 @@ typedef enum {
     USES_FFT_F64 = 1 << 7,
     USES_LAPACK = 1 << 8,
     USES_WINOGRAD = 1 << 9,
+    USES_NARROW_F32 = 1 << 10, /* These and Winograd need the contraction of their type too. */
+    USES_NARROW_U32 = 1 << 11,
 } RuntimeUses;
 
 /* Appends a source file without its `#pragma once` and its includes of the project's headers. */

@@ -168,7 +168,9 @@ static bool steps_for_while(TableBuilder *b, const Instr *in)
         if (bytes && leaf_source(parts[1]->root, &leaf)->op != OP_PARAMETER)
             VEC_PUSH(b->scratch, &arrays, {state.at[i], shapes.at[i]->type, bytes});
     }
-    add_callees(b, add_step(b, STEP_WHILE, in, arrays), (Computations){parts, COUNT_OF(parts)});
+    Step *s = add_step(b, STEP_WHILE, in, arrays);
+    add_callees(b, s, (Computations){parts, COUNT_OF(parts)});
+    s->parallel = parallel_loop_of(b, s, slices_of(b, in));
     return true;
 }
 

@@ -19,16 +19,16 @@ static const Index *start_in_memory(Accessor *self, const Instr *operand,
     return index_value(self->indices, start, 0, low, high);
 }
 
-static StridedArray whole_array(Indices *table, int array)
+static StridedArray whole_array(Indices *table, int array, const Instr *of)
 {
-    return (StridedArray){{array, index_constant(table, 0)}, NO_INTS};
+    return (StridedArray){{array, of->shape->type, index_constant(table, 0)}, NO_INTS};
 }
 
 /* An instruction of a fusion that only picks elements of a parameter, at even steps. */
 static StridedArray view_as_strides(TableBuilder *b, Indices *table, const Instr *view)
 {
     if (view->op == OP_PARAMETER)
-        return whole_array(table, (int)attr_int(view, ATTR_NUMBER));
+        return whole_array(table, (int)attr_int(view, ATTR_NUMBER), view);
     const Shape *shape = view->shape;
     const Index *offset = index_of_axes(table, shape->dims);
     for (Accessor a = {table, start_in_memory}; view->op != OP_PARAMETER; view = view->operands[0])
@@ -39,7 +39,8 @@ static StridedArray view_as_strides(TableBuilder *b, Indices *table, const Instr
         offset = index_add(table, offset, index_counter(table, axis, 0, shape->dims.at[axis]),
                            -strides[axis]);
     }
-    return (StridedArray){{(int)attr_int(view, ATTR_NUMBER), offset}, {strides, shape->rank}};
+    return (StridedArray){{(int)attr_int(view, ATTR_NUMBER), shape->type, offset},
+                          {strides, shape->rank}};
 }
 
 /* The strides with which an operand is written if it is to end up transposed. */
@@ -59,7 +60,8 @@ static int hero_leaf(const Instr *root, const Instr *hero)
     for (int i = root->op == OP_TUPLE ? root->operand_count - 1 : -1; i >= 0; i--) {
         if (root->operands[i] == hero)
             return i;
-        found = root->operands[i]->shape->type == hero->shape->type ? i : found;
+        found =
+            type_bytes(root->operands[i]->shape->type) == type_bytes(hero->shape->type) ? i : found;
     }
     return found;
 }
@@ -99,8 +101,9 @@ static bool steps_for_product(TableBuilder *b, const Instr *in)
     const Instr *product = product_within(in);
     if (in == product)
         return add_contractions(b, in, &table,
-                                (StridedArray[]){whole_array(&table, 0), whole_array(&table, 1),
-                                                 whole_array(&table, 2)});
+                                (StridedArray[]){whole_array(&table, 0, in->operands[0]),
+                                                 whole_array(&table, 1, in->operands[1]),
+                                                 whole_array(&table, 2, in)});
     const Computation *fused = product->parent;
     const Instr *user = instr_only_user(product);
     const Instr *hero = user && user->op == OP_TRANSPOSE ? user : product;
@@ -108,7 +111,7 @@ static bool steps_for_product(TableBuilder *b, const Instr *in)
                        .hero_array = in->operand_count + hero_leaf(fused->root, hero)};
     StridedArray arrays[] = {view_as_strides(b, &table, product->operands[0]),
                              view_as_strides(b, &table, product->operands[1]),
-                             whole_array(&table, epilogue.hero_array)};
+                             whole_array(&table, epilogue.hero_array, hero)};
     if (hero != product)
         arrays[2].strides = transposed_strides(b->scratch, hero);
     return add_contractions(b, in, &table, arrays) &&

@@ -29,5 +29,8 @@ typedef bool StepsFor(TableBuilder *b, const Instr *in);
 /* For what is left to the runtime, or to a custom call; NULL for any other instruction. */
 StepsFor *library_steps_for(const Instr *in);
 
+/* For a STEP_WHILE with these arrays as its state; NULL unless threads may share its iterations. */
+const ParallelLoop *parallel_loop_of(TableBuilder *b, const Step *s, SliceVec state);
+
 /* The temporary memory that those steps need. */
 ScratchSize library_scratch_bytes;

@@ -71,13 +71,14 @@ static bool session_reserve(Session *s, int64_t bytes)
     return s->memory;
 }
 
-Session *context_enter(Context *context, int64_t bytes)
+Session *context_enter(Context *context, int64_t bytes, int64_t thread_bytes)
 {
     Session *s = take_idle_session(context);
     if (!s)
         return NULL;
     s->rt = s->rt ? s->rt : runtime_new(s->threads);
-    if (s->rt && session_reserve(s, bytes))
+    if (s->rt && checked_add(bytes, s->rt->threads * thread_bytes, &bytes) &&
+        session_reserve(s, bytes))
         return s;
     context_leave(context, s);
     return NULL;

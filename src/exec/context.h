@@ -26,6 +26,7 @@ struct Session {
     Session *next;
 };
 
-/* A session with at least `bytes` of memory, or NULL if there is not that much. */
-Session *context_enter(Context *context, int64_t bytes);
+/* A session with at least `bytes` of memory, and `thread_bytes` more for each of its threads; or
+ * NULL if there is not that much. */
+Session *context_enter(Context *context, int64_t bytes, int64_t thread_bytes);
 void context_leave(Context *context, Session *session);

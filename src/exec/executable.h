@@ -17,6 +17,7 @@ struct Executable {
     Arena arena;
     VEC(Sequence *) sequences; /* Callees first, so the entry's is last. */
     int64_t step_count, array_count, workspace_bytes;
+    int64_t thread_bytes;             /* What each thread needs for a ParallelLoop. */
     SLICE(const Literal *) constants; /* By Location.at; NULL for one that no step reads. */
     const void **constant_data;       /* Likewise. */
     OutputDonors donors;
@@ -35,6 +36,10 @@ struct Executable {
 Executable *executable_build(Arena *scratch, const Module *m, const CustomCalls *custom_calls,
                              Diags *diags);
 void executable_free(Executable *exe); /* Accepts NULL. */
+
+/* Lays constant weights out as the products that read them want, on vectors of that width. The
+ * table is still right for any other. */
+void executable_pack_constants(Executable *exe, int vector_bytes);
 
 /* Inputs and outputs are the arrays of the entry's parameters and result: depth first, without
  * tokens, row-major. No output overlaps another array, but it may be the very input that `donors`

@@ -2,6 +2,7 @@
  * the input. */
 #include "exec/product.h"
 
+#include "ir/dot.h"
 #include "runtime/winograd_plan.h"
 
 #include <stdlib.h>
@@ -54,33 +55,21 @@ static int64_t loops_size(const LoopGroup *loops)
 
 static void dot_nest(const Instr *in, const Strides *s, ProductLoops *n)
 {
-    const Shape *lhs = in->operands[0]->shape, *rhs = in->operands[1]->shape;
-    Ints lhs_batch = attr_ints(in, ATTR_LHS_BATCH_DIMS),
-         rhs_batch = attr_ints(in, ATTR_RHS_BATCH_DIMS);
-    Ints lhs_depth = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS),
-         rhs_depth = attr_ints(in, ATTR_RHS_CONTRACTING_DIMS);
+    Arena arena = {0};
+    const int64_t *lhs = in->operands[0]->shape->dims.at, *rhs = in->operands[1]->shape->dims.at;
+    DotAxes l = dot_axes(&arena, in, 0), r = dot_axes(&arena, in, 1);
     const int64_t *out = s->out;
-    for (int64_t i = 0; i < lhs_batch.count; i++)
-        loops_add(&n->batch, lhs->dims.at[lhs_batch.at[i]], s->lhs[lhs_batch.at[i]],
-                  s->rhs[rhs_batch.at[i]], *out++);
-    for (int i = 0; i < lhs->rank; i++)
-        if (!ints_contain(lhs_batch, i) && !ints_contain(lhs_depth, i))
-            loops_add(&n->rows, lhs->dims.at[i], s->lhs[i], 0, *out++);
-    for (int i = 0; i < rhs->rank; i++)
-        if (!ints_contain(rhs_batch, i) && !ints_contain(rhs_depth, i))
-            loops_add(&n->columns, rhs->dims.at[i], 0, s->rhs[i], *out++);
-    for (int64_t i = 0; i < lhs_depth.count; i++)
-        loops_add(&n->depth, lhs->dims.at[lhs_depth.at[i]], s->lhs[lhs_depth.at[i]],
-                  s->rhs[rhs_depth.at[i]], 0);
-}
-
-DotSizes dot_sizes(const Instr *dot)
-{
-    Strides s = strides_of(dot, NULL);
-    ProductLoops n = {0};
-    dot_nest(dot, &s, &n);
-    return (DotSizes){loops_size(&n.batch), loops_size(&n.rows), loops_size(&n.columns),
-                      loops_size(&n.depth)};
+    for (int64_t i = 0; i < l.batch.count; i++)
+        loops_add(&n->batch, lhs[l.batch.at[i]], s->lhs[l.batch.at[i]], s->rhs[r.batch.at[i]],
+                  *out++);
+    FOR_EACH(axis, l.free)
+        loops_add(&n->rows, lhs[*axis], s->lhs[*axis], 0, *out++);
+    FOR_EACH(axis, r.free)
+        loops_add(&n->columns, rhs[*axis], 0, s->rhs[*axis], *out++);
+    for (int64_t i = 0; i < l.contracting.count; i++)
+        loops_add(&n->depth, lhs[l.contracting.at[i]], s->lhs[l.contracting.at[i]],
+                  s->rhs[r.contracting.at[i]], 0);
+    arena_free(&arena);
 }
 
 /* After how many steps of this size one is back at the same place among the input's holes. */
@@ -229,6 +218,32 @@ static bool nest_of(const Instr *in, const Strides *s, int64_t phase, ProductLoo
     return exists;
 }
 
+ProductSizes product_sizes(const Instr *in)
+{
+    Strides s = strides_of(in, NULL);
+    ProductLoops n = {0};
+    if (in->op == OP_DOT)
+        dot_nest(in, &s, &n);
+    else
+        conv_nest(in, &s, 0, &n);
+    return (ProductSizes){loops_size(&n.batch), loops_size(&n.rows), loops_size(&n.columns),
+                          loops_size(&n.depth)};
+}
+
+static RtFormat format_of(Type type)
+{
+    static const RtFormat formats[TYPE_COUNT] = {
+        [TYPE_BF16] = RT_BF16, [TYPE_F16] = RT_F16, [TYPE_S8] = RT_S8,
+        [TYPE_U8] = RT_U8,     [TYPE_S4] = RT_S4,   [TYPE_U4] = RT_U8};
+    return formats[type];
+}
+
+bool product_widens(Type operand, Type sum)
+{
+    return format_of(operand) && product_takes_type(sum) && type_bits(sum) == 32 &&
+           (sum == TYPE_F32 || type_is(operand, CLASS_INTEGER));
+}
+
 bool product_takes_type(Type type)
 {
     return type_is(type, CLASS_INTEGER | CLASS_FLOAT) && type_bits(type) >= 32;
@@ -237,8 +252,10 @@ bool product_takes_type(Type type)
 bool product_is_prepared(const Instr *in)
 {
     Type type = in->shape->type;
-    bool ok = product_takes_type(type) && in->operands[0]->shape->type == type &&
-              in->operands[1]->shape->type == type;
+    bool ok = product_takes_type(type);
+    for (int i = 0; i < 2; i++)
+        ok &= in->operands[i]->shape->type == type ||
+              product_widens(in->operands[i]->shape->type, type);
     if (in->op == OP_CONVOLUTION) {
         Window window = attr(in, ATTR_WINDOW).window;
         ok = ok && window_phase_count(window) <= MAX_PHASES;
@@ -248,13 +265,12 @@ bool product_is_prepared(const Instr *in)
     return ok;
 }
 
-/* Whether Winograd's method fits a prepared product and pays. It rounds more than a plain sum, so
+/* Whether Winograd's method fits a product of f32 and pays. It rounds more than a plain sum, so
  * it is not for those who ask for the highest precision. */
-static bool winograd_of(const Instr *in, const Strides *s, RtWinograd *w)
+static bool winograd_fits(const Instr *in, const Strides *s, RtWinograd *w)
 {
-    if (in->op != OP_CONVOLUTION || in->shape->type != TYPE_F32 || in->shape->rank != 4 ||
-        in->shape->element_count == 0 || attr_int(in, ATTR_FEATURE_GROUP_COUNT) > 1 ||
-        attr_int(in, ATTR_BATCH_GROUP_COUNT) > 1 ||
+    if (in->op != OP_CONVOLUTION || in->shape->rank != 4 || in->shape->element_count == 0 ||
+        attr_int(in, ATTR_FEATURE_GROUP_COUNT) > 1 || attr_int(in, ATTR_BATCH_GROUP_COUNT) > 1 ||
         ints_contain(attr_ints(in, ATTR_OPERAND_PRECISION), PRECISION_HIGHEST))
         return false;
     const DimLabels *l = attr(in, ATTR_DIM_LABELS).labels;
@@ -274,6 +290,18 @@ static bool winograd_of(const Instr *in, const Strides *s, RtWinograd *w)
     w->outputs =
         (RtAxis){dims[l->output.feature], 0, s->rhs[l->kernel.batch], s->out[l->output.feature]};
     return winograd_pays(w);
+}
+
+bool product_suits_winograd(const Instr *in)
+{
+    Strides s = strides_of(in, NULL);
+    return winograd_fits(in, &s, &(RtWinograd){0});
+}
+
+static bool winograd_of(const Instr *in, const Strides *s, RtWinograd *w)
+{
+    return in->shape->type == TYPE_F32 && in->operands[0]->shape->type == TYPE_F32 &&
+           in->operands[1]->shape->type == TYPE_F32 && winograd_fits(in, s, w);
 }
 
 int64_t product_scratch_bytes(const Instr *in)
@@ -321,7 +349,7 @@ static RtAxes axes_kept(Arena *arena, const LoopGroup *list)
 
 static Subarray further_on(Indices *indices, Subarray part, int64_t elements)
 {
-    return (Subarray){part.array, index_affine(indices, part.start, 1, elements)};
+    return (Subarray){part.array, part.type, index_affine(indices, part.start, 1, elements)};
 }
 
 Contractions product_contractions(Arena *arena, Indices *indices, const Instr *in,
@@ -334,9 +362,10 @@ Contractions product_contractions(Arena *arena, Indices *indices, const Instr *i
     for (int phase = 0; nest_of(in, &s, phase, &n); phase++) {
         if (loops_size(&n.rows) == 0 || loops_size(&n.columns) == 0)
             continue;
-        Contraction c = {in->shape->type,
-                         {axes_kept(arena, &n.batch), axes_kept(arena, &n.rows),
-                          axes_kept(arena, &n.columns), axes_kept(arena, &n.depth)},
+        Contraction c = {{axes_kept(arena, &n.batch), axes_kept(arena, &n.rows),
+                          axes_kept(arena, &n.columns), axes_kept(arena, &n.depth),
+                          format_of(arrays[n.swapped].part.type),
+                          format_of(arrays[!n.swapped].part.type)},
                          .result = further_on(indices, arrays[2].part, n.out_offset),
                          .swapped = n.swapped,
                          .winograd = winograd_of(in, &s, &w) ? COPY_ARRAY(arena, &w, 1) : NULL};

@@ -3,22 +3,26 @@
 
 #include "exec/step.h"
 
-/* The sizes of a dot as a batch of matrix products. */
+/* The sizes of a dot, or of a convolution's first phase, as a batch of matrix products. */
 typedef struct {
     int64_t batch, rows, columns, depth;
-} DotSizes;
+} ProductSizes;
 
-DotSizes dot_sizes(const Instr *dot);
+ProductSizes product_sizes(const Instr *in);
 
-/* Whether the runtime multiplies this element type. */
+/* Whether the runtime sums in this element type; and whether it then takes a narrower operand. */
 bool product_takes_type(Type type);
+bool product_widens(Type operand, Type sum);
+
+/* Whether it would be done by Winograd's method, if it were all f32. */
+bool product_suits_winograd(const Instr *in);
 
 /* A convolution of a dilated input is one contraction for each phase of its result against the
  * holes. With more than this, the holes must be filled in first. */
 enum { MAX_PHASES = 64 };
 int64_t window_phase_count(Window window);
 
-/* Whether it has one element type that the runtime takes, few phases and no padding. */
+/* Whether it has element types that the runtime takes, few phases and no padding. */
 bool product_is_prepared(const Instr *in);
 
 /* The dot or convolution that an instruction is, or is a fusion around; else NULL. */

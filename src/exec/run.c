@@ -6,6 +6,7 @@
 #include "interp/element.h"
 #include "runtime/copy.h"
 #include "runtime/float_mode.h"
+#include "runtime/pool.h"
 #include "runtime/random.h"
 
 #include <inttypes.h>
@@ -14,7 +15,9 @@ typedef struct {
     Run run;
     Device *device;
     Diags *diags;
-    void **addresses; /* Of all the table's arrays. */
+    void **addresses;    /* Of all the table's arrays. */
+    char *thread_memory; /* For parallel loops: the executable's thread_bytes for each thread. */
+    const Executable *exe;
     bool failed;
 } Execution;
 
@@ -25,6 +28,20 @@ static const Step *next_if(Execution *x, const Step *s, bool ok)
 {
     x->failed = !ok;
     return ok ? s + 1 : NULL;
+}
+
+static void *address_of(const Run *run, Location location)
+{
+    switch (location.kind) {
+    case LOCATION_PARAMETER:
+        return (void *)run->inputs[location.at];
+    case LOCATION_RESULT:
+        return run->outputs[location.at];
+    case LOCATION_CONSTANT:
+        return (void *)run->constants[location.at];
+    default:
+        return run->workspace + location.at;
+    }
 }
 
 static void *scratch_of(const Step *s, void **arrays)
@@ -75,9 +92,9 @@ static int64_t start_value(const Index *start, void **arrays)
     return sum;
 }
 
-static void *subarray_at(Subarray part, Type type, void **arrays)
+static void *subarray_at(Subarray part, void **arrays)
 {
-    return (char *)arrays[part.array] + start_value(part.start, arrays) * type_bytes(type);
+    return (char *)arrays[part.array] + start_value(part.start, arrays) * type_bytes(part.type);
 }
 
 static const Step *run_contraction(Execution *x, const Step *s, void **arrays)
@@ -85,18 +102,19 @@ static const Step *run_contraction(Execution *x, const Step *s, void **arrays)
     const Contraction *c = s->contraction;
     const KernelCode *k = s->kernel;
     Runtime *rt = x->run.rt;
-    const void *operands[] = {subarray_at(c->operands[0], c->type, arrays),
-                              subarray_at(c->operands[1], c->type, arrays)};
-    void *result = subarray_at(c->result, c->type, arrays);
+    const void *operands[] = {subarray_at(c->operands[0], arrays),
+                              subarray_at(c->operands[1], arrays)};
+    void *result = subarray_at(c->result, arrays);
     if (c->winograd) {
         rt->winograd_f32(rt, c->winograd, operands[0], operands[1], result, scratch_of(s, arrays));
         return s + 1;
     }
-    RtContract *by_type[2][2] = {{rt->contract_u32, rt->contract_u64},
-                                 {rt->contract_f32, rt->contract_f64}};
+    RtContract *by_type[2][3] = {{rt->contract_narrow_u32, rt->contract_u32, rt->contract_u64},
+                                 {rt->contract_narrow_f32, rt->contract_f32, rt->contract_f64}};
+    Type type = c->result.type;
     RtEpilogue *epilogue = !k ? NULL : k->compiled ? (RtEpilogue *)k->compiled : evaluate_epilogue;
     void *env = !k || k->compiled ? (void *)arrays : &(Evaluation){k->evaluator, arrays};
-    by_type[type_is(c->type, CLASS_FLOAT)][type_bits(c->type) == 64](
+    by_type[type_is(type, CLASS_FLOAT)][contraction_is_narrow(c) ? 0 : type_bits(type) / 32](
         rt, &c->loops, operands[c->swapped], operands[!c->swapped], result, epilogue, env);
     return s + 1;
 }
@@ -146,8 +164,49 @@ static const Step *run_random_state(Execution *x, const Step *s, void **arrays)
     return s + 1;
 }
 
+static const Step *run_step(Execution *x, const Step *s, void **arrays, int threads);
+
+typedef struct {
+    const Execution *x;
+    const Step *loop;
+} Iterations;
+
+static void run_iterations(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    const Iterations *job = env;
+    const ParallelLoop *loop = job->loop->parallel;
+    const Sequence *body = job->loop->sequences.at[1];
+    const Runtime *team = job->x->run.rt;
+    Execution x = *job->x;
+    x.run.rt = rt;
+    int64_t thread = (rt->thread_scratch - team->thread_scratch) / RT_THREAD_SCRATCH_BYTES;
+    char *memory = x.thread_memory + thread * x.exe->thread_bytes;
+    void **own = (void **)(memory + loop->bytes), **shared = x.addresses + body->at->first_array;
+    for (int64_t i = 0; i < loop->array_count; i++)
+        own[i] = loop->offsets[i] < 0 ? shared[i] : memory + loop->offsets[i];
+    for (int64_t i = begin; i < end; i++) {
+        element_set_int(loop->counter.type, memory, 0, i);
+        FOR_EACH(s, *body)
+            run_step(&x, s, own + (s->first_array - body->at->first_array), team->threads);
+    }
+}
+
+/* Whether threads would end at about the same time, if each took whole iterations. */
+static bool shares_evenly(const ParallelLoop *loop, int64_t threads)
+{
+    return loop && threads > 1 && (loop->trips % threads == 0 || loop->trips >= 4 * threads);
+}
+
 static const Step *run_while(Execution *x, const Step *s, UNUSED void **arrays)
 {
+    const ParallelLoop *loop = s->parallel;
+    Runtime *rt = x->run.rt;
+    if (shares_evenly(loop, rt->threads)) {
+        rt->parallel(rt, run_iterations, &(Iterations){x, s}, loop->trips, 1);
+        element_set_int(loop->counter.type, address_of(&x->run, loop->counter.location), 0,
+                        loop->trips);
+        return s + 1;
+    }
     CompiledLoop *whole = (CompiledLoop *)s->compiled_loop;
     return whole ? next_if(x, s, whole(&x->run)) : s->sequences.at[0]->at;
 }
@@ -194,32 +253,17 @@ static Runner *const runners[STEP_KIND_COUNT] = {
     [STEP_RETURN] = run_return,
 };
 
-static const Step *run_step(Execution *x, const Step *s)
+/* If so many threads are running such steps at once, each is charged its share of the time. */
+static const Step *run_step(Execution *x, const Step *s, void **arrays, int threads)
 {
-    return runners[s->kind](x, s, x->addresses + s->first_array);
-}
-
-static const Step *run_and_time(Execution *x, const Step *s, StepTime *time)
-{
+    if (!x->exe->times || step_is_control_flow(s))
+        return runners[s->kind](x, s, arrays);
+    StepTime *time = &x->exe->times[s->number];
     double start = seconds_now();
-    const Step *next = run_step(x, s);
-    time->nanoseconds += (int64_t)((seconds_now() - start) * 1e9);
+    const Step *next = runners[s->kind](x, s, arrays);
+    time->nanoseconds += (int64_t)((seconds_now() - start) * 1e9 / threads);
     time->calls++;
     return next;
-}
-
-static void *address_of(const Run *run, Location location)
-{
-    switch (location.kind) {
-    case LOCATION_PARAMETER:
-        return (void *)run->inputs[location.at];
-    case LOCATION_RESULT:
-        return run->outputs[location.at];
-    case LOCATION_CONSTANT:
-        return (void *)run->constants[location.at];
-    default:
-        return run->workspace + location.at;
-    }
 }
 
 static void find_addresses(Execution *x, const Executable *exe)
@@ -237,9 +281,11 @@ bool executable_run(const Executable *exe, Context *context, Device *device,
     if (exe->communicates && !device)
         return diag_error(diags, NOWHERE,
                           "the module communicates, so it needs a device to run on");
-    int64_t bytes;
-    Session *session = checked_add(exe->workspace_bytes, exe->array_count * sizeof(void *), &bytes)
-                           ? context_enter(context, bytes)
+    /* The workspace is followed by the addresses, and then by the threads' own memory. */
+    int64_t bytes,
+        addresses = rt_round_up(exe->array_count * (int64_t)sizeof(void *), BUFFER_ALIGNMENT);
+    Session *session = checked_add(exe->workspace_bytes, addresses, &bytes)
+                           ? context_enter(context, bytes, exe->thread_bytes)
                            : NULL;
     if (!session)
         return diag_error(diags, NOWHERE, "out of memory: the workspace takes %" PRId64 " bytes",
@@ -248,14 +294,15 @@ bool executable_run(const Executable *exe, Context *context, Device *device,
                     .stopped = device ? &device->stopped : &never},
                    device,
                    diags,
-                   .addresses = (void **)(session->memory + exe->workspace_bytes)};
+                   .addresses = (void **)(session->memory + exe->workspace_bytes),
+                   .thread_memory = session->memory + bytes,
+                   .exe = exe};
     random_seed(x.run.random, exe->seed);
     find_addresses(&x, exe);
     unsigned mode = float_mode_get();
     float_mode_set(exe->flushes_subnormals ? mode | FLOAT_MODE_FLUSH : mode);
     for (const Step *s = VEC_LAST(&exe->sequences)->at; s;)
-        s = exe->times && !step_is_control_flow(s) ? run_and_time(&x, s, &exe->times[s->number])
-                                                   : run_step(&x, s);
+        s = run_step(&x, s, x.addresses + s->first_array, 1);
     float_mode_set(mode);
     context_leave(context, session);
     return !x.failed;

@@ -43,16 +43,21 @@ typedef struct {
 /* One of a step's arrays, from an element on. */
 typedef struct {
     int array;
+    Type type;
     const Index *start; /* It has no counters. */
 } Subarray;
 
 typedef struct {
-    Type type;
     RtContraction loops;
     Subarray operands[2], result;
     bool swapped;               /* The lhs of the loops is the second operand. */
     const RtWinograd *winograd; /* If not NULL, it stands in for the loops. */
 } Contraction;
+
+static inline bool contraction_is_narrow(const Contraction *c)
+{
+    return c->loops.lhs_format || c->loops.rhs_format;
+}
 
 /* `rows` of `bytes`, which are end to end in the source and `stride` apart in the result. */
 typedef struct {
@@ -95,6 +100,16 @@ typedef struct {
     double fewest_runs, runs;
 } Sequence;
 
+/* A loop whose iterations are independent. Each thread has memory of its own, with the counter
+ * first, then the body's temporary arrays, and after `bytes`, the addresses of all the body's
+ * arrays. */
+typedef struct {
+    int64_t trips;
+    BufferSlice counter;
+    int64_t bytes, array_count;
+    const int64_t *offsets; /* Of each of those arrays in that memory; -1 if it is shared. */
+} ParallelLoop;
+
 typedef int CompiledLoop(Run *run); /* Returns 0 if it was stopped. */
 
 struct Step {
@@ -106,7 +121,7 @@ struct Step {
     KernelCode *kernel;
     union {
         Copy copy;
-        const Contraction *contraction;
+        Contraction *contraction;
         const RtSort *sort;
         const RtTopK *top_k;
         const RtFft *fft;
@@ -116,6 +131,7 @@ struct Step {
         struct {
             SLICE(Sequence *) sequences;
             void *compiled_loop; /* A CompiledLoop that does the whole of a STEP_WHILE; or NULL. */
+            const ParallelLoop *parallel; /* Another way to run one; or NULL. */
         };
         const Step *caller; /* Of a step that ends a sequence. The entry's has none. */
     };

@@ -69,12 +69,40 @@ typedef struct {
     int64_t batch, rows, columns, depth; /* The sizes of the loops. */
 } Product;
 
+static inline Product product_of(const RtContraction *c, const void *lhs, const void *rhs,
+                                 void *out, RtEpilogue *epilogue, void *env)
+{
+    Product p = {.c = c, .lhs = lhs, .rhs = rhs, .out = out, .epilogue = epilogue, .env = env};
+    p.batch = axes_size(c->batch);
+    p.rows = axes_size(c->rows);
+    p.columns = axes_size(c->columns);
+    p.depth = axes_size(c->depth);
+    return p;
+}
+
+/* The width of a panel of the rhs. It is twice as much with 32 registers as with 16. */
+#ifdef __aarch64__
+#define PANEL_VECTORS(vector_bytes) 4
+#else
+#define PANEL_VECTORS(vector_bytes) ((vector_bytes) == 64 ? 4 : 2)
+#endif
+
+typedef struct Gemm Gemm;
+typedef struct GemmBlock GemmBlock;
+typedef struct Tile Tile;
+
 /* A product as matrix multiplications, cut into blocks that are a task each. */
-typedef struct {
+struct Gemm {
     Product p;
+    void (*compute)(const Tile *t, int64_t rows, int64_t columns);
+    int group; /* How many depths each element of a block has. */
+    /* For narrow operands (narrow.h). `start` is the offset of the batch. */
+    void (*pack_narrow)(const Gemm *g, GemmBlock *b, bool of_rhs, int64_t start);
+    bool flips_lhs;
+
     int64_t block_rows, block_columns, block_depth, row_blocks, column_blocks;
     bool packs_lhs, packs_rhs;
-} Gemm;
+};
 
 /* Chooses the blocks that let the last thread finish first. Each block copies its part of the rhs
  * and reads its part of the lhs, which costs about as much as some more rows and columns would. */

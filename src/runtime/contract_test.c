@@ -26,11 +26,11 @@ static int64_t reach(const RtContraction *c, int array)
     return size;
 }
 
-static int *small_integers(int64_t count)
+static int *integers(int64_t count, int least, int most)
 {
     int *values = malloc(count * sizeof *values);
     for (int64_t i = 0; i < count; i++)
-        values[i] = (int)(lrand48() % 9) - 4;
+        values[i] = (int)(lrand48() % (most - least + 1)) + least;
     return values;
 }
 
@@ -62,51 +62,101 @@ static void contract_plainly(const RtContraction *c, const int *lhs, const int *
     free(depths);
 }
 
+/* The types of the operands and of their sum, and the values that each operand takes. */
+typedef struct {
+    Type types[3];
+    int least[2], most[2];
+} Types;
+
+static const Types every_types[] = {
+    {{TYPE_F32, TYPE_F32, TYPE_F32}, {-4, -4}, {4, 4}},
+    {{TYPE_F64, TYPE_F64, TYPE_F64}, {-4, -4}, {4, 4}},
+    {{TYPE_S32, TYPE_S32, TYPE_S32}, {-4, -4}, {4, 4}},
+    {{TYPE_S64, TYPE_S64, TYPE_S64}, {-4, -4}, {4, 4}},
+    {{TYPE_BF16, TYPE_BF16, TYPE_F32}, {-256, -4}, {256, 4}},
+    {{TYPE_F16, TYPE_BF16, TYPE_F32}, {-999, -4}, {999, 4}},
+    {{TYPE_F32, TYPE_S4, TYPE_F32}, {-99, -8}, {99, 7}},
+    {{TYPE_BF16, TYPE_S8, TYPE_F32}, {-4, -128}, {4, 127}},
+    {{TYPE_U8, TYPE_F32, TYPE_F32}, {0, -4}, {255, 4}},
+    {{TYPE_S8, TYPE_S8, TYPE_S32}, {-128, -128}, {127, 127}},
+    {{TYPE_U8, TYPE_S8, TYPE_S32}, {0, -128}, {255, 127}},
+    {{TYPE_S4, TYPE_U8, TYPE_S32}, {-8, 0}, {7, 255}},
+    {{TYPE_S8, TYPE_S4, TYPE_S32}, {-128, -8}, {127, 7}},
+};
+
+static void contract(Runtime *rt, Type sum, const RtContraction *c, void *const *arrays)
+{
+    RtContract *by_type[2][3] = {{rt->contract_narrow_u32, rt->contract_u32, rt->contract_u64},
+                                 {rt->contract_narrow_f32, rt->contract_f32, rt->contract_f64}};
+    by_type[type_is(sum, CLASS_FLOAT)][c->lhs_format || c->rhs_format ? 0 : type_bits(sum) / 32](
+        rt, c, arrays[0], arrays[1], arrays[2], NULL, NULL);
+}
+
+static void check_types(RtContraction c, const Types *t)
+{
+    static const RtFormat formats[TYPE_COUNT] = {[TYPE_BF16] = RT_BF16,
+                                                 [TYPE_F16] = RT_F16,
+                                                 [TYPE_S8] = RT_S8,
+                                                 [TYPE_U8] = RT_U8,
+                                                 [TYPE_S4] = RT_S4};
+    c.lhs_format = formats[t->types[0]];
+    c.rhs_format = formats[t->types[1]];
+    int *values[3];
+    void *arrays[3];
+    for (int i = 0; i < 3; i++) {
+        values[i] = integers(reach(&c, i), t->least[i % 2], t->most[i % 2]);
+        arrays[i] = array_of(t->types[i], values[i], reach(&c, i));
+    }
+    Type sum = t->types[2];
+    int64_t size = reach(&c, 2), bytes = size * type_bytes(sum);
+    void *before = memcpy(malloc(bytes), arrays[2], bytes);
+    contract_plainly(&c, values[0], values[1], values[2]);
+    for (int way = 0; way <= 2 * (int)runtime_best_variant() + 1; way++) {
+        /* Each variant, with the instructions for dot products that this CPU has, and without. */
+        unsigned instructions = way % 2 ? runtime_dot_instructions(way / 2) : 0;
+        if (way % 2 && !(instructions && c.lhs_format && c.rhs_format))
+            continue;
+        Runtime *rt = runtime_new_variant(1 + (int)(lrand48() % 3), way / 2);
+        rt->dot_instructions = instructions;
+        memcpy(arrays[2], before, bytes);
+        contract(rt, sum, &c, arrays);
+        for (int64_t i = 0; i < size; i++)
+            if ((type_is(sum, CLASS_FLOAT)
+                     ? element_real(sum, arrays[2], i)
+                     : (double)element_int(sum, arrays[2], i)) != values[2][i])
+                ck_abort_msg("%s by %s, way %d, %ld x %ld x %ld: element %ld",
+                             type_name(t->types[0]), type_name(t->types[1]), way,
+                             (long)axes_size(c.rows), (long)axes_size(c.columns),
+                             (long)axes_size(c.depth), (long)i);
+        runtime_free(rt);
+    }
+    for (int i = 0; i < 3; i++) {
+        free(values[i]);
+        free(arrays[i]);
+    }
+    free(before);
+}
+
 static void check(RtContraction c)
 {
-    static const Type types[] = {TYPE_F32, TYPE_F64, TYPE_S32, TYPE_S64};
-    int64_t sizes[] = {reach(&c, 0), reach(&c, 1), reach(&c, 2)};
-    int *values[] = {small_integers(sizes[0]), small_integers(sizes[1]), small_integers(sizes[2])};
-    int *want = array_of(TYPE_S32, values[2], sizes[2]);
-    contract_plainly(&c, values[0], values[1], want);
-    for (int t = 0; t < COUNT_OF(types); t++) {
-        void *lhs = array_of(types[t], values[0], sizes[0]),
-             *rhs = array_of(types[t], values[1], sizes[1]);
-        for (RuntimeVariant v = 0; v <= runtime_best_variant(); v++) {
-            Runtime *rt = runtime_new_variant(1 + (t + (int)v) % 3, v);
-            RtContract *contract[] = {rt->contract_f32, rt->contract_f64, rt->contract_u32,
-                                      rt->contract_u64};
-            void *out = array_of(types[t], values[2], sizes[2]);
-            contract[t](rt, &c, lhs, rhs, out, NULL, NULL);
-            for (int64_t i = 0; i < sizes[2]; i++)
-                if ((t < 2 ? element_real(types[t], out, i)
-                           : (double)element_int(types[t], out, i)) != want[i])
-                    ck_abort_msg("%s, variant %d, %ld x %ld x %ld: element %ld",
-                                 type_name(types[t]), v, (long)axes_size(c.rows),
-                                 (long)axes_size(c.columns), (long)axes_size(c.depth), (long)i);
-            free(out);
-            runtime_free(rt);
-        }
-        free(lhs);
-        free(rhs);
-    }
-    for (int i = 0; i < 3; i++)
-        free(values[i]);
-    free(want);
+    for (int i = 0; i < COUNT_OF(every_types); i++)
+        check_types(c, &every_types[i]);
 }
 
 TEST(matrices_in_every_orientation)
 {
     static const int64_t shapes[][4] = {
-        {1, 2, 2, 1},    {3, 7, 17, 9},  {1, 50, 70, 33}, {1, 5, 130, 150}, {1, 21, 35, 530},
-        {2, 1, 131, 70}, {2, 67, 1, 41}, {5, 1, 1, 4200}, {1, 3, 5, 0},     {1, 4, 1100, 3}};
+        {1, 2, 2, 1},    {3, 7, 17, 9},  {1, 50, 70, 33},  {1, 5, 130, 150}, {1, 21, 35, 530},
+        {2, 1, 131, 70}, {2, 67, 1, 41}, {5, 1, 1, 4200},  {1, 3, 5, 0},     {1, 4, 1100, 3},
+        {1, 37, 3, 140}, {1, 4, 9, 131}, {1, 19, 17, 2101}};
     for (int i = 0; i < COUNT_OF(shapes); i++)
         for (int flips = 0; flips < 5; flips++) {
             int64_t b = shapes[i][0], m = shapes[i][1], n = shapes[i][2], k = shapes[i][3];
             bool lhs = flips & 1, rhs = flips & 2, out = flips & 4;
-            check((RtContraction){
-                AXES({b, m * k, k * n, m * n}), AXES({m, lhs ? 1 : k, 0, out ? 1 : n}),
-                AXES({n, 0, rhs ? k : 1, out ? m : 1}), AXES({k, lhs ? m : 1, rhs ? 1 : n, 0})});
+            check((RtContraction){AXES({b, m * k, k * n, m * n}),
+                                  AXES({m, lhs ? 1 : k, 0, out ? 1 : n}),
+                                  AXES({n, 0, rhs ? k : 1, out ? m : 1}),
+                                  .depth = AXES({k, lhs ? m : 1, rhs ? 1 : n, 0})});
         }
 }
 
@@ -141,6 +191,29 @@ TEST(convolutions)
         }
 }
 
+/* vdpbf16ps alone would flush these products, which are subnormal, to zero. */
+TEST(tiny_bf16_numbers_count)
+{
+    enum { N = 20 };
+    uint16_t x[N * N];
+    float out[N * N];
+    for (int i = 0; i < N * N; i++)
+        element_set_real(TYPE_BF16, x, i, 0x1p-70);
+    RtContraction c = {.rows = AXES({N, N, 0, N}),
+                       .columns = AXES({N, 0, 1, 1}),
+                       .depth = AXES({N, 1, N, 0}),
+                       RT_BF16,
+                       RT_BF16};
+    for (RuntimeVariant v = 0; v <= runtime_best_variant(); v++) {
+        Runtime *rt = runtime_new_variant(1, v);
+        rt->dot_instructions = runtime_dot_instructions(v);
+        rt->contract_narrow_f32(rt, &c, x, x, out, NULL, NULL);
+        for (int i = 0; i < N * N; i++)
+            ck_assert(out[i] == N * 0x1p-140F);
+        runtime_free(rt);
+    }
+}
+
 enum { SIDE = 200 };
 
 static void negate_block(void *env, int64_t row, int64_t row_end, int64_t column,
@@ -158,7 +231,7 @@ TEST(threads_change_no_bit_and_an_epilogue_sees_each_element_once)
         x[i] = (float)drand48();
     for (int64_t rows = 1; rows <= SIDE; rows *= 13) {
         RtContraction c = {AXES({2, 1, 1, rows * SIDE}), AXES({rows, 650, 0, SIDE}),
-                           AXES({SIDE, 0, 1, 1}), AXES({650, 1, SIDE, 0})};
+                           AXES({SIDE, 0, 1, 1}), .depth = AXES({650, 1, SIDE, 0})};
         for (int threads = 1; threads < 8; threads += 2) {
             Runtime *rt = runtime_new(threads);
             rt->contract_f32(rt, &c, x, x, threads > 1 ? shared : alone,

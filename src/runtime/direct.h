@@ -19,6 +19,7 @@
 #define dots_points TYPED(dots_points)
 #define dots_block TYPED(dots_block)
 #define dots_task TYPED(dots_task)
+#define thin_multiply TYPED(thin_multiply)
 #define direct_multiply TYPED(direct_multiply)
 
 enum { DIRECT_POINTS = 64, DIRECT_DEPTHS = 64 };
@@ -183,4 +184,34 @@ static void direct_multiply(Runtime *rt, const Product *p)
     d.span = rt_round_up(rt_pieces(d.along.size, spans), 4 * LANES);
     int64_t cycles = p->depth * rt_pieces(rt_min(d.span, d.along.size), LANES);
     rt->parallel(rt, sweep_task, &d, points * rt_pieces(d.along.size, d.span), rt_grain(cycles));
+}
+
+/* A few vectors by a matrix whose depth is contiguous, which blocks would have to transpose, or
+ * would use few lanes for. The vectors are copied, so that theirs is too, and take turns at each
+ * line of the matrix. Returns false for any other product. */
+static bool thin_multiply(Runtime *rt, const Product *p)
+{
+    enum { MOST_VECTORS = 4, LEAST_DEPTH = 8 * LANES, MOST_DEPTH = 1 << 14 };
+    const RtContraction *c = p->c;
+    bool of_rhs = p->columns < p->rows;
+    RtAxis few = axes_innermost(of_rhs ? c->columns : c->rows), down = axes_innermost(c->depth);
+    RtAxis many = axes_innermost(of_rhs ? c->rows : c->columns);
+    if (of_rhs) {
+        few = axis_swap_operands(few);
+        many = axis_swap_operands(many);
+        down = axis_swap_operands(down);
+    }
+    if (p->batch > 1 || few.size * many.size != p->rows * p->columns || few.size > MOST_VECTORS ||
+        down.rhs != 1 || down.size != p->depth || down.size < LEAST_DEPTH || down.size > MOST_DEPTH)
+        return false;
+    const Element *vectors = of_rhs ? p->rhs : p->lhs;
+    Element *copy = (Element *)(rt->thread_scratch + rt_round_up(sizeof(DirectBlock), 64));
+    for (int64_t i = 0; i < few.size; i++)
+        for (int64_t k = 0; k < down.size; k++)
+            copy[i * down.size + k] = vectors[i * few.lhs + k * down.lhs];
+    RtAxis points[] = {many, {few.size, down.size, 0, few.out}};
+    Direct d = {copy, of_rhs ? p->lhs : p->rhs, p->out, {down.size, 1, 1, 0},
+                true, .points = {2, points}};
+    rt->parallel(rt, dots_task, &d, few.size * many.size, 4 * rt_grain(down.size / 2));
+    return true;
 }

@@ -10,17 +10,16 @@
 #include "runtime/axes.h"
 
 #define TILE_ROWS 6
-#if VECTOR_BYTES == 64 || defined(__aarch64__) /* These have 32 registers, not 16. */
-#define TILE_VECTORS 4
-#else
-#define TILE_VECTORS 2
-#endif
+#define TILE_VECTORS PANEL_VECTORS(VECTOR_BYTES)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
 
 /* Each instance has its own of these. */
-#define Tile TYPED(Tile)
+#define MultiplyAdd TYPED(MultiplyAdd)
+#define multiply_add_singly TYPED(multiply_add_singly)
+#define tile_step TYPED(tile_step)
 #define tile_multiply TYPED(tile_multiply)
 #define tile_of_rows TYPED(tile_of_rows)
+#define tile_of_any_rows TYPED(tile_of_any_rows)
 #define tile_compute TYPED(tile_compute)
 #define tile_compute_scattered TYPED(tile_compute_scattered)
 #define pack_columns_apart TYPED(pack_columns_apart)
@@ -32,23 +31,37 @@
 #define gemm_multiply TYPED(gemm_multiply)
 
 enum {
-    GEMM_DEPTH = 512,    /* The most that a block has, of 4-byte elements. */
-    GEMM_COLUMNS = 1024, /* Likewise. */
-    GEMM_ROWS = 48,      /* Are located, copied and given to the epilogue together. */
-    GEMM_AHEAD = 6,      /* How much deeper a copy prefetches. */
+    GEMM_DEPTH = 512,                 /* The most that a block has, of 4-byte elements. */
+    GEMM_COLUMNS = 1024,              /* Likewise. */
+    GEMM_ROWS = 48,                   /* Are located, copied and given to the epilogue together. */
+    GEMM_AHEAD = 6,                   /* How much deeper a copy prefetches. */
+    GEMM_GROUP = 4,                   /* The most depths in one element. */
+    GEMM_ROW_PITCH = GEMM_DEPTH + 16, /* In a copy of a narrow lhs. The gap spreads cache sets. */
     GEMM_PANEL_BYTES = (VECTOR_BYTES == 64 ? 512 : 256) << 10,
 };
 
 /* The memory of a task. */
-typedef struct {
-    char panels[GEMM_PANEL_BYTES], lhs[GEMM_ROWS * GEMM_DEPTH * 4];
+struct GemmBlock {
+    char panels[GEMM_PANEL_BYTES], lhs[GEMM_ROWS * GEMM_ROW_PITCH * 4];
     int64_t steps[GEMM_DEPTH]; /* From a row's start to its element at each depth. */
-    RtPoint rows[GEMM_ROWS], columns[GEMM_COLUMNS], depths[GEMM_DEPTH];
+    RtPoint rows[GEMM_ROWS], columns[GEMM_COLUMNS], depths[GEMM_DEPTH * GEMM_GROUP];
     bool dense[GEMM_COLUMNS]; /* By panel: whether its columns are side by side in the result. */
     int64_t first_row, first_column, first_depth; /* What the tables describe. */
     int64_t row_count, column_count, depth;
-} GemmBlock;
+    int64_t words;                 /* The depth, in elements of the copies. */
+    uint32_t excess[GEMM_COLUMNS]; /* These two are what copying narrow operands found. */
+    bool has_tiny[2];
+};
 _Static_assert(sizeof(GemmBlock) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
+
+struct Tile {
+    const void *lhs[TILE_ROWS], *rhs;
+    void *out[TILE_ROWS];
+    const int64_t *steps;
+    int64_t depth, rhs_step, column; /* The tile starts at out[i][column]. */
+    const uint32_t *excess;          /* To be taken from each column of integers; or NULL. */
+    bool add, has_tiny;
+};
 
 /* These three fill a block's tables, unless they are right already, as in a batch of small ones. */
 static inline void gemm_locate_rows(const Gemm *g, GemmBlock *b, int64_t first, int64_t end)
@@ -79,90 +92,116 @@ static inline void gemm_locate_depths(const Gemm *g, GemmBlock *b, int64_t first
     b->first_depth = first;
     b->depth = rt_min(g->block_depth, g->p.depth - first);
     axes_list(g->p.c->depth, first, b->depth, b->depths);
-    for (int64_t i = 0; i < b->depth; i++)
-        b->steps[i] = g->packs_lhs ? i * TILE_ROWS : b->depths[i].lhs;
+    b->words = rt_pieces(b->depth, g->group);
+    for (int64_t i = 0; i < b->words; i++)
+        b->steps[i] = g->p.c->lhs_format ? i : g->packs_lhs ? i * TILE_ROWS : b->depths[i].lhs;
 }
 #endif
 
-typedef struct {
-    const Element *lhs[TILE_ROWS], *rhs;
-    Element *out[TILE_ROWS];
-    const int64_t *steps;
-    int64_t depth, rhs_step, column; /* The tile starts at out[i][column]. */
-    int64_t last_lanes;              /* How much of each row's last vector exists. */
-    bool add;
-} Tile;
+typedef Lanes MultiplyAdd(Lanes lhs, Lanes rhs, Lanes sum);
 
-VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors)
+static inline Lanes multiply_add_singly(Lanes lhs, Lanes rhs, Lanes sum)
+{
+    return lanes_multiply_add(lhs, rhs, sum);
+}
+
+/* Adds the products at one depth. */
+VECTOR_INLINE void tile_step(Lanes sums[][TILE_VECTORS], int rows, int vectors,
+                             const Element *const *lhs, int64_t step, const Element *rhs,
+                             MultiplyAdd *multiply_add)
+{
+    Lanes right[TILE_VECTORS];
+    FOR_UNROLLED(j, vectors)
+        right[j] = lanes_load(rhs + j * LANES, LANES);
+    FOR_UNROLLED(i, rows) {
+        Lanes left = lanes_splat(lhs[i][step]);
+        FOR_UNROLLED(j, vectors)
+            sums[i][j] = multiply_add(left, right[j], sums[i][j]);
+    }
+}
+
+/* `last_lanes` is how much of each row's last vector exists. */
+VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t last_lanes,
+                                 MultiplyAdd *multiply_add)
 {
     Lanes sums[TILE_ROWS][TILE_VECTORS];
     const Element *lhs[TILE_ROWS], *rhs = t->rhs;
     FOR_UNROLLED(i, rows) {
         lhs[i] = t->lhs[i];
-        __builtin_prefetch(t->out[i] + t->column, 1);
-        __builtin_prefetch(t->out[i] + t->column + vectors * LANES - 1, 1);
+        __builtin_prefetch((Element *)t->out[i] + t->column, 1);
+        __builtin_prefetch((Element *)t->out[i] + t->column + vectors * LANES - 1, 1);
         FOR_UNROLLED(j, vectors)
             sums[i][j] = (Lanes){0};
     }
     const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step;
     /* Further down a panel; or in a wide rhs, in the tile after the next. */
     const int64_t ahead = (rhs_step > TILE_COLUMNS ? 2 : 8) * TILE_COLUMNS;
+    /* gcc spills sums if it unrolls an `asm` that works in place on so many. */
+    if (TILE_VECTORS == 2 || multiply_add == multiply_add_singly) {
 #pragma GCC unroll 2
-    do {
-        Lanes right[TILE_VECTORS];
-        FOR_UNROLLED(j, vectors)
-            right[j] = lanes_load(rhs + j * LANES, LANES);
-        FOR_UNROLLED(i, rows) {
-            Lanes left = lanes_splat(lhs[i][*step]);
-            FOR_UNROLLED(j, vectors)
-                sums[i][j] = lanes_multiply_add(left, right[j], sums[i][j]);
+        do {
+            tile_step(sums, rows, vectors, lhs, *step, rhs, multiply_add);
+            __builtin_prefetch(rhs + ahead);
+            rhs += rhs_step;
+        } while (++step != end);
+    } else {
+        for (; step != end; step++, rhs += rhs_step) {
+            tile_step(sums, rows, vectors, lhs, *step, rhs, multiply_add);
+            __builtin_prefetch(rhs + ahead);
         }
-        __builtin_prefetch(rhs + ahead);
-        rhs += rhs_step;
-    } while (++step != end);
+    }
 
-    const int64_t column = t->column, last_lanes = t->last_lanes;
+    const int64_t column = t->column;
+    if (!IS_FLOAT && t->excess)
+        FOR_UNROLLED(i, rows)
+            FOR_UNROLLED(j, vectors)
+                sums[i][j] -= lanes_load((const Element *)t->excess + j * LANES, LANES);
     if (t->add)
         FOR_UNROLLED(i, rows)
             FOR_UNROLLED(j, vectors)
-                sums[i][j] += lanes_load(t->out[i] + column + j * LANES,
+                sums[i][j] += lanes_load((Element *)t->out[i] + column + j * LANES,
                                          j + 1 < vectors ? LANES : last_lanes);
     FOR_UNROLLED(i, rows) {
-        Element *out = t->out[i] + column;
+        Element *out = (Element *)t->out[i] + column;
         FOR_UNROLLED(j, vectors)
             lanes_store(out + j * LANES, sums[i][j], j + 1 < vectors ? LANES : last_lanes);
     }
 }
 
-VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t vectors)
+VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t columns, MultiplyAdd *multiply_add)
 {
+    int64_t vectors = rt_pieces(columns, LANES), last_lanes = columns - (vectors - 1) * LANES;
     if (vectors == TILE_VECTORS)
-        tile_multiply(t, rows, TILE_VECTORS);
+        tile_multiply(t, rows, TILE_VECTORS, last_lanes, multiply_add);
 #if TILE_VECTORS == 4
     else if (vectors == 3)
-        tile_multiply(t, rows, 3);
+        tile_multiply(t, rows, 3, last_lanes, multiply_add);
     else if (vectors == 2)
-        tile_multiply(t, rows, 2);
+        tile_multiply(t, rows, 2, last_lanes, multiply_add);
 #endif
     else
-        tile_multiply(t, rows, 1);
+        tile_multiply(t, rows, 1, last_lanes, multiply_add);
 }
 
 /* More rows than `rows` may be computed, so the others must repeat the last. */
-KERNEL_OUTLINE void tile_compute(Tile *t, int64_t rows, int64_t columns)
+VECTOR_INLINE void tile_of_any_rows(const Tile *t, int64_t rows, int64_t columns,
+                                    MultiplyAdd *multiply_add)
 {
-    int64_t vectors = rt_pieces(columns, LANES);
-    t->last_lanes = columns - (vectors - 1) * LANES;
     if (rows > 4 || !IS_FLOAT)
-        tile_of_rows(t, 6, vectors);
+        tile_of_rows(t, 6, columns, multiply_add);
     else if (rows > 2)
-        tile_of_rows(t, 4, vectors);
+        tile_of_rows(t, 4, columns, multiply_add);
     else
-        tile_of_rows(t, 2, vectors);
+        tile_of_rows(t, 2, columns, multiply_add);
+}
+
+KERNEL_OUTLINE void tile_compute(const Tile *t, int64_t rows, int64_t columns)
+{
+    tile_of_any_rows(t, rows, columns, multiply_add_singly);
 }
 
 /* The same for a tile whose columns are apart in the result. */
-static void tile_compute_scattered(const Tile *t, int64_t rows, int64_t columns,
+static void tile_compute_scattered(const Gemm *g, const Tile *t, int64_t rows, int64_t columns,
                                    const RtPoint *where)
 {
     Element sums[TILE_ROWS][TILE_COLUMNS];
@@ -171,10 +210,10 @@ static void tile_compute_scattered(const Tile *t, int64_t rows, int64_t columns,
     local.column = 0;
     for (int i = 0; i < TILE_ROWS; i++)
         local.out[i] = sums[i];
-    tile_compute(&local, rows, rt_round_up(columns, LANES));
+    g->compute(&local, rows, rt_round_up(columns, LANES));
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = 0; j < columns; j++) {
-            Element *out = t->out[i] + where[j].out;
+            Element *out = (Element *)t->out[i] + where[j].out;
             *out = t->add ? *out + sums[i][j] : sums[i][j];
         }
 }
@@ -259,31 +298,34 @@ static void pack_lhs(GemmBlock *b, const Element *lhs)
     }
 }
 
-/* Multiplies the block's rows by its columns. Those before `unpacked` are read from `rhs`. */
-static void block_multiply(const Gemm *g, const GemmBlock *b, const Element *lhs,
-                           const Element *rhs, Element *out, int64_t unpacked)
+/* Multiplies the block's rows by its columns. Those before `unpacked` are read in place. */
+static void block_multiply(const Gemm *g, const GemmBlock *b, RtPoint base, int64_t unpacked)
 {
-    Tile t = {.steps = b->steps, .depth = b->depth, .add = b->first_depth > 0};
+    const Element *lhs = g->p.lhs, *rhs = g->p.rhs, *copy = (const Element *)b->lhs;
+    Tile t = {.steps = b->steps, .depth = b->words, .add = b->first_depth > 0};
+    t.has_tiny = g->group > 1 && (b->has_tiny[0] || b->has_tiny[1]);
     for (int64_t row = 0, rows; row < b->row_count; row += rows) {
         rows = b->row_count - row;
         /* A last tile of two rows would have too few sums to keep the multipliers busy. */
         rows = (rows == 7 || rows == 8) && !g->packs_lhs ? 4 : rt_min(TILE_ROWS, rows);
         for (int64_t i = 0; i < TILE_ROWS; i++) {
             int64_t real = rt_min(i, rows - 1);
-            t.lhs[i] = g->packs_lhs ? (const Element *)b->lhs + row * b->depth + real
-                                    : lhs + b->rows[row + real].lhs;
-            t.out[i] = out + b->rows[row + real].out;
+            t.lhs[i] = g->p.c->lhs_format ? copy + (row + real) * GEMM_ROW_PITCH
+                       : g->packs_lhs     ? copy + row * b->depth + real
+                                          : lhs + base.lhs + b->rows[row + real].lhs;
+            t.out[i] = (Element *)g->p.out + base.out + b->rows[row + real].out;
         }
         for (int64_t j = 0; j < b->column_count; j += TILE_COLUMNS) {
             int64_t columns = rt_min(TILE_COLUMNS, b->column_count - j);
-            t.rhs = j < unpacked ? rhs + b->columns[j].rhs + b->depths[0].rhs
-                                 : (const Element *)b->panels + j * b->depth;
+            t.rhs = j < unpacked ? rhs + base.rhs + b->columns[j].rhs + b->depths[0].rhs
+                                 : (const Element *)b->panels + j * b->words;
+            t.excess = g->flips_lhs ? b->excess + j : NULL;
             t.rhs_step = j < unpacked ? g->p.c->depth.at[0].rhs : TILE_COLUMNS;
             t.column = b->columns[j].out;
             if (b->dense[j / TILE_COLUMNS])
-                tile_compute(&t, rows, columns);
+                g->compute(&t, rows, columns);
             else
-                tile_compute_scattered(&t, rows, columns, b->columns + j);
+                tile_compute_scattered(g, &t, rows, columns, b->columns + j);
         }
     }
 }
@@ -294,8 +336,6 @@ static void gemm_block(const Gemm *g, GemmBlock *b, int64_t batch, int64_t first
 {
     const Product *p = &g->p;
     RtPoint base = axes_point(p->c->batch, batch);
-    const Element *lhs = (const Element *)p->lhs + base.lhs;
-    const Element *rhs = (const Element *)p->rhs + base.rhs;
     int64_t row_end = rt_min(p->rows, first_row + g->block_rows);
     gemm_locate_columns(g, b, first_column, TILE_COLUMNS);
     int64_t columns = b->column_count;
@@ -304,13 +344,17 @@ static void gemm_block(const Gemm *g, GemmBlock *b, int64_t batch, int64_t first
     int64_t unpacked = g->packs_rhs ? 0 : columns - ragged;
     for (int64_t k = 0; k < p->depth; k += g->block_depth) {
         gemm_locate_depths(g, b, k);
-        if (unpacked < columns)
-            pack_rhs(b, rhs, unpacked);
+        if (p->c->rhs_format)
+            g->pack_narrow(g, b, true, base.rhs);
+        else if (unpacked < columns)
+            pack_rhs(b, (const Element *)p->rhs + base.rhs, unpacked);
         for (int64_t row = first_row; row < row_end; row += GEMM_ROWS) {
             gemm_locate_rows(g, b, row, row_end);
-            if (g->packs_lhs)
-                pack_lhs(b, lhs);
-            block_multiply(g, b, lhs, rhs, (Element *)p->out + base.out, unpacked);
+            if (p->c->lhs_format)
+                g->pack_narrow(g, b, false, base.lhs);
+            else if (g->packs_lhs)
+                pack_lhs(b, (const Element *)p->lhs + base.lhs);
+            block_multiply(g, b, base, unpacked);
             int64_t top = batch * p->rows + row;
             if (p->epilogue && k + b->depth == p->depth)
                 p->epilogue(p->env, top, top + b->row_count, first_column, first_column + columns);
@@ -332,31 +376,33 @@ static void gemm_task(Runtime *rt, void *env, int64_t begin, int64_t end)
                        i % g->column_blocks * g->block_columns);
 }
 
-static void gemm_multiply(Runtime *rt, const Product *p)
+static void gemm_multiply(Runtime *rt, Gemm *g)
 {
+    const Product *p = &g->p;
     const RtContraction *c = p->c;
-    Gemm g = {.p = *p};
     /* The rhs is read in place if it is laid out in panels already, or small, or hardly reused. */
     RtAxis across = axes_innermost(c->columns), down = axes_innermost(c->depth);
-    bool rhs_is_plain = c->depth.count == 1 && across.rhs == 1 &&
+    bool rhs_is_plain = !c->rhs_format && c->depth.count == 1 && across.rhs == 1 &&
                         (across.size == p->columns || across.size % TILE_COLUMNS == 0);
     bool rhs_is_compact =
         down.rhs <= TILE_COLUMNS || p->depth * down.rhs * (int64_t)sizeof(Element) <= 16384;
-    g.packs_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_compact);
-    g.packs_lhs = down.lhs > 32 && axes_innermost(c->rows).lhs == 1 && p->columns > TILE_COLUMNS &&
-                  p->depth > 16;
+    g->packs_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_compact);
+    g->packs_lhs = c->lhs_format || (down.lhs > 32 && axes_innermost(c->rows).lhs == 1 &&
+                                     p->columns > TILE_COLUMNS && p->depth > 16);
 
-    /* A wide rhs that is read in place is streamed a few rows at a time; fewer if from memory. */
+    /* A wide rhs that is hardly reused is streamed a few rows at a time; fewer if from memory. */
     int64_t deepest = GEMM_DEPTH * 4 / (int64_t)sizeof(Element);
-    if (!g.packs_rhs && !rhs_is_compact)
+    if (p->rows <= 3 * TILE_ROWS && across.rhs == 1 && !rhs_is_compact)
         deepest = p->depth * p->columns * (int64_t)sizeof(Element) <= 1 << 20 ? 128 : 32;
-    g.block_depth = rt_round_up(rt_pieces(p->depth, rt_pieces(p->depth, deepest)), 16);
-    g.block_columns =
-        rt_min(GEMM_COLUMNS, GEMM_PANEL_BYTES / (int64_t)sizeof(Element) / g.block_depth) & -64;
+    int64_t words = rt_pieces(p->depth, g->group);
+    words = rt_round_up(rt_pieces(words, rt_pieces(words, deepest)), 16);
+    g->block_depth = words * g->group;
+    g->block_columns =
+        rt_min(GEMM_COLUMNS, GEMM_PANEL_BYTES / (int64_t)sizeof(Element) / words) & -64;
 
-    double cycles = (double)(p->rows * p->columns) * (double)p->depth / (2 * LANES);
+    double cycles = (double)(p->rows * p->columns) * (double)p->depth / (2 * LANES * g->group);
     bool shared = cycles * (double)p->batch > 10000;
-    gemm_share_out(&g, shared ? rt->threads : 1, TILE_ROWS, (int)rt_max(TILE_COLUMNS, 16));
-    int64_t blocks = p->batch * g.row_blocks * g.column_blocks;
-    rt->parallel(rt, gemm_task, &g, blocks, shared ? 1 : blocks);
+    gemm_share_out(g, shared ? rt->threads : 1, TILE_ROWS, (int)rt_max(TILE_COLUMNS, 16));
+    int64_t blocks = p->batch * g->row_blocks * g->column_blocks;
+    rt->parallel(rt, gemm_task, g, blocks, shared ? 1 : blocks);
 }

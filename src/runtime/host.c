@@ -6,7 +6,11 @@
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 void variant_install_portable(Runtime *rt);
 void variant_install_avx2(Runtime *rt);
@@ -22,6 +26,25 @@ RuntimeVariant runtime_best_variant(void)
         return VARIANT_AVX2;
 #endif
     return VARIANT_PORTABLE;
+}
+
+unsigned runtime_dot_instructions(RuntimeVariant variant)
+{
+#if defined(__x86_64__)
+    if (variant == VARIANT_AVX512)
+        return (__builtin_cpu_supports("avx512vnni") ? RT_DOT_BYTES : 0) |
+               (__builtin_cpu_supports("avx512bf16") ? RT_DOT_BF16 : 0);
+    unsigned a, b, c, d;
+    bool has_bytes =
+        variant == VARIANT_AVX2 && __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & bit_AVXVNNI;
+    return has_bytes ? RT_DOT_BYTES : 0;
+#elif defined(__aarch64__)
+    (void)variant;
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? RT_DOT_BYTES : 0;
+#else
+    (void)variant;
+    return 0;
+#endif
 }
 
 int runtime_vector_bytes(void)
@@ -51,7 +74,11 @@ Runtime *runtime_new_variant(int threads, RuntimeVariant variant)
     rt->top_k = top_k_rows;
     rt->lapack = lapack_run;
     variant_install_portable(rt);
+    rt->dot_instructions = runtime_dot_instructions(variant);
 #ifdef __x86_64__
+    /* Intel's vdpbf16ps does half as many products in a cycle as its multiply-add of f32. */
+    if (!__builtin_cpu_is("amd"))
+        rt->dot_instructions &= ~RT_DOT_BF16;
     if (variant == VARIANT_AVX2)
         variant_install_avx2(rt);
     if (variant == VARIANT_AVX512)

@@ -9,7 +9,10 @@ typedef enum { VARIANT_PORTABLE, VARIANT_AVX2, VARIANT_AVX512 } RuntimeVariant;
 /* The last variant that this CPU runs; it runs the earlier ones too. */
 RuntimeVariant runtime_best_variant(void);
 
-/* The width of that variant's vectors: 16, 32 or 64. */
+/* The RtDotInstructions that this CPU has for a variant that it runs. */
+unsigned runtime_dot_instructions(RuntimeVariant variant);
+
+/* The width of the best variant's vectors: 16, 32 or 64. */
 int runtime_vector_bytes(void);
 
 /* How many CPUs the process may use. */

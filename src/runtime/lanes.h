@@ -13,7 +13,11 @@
 #define LANES VECTOR_LANES
 #define IS_FLOAT ((Element)0.5 != 0)
 #define KERNEL_OUTLINE static __attribute__((noinline, unused))
+#ifdef __clang__ /* Given a number, it would unroll before inlining has made the count known. */
+#define FOR_UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
+#else
 #define FOR_UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+#endif
 #define EACH_OF_2(f, x, i) f(x, i), f(x, (i) + 1)
 #define EACH_OF_4(f, x, i) EACH_OF_2(f, x, i), EACH_OF_2(f, x, (i) + 2)
 #define EACH_OF_8(f, x, i) EACH_OF_4(f, x, i), EACH_OF_4(f, x, (i) + 4)

@@ -23,10 +23,17 @@ typedef struct {
     const RtAxis *at;
 } RtAxes;
 
+/* How an operand is stored: as its sums are, or narrower. An s4 is the low half of a byte. */
+typedef enum { RT_PLAIN, RT_BF16, RT_F16, RT_S8, RT_U8, RT_S4 } RtFormat;
+
+/* Instructions that add up several products in each lane. */
+typedef enum { RT_DOT_BYTES = 1, RT_DOT_BF16 = 2 } RtDotInstructions;
+
 /* out[batch, row, column] = sum over depth of lhs[batch, row, depth] * rhs[batch, depth, column].
  * Strides express transposes and slices, and, where they overlap, a convolution's windows. */
 typedef struct {
     RtAxes batch, rows, columns, depth;
+    RtFormat lhs_format, rhs_format; /* Only for contract_narrow_*. Integer sums take no floats. */
 } RtContraction;
 
 /* Told of each block of a result once, when it is complete and still in the cache. Rows count
@@ -100,6 +107,7 @@ struct Runtime {
     void (*parallel)(Runtime *rt, RtTask *task, void *env, int64_t count, int64_t grain);
 
     RtContract *contract_f32, *contract_f64, *contract_u32, *contract_u64;
+    RtContract *contract_narrow_f32, *contract_narrow_u32;
     void (*winograd_f32)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
                          void *out, void *scratch);
     void (*sort)(Runtime *rt, const RtSort *s, void *const *operands, void *const *results,
@@ -113,6 +121,7 @@ struct Runtime {
 
     /* The runtime's own. */
     int threads;
+    unsigned dot_instructions; /* Those that the machine has, and that pay there. */
     struct RtPool *pool;
     char *thread_scratch;
 };

@@ -5,15 +5,18 @@
 #define VECTOR_BITS 32
 #define VECTOR_LANES LANES_32
 #include "runtime/vector.h"
+#include "runtime/vector_convert.h"
 
 #define ELEMENT f32
 #include "runtime/contract.h"
 #include "runtime/fft.h"
+#include "runtime/narrow.h"
 #include "runtime/winograd.h"
 #undef ELEMENT
 
 #define ELEMENT u32
 #include "runtime/contract.h"
+#include "runtime/narrow.h"
 #undef ELEMENT
 
 #undef VECTOR_BITS
@@ -41,6 +44,8 @@ void VARIANT_INSTALL(Runtime *rt)
     rt->contract_f32 = contract_f32;
     rt->contract_f64 = contract_f64;
     rt->contract_u32 = contract_u32;
+    rt->contract_narrow_f32 = contract_narrow_f32;
+    rt->contract_narrow_u32 = contract_narrow_u32;
 #if LANES_64 == 2
     rt->contract_u64 = contract_u64;
 #endif

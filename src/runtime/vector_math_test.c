@@ -160,8 +160,11 @@ static const char contracting[] = "-O1 -fexpensive-optimizations -ffp-contract=f
 
 TEST(vectors_of_this_machine_keep_their_bounds)
 {
-    measure_all(TYPE_F32, runtime_vector_bytes() / 4, contracting);
-    measure_all(TYPE_F64, runtime_vector_bytes() / 8, contracting);
+    for (int bytes = (int)min64(32, runtime_vector_bytes()); bytes <= runtime_vector_bytes();
+         bytes *= 2) {
+        measure_all(TYPE_F32, bytes / 4, contracting);
+        measure_all(TYPE_F64, bytes / 8, contracting);
+    }
 }
 
 TEST(two_lanes_keep_their_bounds)

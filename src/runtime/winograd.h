@@ -274,7 +274,7 @@ static void winograd_chunk(Runtime *rt, Winograd *job)
     RtAxis columns[] = {{rt_pieces(outputs, panel), 0, panel * p->inputs, panel},
                         {rt_min(outputs, panel), 0, 1, 1}};
     RtAxis depth = {job->w->inputs.size, 1, panel, 0};
-    RtContraction c = {{1, &points}, {1, &tiles}, {2, columns}, {1, &depth}};
+    RtContraction c = {{1, &points}, {1, &tiles}, {2, columns}, .depth = {1, &depth}};
     rt->parallel(rt, winograd_image_task, job, tiles.size, 1);
     TYPED(contract)(rt, &c, job->image, job->kernel, job->product, NULL, NULL);
     rt->parallel(rt, winograd_result_task, job, tiles.size, 1);

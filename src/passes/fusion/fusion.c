@@ -377,7 +377,7 @@ static bool may_be_epilogue(Grouper *s, const Instr *in, const Demand *d, bool i
     FOR_EACH(output, g->outputs) {
         if (count_of(*output) != count_of(in))
             return false;
-        has_room |= (*output)->shape->type == in->shape->type;
+        has_room |= type_bytes((*output)->shape->type) == type_bytes(in->shape->type);
     }
     return has_room;
 }

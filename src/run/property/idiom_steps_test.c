@@ -95,8 +95,11 @@ static Instr *reversed_offset(Generator *g)
 static Instr *after_a_product(Generator *g)
 {
     Type type = ONE_OF(g, TYPE_S32, TYPE_S32, TYPE_F32);
-    Instr *x = gen_shaped(g, type, INTS(ONE_OF(g, 6, 9), 12));
-    Instr *w = gen_shaped(g, type, INTS(12, ONE_OF(g, 2, 5, 8), ONE_OF(g, 2, 4)));
+    Instr *x = gen_shaped(g, ONE_OF(g, type, type, TYPE_S8), INTS(ONE_OF(g, 9, 14), 12));
+    Instr *w = gen_shaped(g, ONE_OF(g, type, TYPE_S8, TYPE_U8),
+                          INTS(12, ONE_OF(g, 3, 5, 8), ONE_OF(g, 2, 4)));
+    x = build_convert(&g->b, x, type);
+    w = build_convert(&g->b, w, type);
     Instr *y =
         build_dot(&g->b, x, w, (DotSpec){.lhs_contracting = INTS(1), .rhs_contracting = INTS(0)});
     int64_t axis = ONE_OF(g, 2, 2, 1, 0), size = y->shape->dims.at[axis];
