@@ -33,6 +33,7 @@ static const PipelineStep steps[] = {
 
     /* Kernels, their order, and the copies between them. */
     STEP(dce),
+    STEP(product_tiler),
     STEP(flatten_call_graph),
     STEP(scatter_splitter),
     STEP(reduction_splitter),

@@ -122,7 +122,8 @@ static bool keeps_results(const Module *m, const char *passes, uint64_t seed, in
 {
     int before = *changes;
     Module *changed = module_clone(m), *read = NULL;
-    Pipeline *pipeline = pipeline_from_names(passes, diags);
+    Pipeline *pipeline = *passes == '{' ? pipeline_from_text("patterns", str_of(passes), diags)
+                                        : pipeline_from_names(passes, diags);
     PipelineOptions options = {
         .fast_math = seed % 2, .verify_each = true, .after_pass = count_change, .user = changes};
     bool ok = pipeline && pipeline_run(pipeline, changed, options, diags);
