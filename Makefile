@@ -94,7 +94,7 @@ TOOL_NAMES := $(patsubst tools/%.c,%,$(MAIN_SOURCES))
 TOOLS := $(addprefix $(BUILD)/,$(TOOL_NAMES))
 HAND_WRITTEN := $(sort $(shell find src tools docs testdata scripts -name '*.[ch]'))
 
-.PHONY: all lib setup demo test run-tests fuzz bench lint lint-python format install uninstall dist deb wheel clean FORCE
+.PHONY: all lib setup demo test run-tests test-arm fuzz bench lint lint-python format install uninstall dist deb wheel clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY: $(GENERATED) $(GENERATED:.c=.h) $(call objects,$(SOURCES))
 .SUFFIXES:
@@ -196,6 +196,9 @@ run-tests: all $(BUILD)/unit-tests
 	@for group in $(SKIPPED); do \
 	    echo "Skipping testdata/$$group, which needs: scripts/install-packages $$group"; done
 	$(BUILD)/hlo-test $(filter-out $(SKIPPED:%=testdata/%/manifest.yaml),$(MANIFESTS))
+
+test-arm:
+	+BUILD=$(BUILD)/arm scripts/test-arm
 
 fuzz: $(BUILD)/obj/internal.a
 	+BUILD=$(BUILD) LIBS="$(LIBS)" scripts/fuzz
