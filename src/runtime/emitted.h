@@ -31,7 +31,7 @@ SCALAR_TYPE(_Complex double, c128);
 #define DIV(x, y) ((s64)((u64)(x) / (y)))
 #define MOD(x, y) ((s64)((u64)(x) % (y)))
 
-#define SPLAT(Vector, x) ((x) - (Vector){0}) /* Subtracting keeps -0. */
+#define SPLAT(Vector, x) ((Vector)((x) - (Vector){0})) /* Subtracting keeps -0. */
 #ifdef __clang__
 #define SHUFFLE(Mask, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
 #else

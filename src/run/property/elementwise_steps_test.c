@@ -155,13 +155,14 @@ static Instr *convert(Generator *g)
     return gen_one_in(g, 3) ? build_convert(&g->b, converted, x->shape->type) : converted;
 }
 
-/* Not to floats: random bits make floats of any magnitude. */
+/* Not to floats: random bits make floats of any magnitude. Nor from floats to pred: that a low byte
+ * is 0 is an accident of rounding, which noise is unlikely to repeat. */
 static Instr *bitcast_convert(Generator *g)
 {
     Instr *x = gen_array(g, ORDERED, 0);
     Type type = gen_type(g, BITS);
     int from = type_bits(x->shape->type), to = type_bits(type);
-    if (from < 8 || to < 8)
+    if (from < 8 || to < 8 || (type == TYPE_PRED && type_is(x->shape->type, CLASS_FLOAT)))
         return NULL;
     if (from < to)
         x = gen_shaped(g, x->shape->type, INTS(gen_size(g), to / from));
