@@ -237,8 +237,7 @@ install: all
 	install -D -m 644 -t "$(ROOT)/include" src/hlo.h
 	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/libhlo.a $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) "$(ROOT)/lib/libhlo.so"
-	install -D -m 644 -t "$(ROOT)/share/doc/hlo-tools" README.md LICENSE
-	install -D -m 644 -t "$(ROOT)/share/doc/hlo-tools/docs" docs/*.md
+	find README.md LICENSE docs -type f -exec install -D -m 644 {} "$(ROOT)/share/doc/hlo-tools/{}" \;
 	install -d "$(ROOT)/lib/pkgconfig" "$(ROOT)/share/man/man1" "$(ROOT)/$(COMPLETIONS)"
 	@umask 022 && printf '%s\n' 'prefix=$(PREFIX)' 'Name: hlo' 'Version: $(VERSION)' \
 	    'Description: Reads, builds, optimizes and runs HLO modules' \

@@ -1,5 +1,5 @@
 /* What a module costs to run, going by its shapes alone. The rules are XLA's, but that loops are
- * multiplied by their trip counts; docs/golden-tests.md lists them. */
+ * multiplied by their trip counts; docs/figures.md lists them. */
 #pragma once
 
 #include "ir/module.h"

@@ -1,7 +1,7 @@
 /* What a reducer computes, as far as that frees a reduction from its order.
  *
  * A reduction starts from its initial value, which counts once, and takes in its elements in
- * row-major order; padding takes no part. docs/running.md has the whole rule. Whatever departs from
+ * row-major order; padding takes no part. docs/semantics.md has the rule. Whatever departs from
  * that order, or lets a value stand in for padding, asks here first. */
 #pragma once
 

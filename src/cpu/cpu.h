@@ -1,5 +1,5 @@
-/* The CPU as a target: its passes, and the code for an executable's kernels. docs/cpu-backend.md
- * describes the way from a module to a result. */
+/* The CPU as a target: its passes, and the code for an executable's kernels.
+ * docs/internals/kernels.md describes the way from a module to a result. */
 #pragma once
 
 #include "cpu/compile.h"

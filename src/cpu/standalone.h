@@ -1,5 +1,5 @@
 /* A module as C for any program to build in: one source file that needs only libm and pthreads, and
- * a header for its one function. docs/runtime.md shows their use. */
+ * a header for its one function. docs/guides/standalone.md shows their use. */
 #pragma once
 
 #include "ir/module.h"

@@ -1,4 +1,4 @@
-/* The PJRT plug-in's objects; docs/jax.md says what it does for a user.
+/* The PJRT plug-in's objects; docs/guides/jax.md says what it does for a user.
  *
  * A call does all its work before it returns, on the caller's thread, so a buffer is ready as soon
  * as it exists, and a failed run is the error of the call that started it. Any thread may make any

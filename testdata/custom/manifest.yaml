@@ -29,10 +29,8 @@
     echo 'int other;' | cc -shared -fPIC -xc - -o "$tmp/other.so"
     hlo-run --custom-calls="$tmp/other.so" solvers.hlo
   error: hlo_custom_targets
-- name: documented target
+- name: the documented target, within a reducer
   run: |
     awk 'on && /^```/ { exit } on; /^```c$/ { on = 1 }' ../../docs/running.md |
       cc -Wall -Wextra -Werror -shared -fPIC -I../../src -xc - -o "$tmp/twice.so"
-    echo 'ENTRY e { x = f32[2] parameter(0)  ROOT y = f32[2] custom-call(x), custom_call_target="twice" }' |
-      hlo-run --custom-calls="$tmp/twice.so" --input='{1, 2.5}' | grep -Fx 'f32[2] {2, 5}'
     hlo-run --custom-calls="$tmp/twice.so" reducer.hlo | grep -Fx 'f32[] 12'

@@ -1,4 +1,4 @@
-/* Differential tests on random modules. docs/verifier.md says how to run them for longer. */
+/* Differential tests on random modules. docs/internals/testing.md says how to run more. */
 #include "base/test.h"
 #include "passes/pipeline.h"
 #include "run/property/trial.h"
