@@ -105,7 +105,7 @@ Ints take_ints(Decoder *d, Bytes *b)
     return ints_of(ints);
 }
 
-static bool is_bytecode(Str bytes)
+bool is_bytecode(Str bytes)
 {
     return str_starts_with(bytes, "ML\xefR");
 }
@@ -119,19 +119,21 @@ static int64_t number_at(Str file, int64_t offset, int size)
 }
 
 /* jax.export writes a FlatBuffer. Its root table starts with the distance back to a list of where
- * its fields are, and one of those leads to the vector of the module's bytes. */
+ * its fields are, and one of those leads to the vector of the module's bytes. If only that much is
+ * whole, the result is what lies there, for the decoder to refuse. */
 Str bytecode_within(Str file)
 {
     enum { MODULE_FIELD = 13, SLOT = 4 + 2 * MODULE_FIELD };
     if (is_bytecode(file))
         return file;
     int64_t table = number_at(file, 0, 4), slots = table - (int32_t)number_at(file, table, 4);
-    int64_t field = table + number_at(file, slots + SLOT, 2),
-            vector = field + number_at(file, field, 4);
-    int64_t size = number_at(file, vector, 4);
-    if (table < 4 || number_at(file, slots, 2) < SLOT + 2 || field <= table || vector <= field ||
-        size < 0)
+    int64_t slots_size = number_at(file, slots, 2);
+    if (table < 4 || slots_size < SLOT + 2)
         return (Str){0};
-    Str module = {file.at + vector + 4, min64(size, file.count - vector - 4)};
-    return is_bytecode(module) ? module : (Str){0};
+    int64_t field = table + number_at(file, slots + SLOT, 2), distance = number_at(file, field, 4);
+    int64_t size = distance > 0 ? number_at(file, field + distance, 4) : -1;
+    int64_t start = size < 0 ? file.count : field + distance + 4;
+    Str module = {file.at + start, min64(max64(size, 0), file.count - start)};
+    bool is_export = table <= UINT8_MAX && slots + slots_size == table;
+    return is_export || is_bytecode(module) ? module : (Str){0};
 }

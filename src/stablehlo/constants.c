@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MAX_FOLDED = 1 << 16 /* Elements. */ };
+enum { MAX_FOLDED = 1 << 16 /* Elements. */, MAX_EMPTY_ROWS = 1 << 8 };
 
 const Literal *constant_of(const Instr *in)
 {
@@ -48,14 +48,24 @@ const Literal *literal_spread(Translator *t, const Literal *literal, const Shape
     return l;
 }
 
+/* HLO's text has braces for each row of a constant, even of an empty one. */
+static bool has_many_empty_rows(const Shape *shape)
+{
+    int64_t rows = ints_product((Ints){shape->dims.at, max64(ints_find(shape->dims, 0), 0)});
+    return rows < 0 || rows > MAX_EMPTY_ROWS;
+}
+
 Instr *emit_literal(Translator *t, const Shape *shape, const Literal *literal)
 {
     if (failed(t))
         return NULL;
     shape = shape->plain;
-    bool is_splat = shape->element_count > 1 && literal_is_splat(literal);
+    bool is_hollow = has_many_empty_rows(shape);
+    bool is_splat = is_hollow || (shape->element_count > 1 && literal_is_splat(literal));
     const Shape *held = is_splat ? shape_scalar(shape->table, shape->type) : shape;
-    if (literal->shape != held)
+    if (is_hollow)
+        literal = literal_new(&t->module->arena, held);
+    else if (literal->shape != held)
         literal = literal_spread(t, literal, held);
     void *unshared = NULL;
     void **slot =

@@ -78,6 +78,18 @@ static void check_tokens(Builder *b, const Instr *in)
             builder_fail(b, "its operands must be tokens");
 }
 
+static void check_static(Builder *b, const Instr *in)
+{
+    if (in->shape->has_dynamic)
+        builder_fail(b, "its results must have static shapes");
+}
+
+static void check_reshape(Builder *b, const Instr *in)
+{
+    if (in->shape->dynamic & (in->shape->dynamic - 1))
+        builder_fail(b, "its result can have only one dynamic dimension");
+}
+
 static void check_generator(Builder *b, const Instr *in)
 {
     if (!shape_is_tuple(in->shape))
@@ -105,11 +117,13 @@ const char *broken_constraint(Arena *arena, const Instr *in)
         [OP_SCATTER] = check_batches,
         [OP_CUSTOM_CALL] = check_aliases,
         [OP_AFTER_ALL] = check_tokens,
+        [OP_INFEED] = check_static,
+        [OP_RESHAPE] = check_reshape,
         [OP_RNG_BIT_GENERATOR] = check_generator,
         [OP_BITCAST_CONVERT] = check_widths,
     };
     Builder b = {.arena = arena}; /* Only for its first error. */
-    if (op_has(in->op, TRAIT_ELEMENTWISE))
+    if (op_has(in->op, TRAIT_ELEMENTWISE) && in->op != OP_STOCHASTIC_CONVERT)
         check_one_type(&b, in);
     else if (checks[in->op])
         checks[in->op](&b, in);

@@ -335,7 +335,9 @@ static void read_block(Decoder *d, Bytes *b, Region *region, Numbers numbers)
 
 static void read_header(Decoder *d, Bytes *b)
 {
-    take_bytes(d, b, 4);
+    Bytes magic = take_bytes(d, b, 4);
+    if (!is_bytecode(bytes_text(magic)))
+        decoder_fail(d, &magic, "the file is damaged: MLIR's bytecode should start here");
     d->version = take_varint(d, b);
     int64_t length = (int64_t)strnlen((const char *)b->at, b->end - b->at);
     d->producer = (Str){(const char *)b->at, length};

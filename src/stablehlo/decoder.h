@@ -44,6 +44,7 @@ typedef struct {
 } Decoder;
 
 /* bytes.c */
+bool is_bytecode(Str bytes);
 bool decoder_fail(Decoder *d, const Bytes *where, const char *format, ...) PRINTF_LIKE(3);
 bool decoder_spend(Decoder *d, const Bytes *where, int64_t work);
 Bytes take_bytes(Decoder *d, Bytes *b, uint64_t count);

@@ -127,9 +127,12 @@ static int64_t enum_case(Translator *t, const Entry *entry, AttrId id)
 {
     const char *const *names = attr_table[id].names;
     const Term *term = entry->value;
+    if (term->kind == TERM_RECORD && term->items.count == 1) /* #mhlo.rng_algorithm<PHILOX> */
+        term = term->items.at[0].value;
     bool is_number = id == ATTR_API_VERSION && term->kind == TERM_INT;
-    Str word =
-        is_number || term->kind == TERM_STRING ? term->text : entry_term(t, entry, TERM_WORD)->text;
+    Str word = is_number || term->kind == TERM_STRING || term->kind == TERM_WORD
+                   ? term->text
+                   : entry_term(t, entry, TERM_WORD)->text;
     for (int64_t i = 0; names[i]; i++) {
         const char *name = names[i] + (strncmp(names[i], "rng_", 4) == 0 ? 4 : 0);
         name = *name ? name : "NOTYPE";

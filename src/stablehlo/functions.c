@@ -1,7 +1,5 @@
-/* A module's functions, callees first, and what the module and its entry say about themselves. */
+/* A module's functions, callees first, and what the module says about itself. */
 #include "stablehlo/translator.h"
-
-#include "text/reader.h"
 
 typedef struct Function Function;
 struct Function {
@@ -49,15 +47,6 @@ static void find_callees(Translator *t, Function *f, const Operation *op)
     FOR_EACH(region, op->regions)
         for (const Operation *inner = (*region)->first; inner; inner = inner->next)
             find_callees(t, f, inner);
-}
-
-/* The attributes of one argument or result. */
-static Entries attributes_at(Translator *t, const Operation *op, const char *list, int64_t index)
-{
-    Entries all = entry_term(t, FIELD_OF(op, list), TERM_LIST)->items;
-    Entries found =
-        entry_term(t, index < all.count ? &all.at[index] : NULL, TERM_DICTIONARY)->items;
-    return spend(t, found.count) ? found : (Entries){0};
 }
 
 static bool have_types(Values values, const Shape *tuple)
@@ -170,100 +159,6 @@ static void translate_from(Translator *t, Function *root)
     }
 }
 
-/* mhlo.layout_mode is "default", "auto", or a layout as HLO writes it. */
-static const Shape *laid_out(Translator *t, const Shape *shape, Entries attributes)
-{
-    const Entry *entry = entries_find(attributes, "mhlo.layout_mode");
-    Str mode = entry_term(t, entry, TERM_STRING)->text;
-    if (!str_starts_with(mode, "{") || !shape_is_array(shape))
-        return shape;
-    Buf text = {0};
-    Diags diags = {0};
-    shape_print(&text, shape, false);
-    buf_str(&text, mode);
-    const Shape *laid = shape_parse(t->module, "", buf_view(&text), &diags);
-    if (!laid)
-        entry_fail(t, entry, "is no layout: %s", diags.list.at[0].message);
-    buf_free(&text);
-    diags_free(&diags);
-    return laid ? laid : shape;
-}
-
-static void describe_layouts(Translator *t, const Operation *op)
-{
-    Signature own = computation_signature(t->module->entry);
-    bool is_one = op->regions.at[0]->last->operands.count == 1;
-    ShapeList sides[] = {own.parameters->elements,
-                         is_one ? SHAPES(own.result) : own.result->elements};
-    const Shape *tuples[2];
-    for (int side = 0; side < 2; side++) {
-        const Shape **shapes = COPY_ARRAY(t->arena, sides[side].at, sides[side].count);
-        for (int64_t i = 0; i < sides[side].count; i++)
-            shapes[i] =
-                laid_out(t, shapes[i], attributes_at(t, op, side ? "res_attrs" : "arg_attrs", i));
-        tuples[side] = shape_tuple(t->module->shapes, (ShapeList){shapes, sides[side].count});
-    }
-    module_set_attr(
-        t->module, ATTR_ENTRY_LAYOUT,
-        (AttrValue){.signature = {tuples[0], is_one ? tuples[1]->elements.at[0] : tuples[1]}});
-}
-
-/* Users know the entry's arguments by name, so those have the first choice. */
-static void claim_names(Translator *t)
-{
-    Map taken = {.arena = t->arena};
-    FOR_EACH(parameter, t->module->entry->parameters) {
-        void **owner = map_str_slot(&taken, str_of((*parameter)->name));
-        (*parameter)->provisional = *owner;
-        *owner = *parameter;
-    }
-}
-
-static void describe_arguments(Translator *t, const Operation *op)
-{
-    Arena *arena = &t->module->arena;
-    InstrVec parameters = t->module->entry->parameters;
-    int64_t results = op->regions.at[0]->last->operands.count;
-    VEC(Alias) aliases = {0}, donors = {0};
-    for (int64_t i = 0; i < parameters.count; i++) {
-        Entries attributes = attributes_at(t, op, "arg_attrs", i);
-        const Entry *alias = entries_find(attributes, "tf.aliasing_output");
-        int64_t output = entry_int(t, alias, 0);
-        if (alias && (output < 0 || output >= results))
-            entry_fail(t, alias, "must be the number of a result");
-        if (alias)
-            VEC_PUSH(arena, &aliases,
-                     {results == 1 ? NO_INTS : ints_copy(arena, INTS(output)), .operand = i});
-        else if (entry_int(t, entries_find(attributes, "jax.buffer_donor"), 0))
-            VEC_PUSH(arena, &donors, {.operand = i});
-        Ints replication = entry_ints(t, entries_find(attributes, "mhlo.parameter_replication"));
-        if (entry_int(t, entries_find(attributes, "mhlo.is_same_data_across_replicas"), 0))
-            replication = ints_repeat(t->arena, true, parameters.at[i]->shape->leaf_count);
-        attr_set_ints(parameters.at[i], ATTR_PARAMETER_REPLICATION, replication);
-    }
-    module_set_attr(t->module, ATTR_INPUT_OUTPUT_ALIAS,
-                    (AttrValue){.aliases = {aliases.at, aliases.count}});
-    module_set_attr(t->module, ATTR_BUFFER_DONOR,
-                    (AttrValue){.aliases = {donors.at, donors.count}});
-}
-
-/* A result that has no sharding takes the one that reaches it, as JAX asks when it compiles. */
-static void describe_results(Translator *t, const Operation *op)
-{
-    Module *m = t->module;
-    IntVec open = {0};
-    for (int64_t i = 0; i < op->regions.at[0]->last->operands.count; i++) {
-        Entries attributes = attributes_at(t, op, "res_attrs", i);
-        VEC_PUSH(&m->arena, &open,
-                 !entries_get(attributes, "sdy.sharding") &&
-                     !entries_get(attributes, "mhlo.sharding"));
-    }
-    if (module_attr(m, ATTR_NUM_PARTITIONS).number == 1 || !ints_contain(ints_of(open), true))
-        return;
-    open.count = ints_contain(ints_of(open), false) ? open.count : 1;
-    module_set_attr(m, ATTR_PROPAGATE_TO_OUTPUT, (AttrValue){.ints = ints_of(open)});
-}
-
 static void describe_module(Translator *t, const Operation *op, Str meshes)
 {
     Module *m = t->module;
@@ -363,12 +258,8 @@ static void translate_module(Translator *t, const Operation *module)
     if (failed(t))
         return;
     t->module->entry = entry->computation;
-    describe_layouts(t, entry->op);
-    describe_arguments(t, entry->op);
-    describe_results(t, entry->op);
-    report_failure(t, entry->op);
+    describe_entry(t, module, entry->op);
     remove_uncalled(t);
-    claim_names(t);
     module_normalize(t->module);
 }
 

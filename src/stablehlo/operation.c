@@ -49,7 +49,8 @@ static const OperationInfo *find(const char *dialect, Str name)
     return NULL;
 }
 
-/* Within a module, `builtin.` and `func.` may be left out. */
+/* Within a module, `builtin.` and `func.` may be left out. Some producers write their constants as
+ * arith's, which XLA takes too. */
 static const OperationInfo *look_up(Str name)
 {
     static const struct {
@@ -57,7 +58,7 @@ static const OperationInfo *look_up(Str name)
     } dialects[] = {
         {"", ""},           {"", "func."},           {"", "builtin."},  {"mhlo.", "stablehlo."},
         {"mhlo.", "chlo."}, {"vhlo.", "stablehlo."}, {"vhlo.", "func."}};
-    const OperationInfo *info = NULL;
+    const OperationInfo *info = str_is(name, "arith.constant") ? operation_for(OP_CONSTANT) : NULL;
     for (int i = 0; !info && i < COUNT_OF(dialects); i++) {
         int64_t skipped = (int64_t)strlen(dialects[i].written);
         if (str_starts_with(name, dialects[i].written))
@@ -71,13 +72,17 @@ static const char *advice(Arena *arena, Str name)
     const char *dot = memchr(name.at, '.', name.count);
     Str dialect = {name.at, dot ? dot - name.at : 0};
     Suggestion near = {.word = name};
-    bool is_read = !dot || str_is(dialect, "mhlo");
+    bool is_read = !dot;
     for (const OperationInfo *info = operation_table; info->name; info++) {
         suggest_consider(&near, info->name);
         is_read |= dot && strncmp(info->name, name.at, dialect.count + 1) == 0;
     }
     if (memmem(name.at, name.count, "quantize", strlen("quantize")))
         return quantized_problem;
+    if (str_is(dialect, "mhlo"))
+        return arena_printf(arena,
+                            "'%.*s' is no operation that StableHLO has too; give the module as HLO",
+                            STR_ARGS(name));
     if (is_read)
         return arena_printf(arena, "unknown operation '%.*s'%s", STR_ARGS(name),
                             suggest_text(&near));
@@ -100,7 +105,7 @@ const OperationInfo *operation_named(Tree *tree, Str name, const char **problem)
 const OperationInfo *operation_for(Opcode opcode)
 {
     for (const OperationInfo *info = operation_table; info->name; info++)
-        if (info->opcode == opcode)
+        if (info->opcode == opcode && !str_starts_with(str_of(info->name), "mhlo."))
             return info;
     return NULL;
 }

@@ -48,7 +48,7 @@ extern const char *const window_keys[5][2];
 /* The row for a name in any dialect that is read. NULL, and what to say, if there is none. */
 const OperationInfo *operation_named(Tree *tree, Str name, const char **problem);
 
-const OperationInfo *operation_for(Opcode opcode); /* Its first row, or NULL. */
+const OperationInfo *operation_for(Opcode opcode); /* Its first row outside MHLO, or NULL. */
 const OperationField *operation_field(const OperationInfo *info, Str name); /* Or NULL. */
 
 /* constraints.c: what StableHLO asks of a valid instruction that it does not meet, or NULL. */

@@ -17,6 +17,8 @@ static void add_record(Parser *p, Statement *s, const Term *record)
         Entry entry = *item;
         if (is_channel) {
             entry.key = str_is(item->key, "handle") ? STR("channel_id") : STR("channel_type");
+        } else if (str_is(record->text, "ragged_dot") && str_is(item->value->text, "dot")) {
+            add_record(p, s, item->value); /* MHLO's holds a whole record of a dot's. */
         } else if (!operation_field(s->op->info, item->key)) {
             Suggestion near = {.word = item->key};
             for (const OperationField *field = s->op->info->fields; field->name; field++)
@@ -206,7 +208,8 @@ static void step_constant(Parser *p, Statement *s)
     if (value->kind == TERM_DENSE || value->kind == TERM_RESOURCE)
         operation_set_results(p->tree, s->op, SHAPES(value->shape));
     else
-        cursor_fail_at(&p->text, VEC_LAST(&s->op->attributes).span, "expected dense<...>");
+        cursor_fail_at(&p->text, VEC_LAST(&s->op->attributes).span,
+                       "expected a tensor, as in dense<...>");
 }
 
 /* Attributes with a syntax of their own. */

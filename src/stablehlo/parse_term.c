@@ -297,6 +297,8 @@ static const Term *read_any(Parser *p, bool may_be_typed)
         return first == '[' ? read_list(p) : read_dictionary(p);
     if (first == '(' || first == '!')
         return read_type(p);
+    if (first == '<') /* Within a record, another needs no name. */
+        return read_record(p, STR(""));
     if (first == '"')
         return TERM(p->tree, STRING, .text = read_quoted(p));
     if (cursor_eat(c, '@'))

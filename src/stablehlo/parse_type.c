@@ -79,11 +79,13 @@ static const Term *read_dialect_type(Parser *p, const char *start)
         shape = shape_scalar(p->tree->module->shapes, TYPE_TOKEN);
     else if (str_is(name, "stablehlo.future"))
         shape = read_tuple(p, start, true);
-    const char *problem = str_starts_with(name, "quant.") ? quantized_problem
-                          : memchr(name.at, '.', name.count)
-                              ? "HLO cannot hold this type; convert the module to StableHLO first"
-                              : "no type of this name is defined";
-    return TERM(p->tree, TYPE, .shape = checked(p, start, shape, problem));
+    else if (!str_starts_with(name, "quant."))
+        cursor_fail(&p->text, start,
+                    memchr(name.at, '.', name.count)
+                        ? "HLO cannot hold the type '!%.*s'; convert the module to StableHLO first"
+                        : "no type named '!%.*s' is defined",
+                    STR_ARGS(name));
+    return TERM(p->tree, TYPE, .shape = checked(p, start, shape, quantized_problem));
 }
 
 static const Term *read_named_type(Parser *p, const char *start)

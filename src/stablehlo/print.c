@@ -175,6 +175,13 @@ static void spell_donation(Exporter *x, Statement *s, int64_t number)
             spell(x, s, "jax.buffer_donor", "true", NULL);
 }
 
+static void spell_layout(Exporter *x, Statement *s, const Shape *laid)
+{
+    if (shape_is_array(laid) && laid != laid->plain)
+        spell(x, s, "mhlo.layout_mode",
+              quoted(x, str_of(strchr(shape_text_with_layout(SCRATCH(x), laid), '{'))), NULL);
+}
+
 static void print_argument(Exporter *x, const Instr *in, Named argument)
 {
     const Module *m = x->tree.module;
@@ -185,16 +192,20 @@ static void print_argument(Exporter *x, const Instr *in, Named argument)
     spell_annotations(x, &s, attr(in, ATTR_SHARDING).sharding,
                       attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs);
     if (in->parent == m->entry) {
-        const Shape *laid = module_entry_layout(m).parameters->elements.at[number];
-        if (shape_is_array(laid) && laid != laid->plain)
-            spell(x, &s, "mhlo.layout_mode",
-                  quoted(x, str_of(strchr(shape_text_with_layout(SCRATCH(x), laid), '{'))), NULL);
+        spell_layout(x, &s, module_entry_layout(m).parameters->elements.at[number]);
         if (ints_equal(attr_ints(in, ATTR_PARAMETER_REPLICATION), INTS(true)))
             spell(x, &s, "mhlo.is_same_data_across_replicas", "true", NULL);
         spell_donation(x, &s, number);
     }
     dictionary_print(x, &s, " ");
     location_print(x, in);
+}
+
+/* Whether the entry asks for a result's layout. An order of axes that is also the root's own is
+ * only what a transpose left there. */
+static bool is_laid_out(const Shape *asked, const Shape *own)
+{
+    return asked != asked->plain && (asked != own || asked->layout.details);
 }
 
 /* Tuples and their elements leave no statement, so their shardings go on the results. A result of
@@ -206,16 +217,22 @@ static void print_results(Exporter *x, const Instr *root)
     const Sharding *all = is_elided ? attr(root, ATTR_SHARDING).sharding : NULL;
     bool is_entry = root->parent == x->tree.module->entry;
     Ints open = is_entry ? module_attr(x->tree.module, ATTR_PROPAGATE_TO_OUTPUT).ints : NO_INTS;
+    const Shape *laid = is_entry ? module_entry_layout(x->tree.module).result : root->shape->plain;
+    bool is_listed =
+        results.count > 1 || (results.count && (all || is_laid_out(laid, root->shape)));
     for (int64_t i = 0; i < results.count; i++) {
         Statement s = {0};
         bool is_open = open.count && open.at[min64(i, open.count - 1)];
-        buf_text(x->out, i ? ", " : all || results.count > 1 ? " -> (" : " -> ");
+        buf_text(x->out, i ? ", " : is_listed ? " -> (" : " -> ");
         type_print(x->out, results.at[i]);
         if (all && !is_open && (results.count == 1 || all->elements.count == results.count))
             spell_annotations(x, &s, results.count == 1 ? all : all->elements.at[i], (Pairs){0});
+        const Shape *asked = results_of(&laid).at[i];
+        if (is_laid_out(asked, results.at[i]))
+            spell_layout(x, &s, asked);
         dictionary_print(x, &s, " ");
     }
-    buf_text(x->out, results.count > 1 || (all && results.count) ? ")" : "");
+    buf_text(x->out, is_listed ? ")" : "");
 }
 
 static void print_function(Exporter *x, const Computation *c)

@@ -8,6 +8,12 @@
 /* Adds what the table does not say, prints the statement, and returns the instruction's leaves. */
 typedef NamedVec Export(Exporter *x, Statement *s);
 
+static void take_back(Statement *s, const char *name)
+{
+    FOR_EACH(attribute, s->attributes)
+        attribute->is_printed |= strcmp(attribute->name, name) == 0;
+}
+
 /* A field of each item in a list of structs. */
 #define COLUMN(x, list, member)                                                                    \
     ({                                                                                             \
@@ -79,7 +85,7 @@ static NamedVec sort(Exporter *x, Statement *s)
 
 static NamedVec map(Exporter *x, Statement *s)
 {
-    s->attributes.at[0].is_printed = true;
+    take_back(s, "dimensions");
     spell_ints(x, s, "dimensions", ints_range(SCRATCH(x), 0, s->in->shape->rank));
     return plain(x, s);
 }
@@ -112,8 +118,6 @@ static NamedVec windowed(Exporter *x, Statement *s)
     buf_free(&reversed);
     if (!is_convolution)
         spell_ints(x, s, "window_dimensions", COLUMN(x, window, size));
-    else if (attr_present(s->in, ATTR_SPARSITY_CONFIG))
-        cannot_express(x, s->in, "sparse operands");
     spell_factors(x, s, "window_strides", COLUMN(x, window, stride));
     spell_factors(x, s, is_convolution ? "lhs_dilation" : "base_dilations",
                   COLUMN(x, window, base_dilation));
@@ -139,8 +143,7 @@ static NamedVec dot(Exporter *x, Statement *s)
                                                  : TYPE_F8E4M3FN);
     }
     const char *sum = is_f8 ? "f32" : first + 2 * (ptrdiff_t)(length + 1);
-    FOR_EACH(attribute, s->attributes)
-        attribute->is_printed |= strcmp(attribute->name, "precision_config") == 0;
+    take_back(s, "precision_config");
     spell(x, s, "algorithm", NULL,
           arena_printf(
               SCRATCH(x),
@@ -154,6 +157,7 @@ static NamedVec dot(Exporter *x, Statement *s)
 
 static NamedVec all_to_all(Exporter *x, Statement *s)
 {
+    enum { MAX_LISTED = 1 << 20 };
     const Module *m = x->tree.module;
     int64_t axis = attr_ints(s->in, ATTR_DIMENSIONS).at[0];
     int64_t count = replica_groups_size(attr(s->in, ATTR_REPLICA_GROUPS).groups);
@@ -161,8 +165,11 @@ static NamedVec all_to_all(Exporter *x, Statement *s)
         count = module_attr(m, attr_present(s->in, ATTR_CHANNEL_ID) ? ATTR_NUM_PARTITIONS
                                                                     : ATTR_REPLICA_COUNT)
                     .number;
-        if (count == 1)
+        if (count == 1 || count > MAX_LISTED)
             cannot_express(x, s->in, "it with no groups, unless the module counts its devices");
+        take_back(s, "replica_groups"); /* MLIR's verifier divides by the number of groups. */
+        Ints all = ints_range(SCRATCH(x), 0, min64(count, MAX_LISTED));
+        spell_table(x, s, "replica_groups", (IntLists){&all, 1});
     }
     spell_int(x, s, "concat_dimension", axis);
     spell_int(x, s, "split_count", count);

@@ -68,6 +68,35 @@ static Instr *one_by_one(Builder *b, Instr *in)
     return build_tuple(b, instrs_of(parts));
 }
 
+/* HLO lets a reducer have another precision than what it reduces. */
+static Instr *in_reducers_type(Builder *b, Instr *in)
+{
+    Type type = attr_computation(in, ATTR_TO_APPLY)->root->shape->type;
+    ShapeList results = shape_leaves(b->arena, in->shape);
+    bool is_mixed = false;
+    for (int i = 0;
+         type_is(type, CLASS_FLOAT) && results.count == in->operand_count && i < results.count; i++)
+        is_mixed |= in->operands[i]->shape->type != type || results.at[i]->type != type;
+    if (!is_mixed)
+        return in->op == OP_REDUCE_SCATTER ? one_by_one(b, in) : NULL;
+    InstrVec parts = {0};
+    for (int i = 0; i < in->operand_count; i++) {
+        Instr *reduced = build_like(b, in, shape_with_type(results.at[i], type),
+                                    INSTRS(build_convert(b, in->operands[i], type)));
+        VEC_PUSH(b->arena, &parts, build_convert(b, reduced, results.at[i]->type));
+    }
+    return shape_is_tuple(in->shape) ? build_tuple(b, instrs_of(parts)) : parts.at[0];
+}
+
+/* StableHLO's would look only at the real part. */
+static Instr *convert(Builder *b, Instr *in)
+{
+    Instr *x = in->operands[0];
+    if (in->shape->type != TYPE_PRED || !type_is(x->shape->type, CLASS_COMPLEX))
+        return NULL;
+    return build_compare(b, COMPARE_NE, x, build_zeros(b, x->shape));
+}
+
 static Instr *dependency(Builder *b, Instr *in)
 {
     return build_get_tuple_element(
@@ -84,6 +113,8 @@ static Instr *copy(Builder *b, Instr *in)
 
 static Instr *convolution(Builder *b, Instr *in)
 {
+    if (attr_present(in, ATTR_SPARSITY_CONFIG))
+        return builder_fail(b, "its operands are sparse");
     if (in->operands[0]->shape->type != in->operands[1]->shape->type)
         for (int i = 0; i < 2; i++)
             instr_set_operand(in, i, build_convert(b, in->operands[i], in->shape->type));
@@ -115,10 +146,11 @@ static Instr *(*const lowerings[OP_COUNT])(Builder *b, Instr *in) = {
     [OP_ALL_TO_ALL] = all_to_all,
     [OP_COLLECTIVE_PERMUTE] = one_by_one,
     [OP_COLLECTIVE_BROADCAST] = one_by_one,
-    [OP_REDUCE_SCATTER] = one_by_one,
+    [OP_ALL_REDUCE] = in_reducers_type,
+    [OP_REDUCE_SCATTER] = in_reducers_type,
+    [OP_CONVERT] = convert,
     [OP_ADD_DEPENDENCY] = dependency,
     [OP_COPY] = copy,
-
     [OP_CONVOLUTION] = convolution,
     [OP_RNG] = random_numbers,
     [OP_DYNAMIC_RESHAPE] = dynamic_reshape,
@@ -148,7 +180,6 @@ bool lower_for_stablehlo(Module *m, Diags *diags)
             ok = !b.error || instr_error(diags, in, instr_place(in),
                                          "StableHLO cannot express it: %s", b.error);
             if (ok && lowered) {
-
                 instr_replace_uses(in, lowered);
                 instr_remove(in);
             }

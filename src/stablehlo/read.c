@@ -3,23 +3,29 @@
 #include "stablehlo/translator.h"
 #include "text/cursor.h"
 
-/* No HLO text starts so: `module` or `func.func` there would be a computation's name, which '{' and
- * an instruction follow, or a signature. */
+/* After its aliases and the openings of modules, MLIR goes on with `"dialect.name"(`, or with a few
+ * words and a symbol, as in `func.func private @f`. No HLO text does. `module` there would be a
+ * computation's name, which '{' and an instruction follow, or a signature. */
 static bool starts_like_mlir(const Source *source)
 {
     Diags ignored = {0};
     Cursor c;
     cursor_open(&c, NULL, source, source->text, &ignored);
     cursor_eat_text(&c, "\xef\xbb\xbf");
-    while (cursor_eat_text(&c, "module") || cursor_eat_text(&c, "builtin.module"))
-        if (cursor_peek(&c) == '@' || !cursor_eat(&c, '{'))
-            break;
-    bool is_alias = (cursor_eat(&c, '#') || cursor_eat(&c, '!')) && is_letter(*c.at) &&
-                    cursor_word(&c, "").count && cursor_peek(&c) == '=';
-    bool is_mlir = is_alias || cursor_peek(&c) == '@' || cursor_eat_text(&c, "attributes") ||
-                   cursor_eat_text(&c, "func.func") || cursor_eat_text(&c, "sdy.mesh") ||
-                   cursor_eat_text(&c, "\"builtin.module\"") ||
-                   cursor_eat_text(&c, "\"func.func\"");
+    bool is_mlir = false;
+    while (!is_mlir && (cursor_eat_text(&c, "module") || cursor_eat_text(&c, "builtin.module")))
+        is_mlir =
+            cursor_eat_text(&c, "attributes") || (cursor_eat(&c, '{') && cursor_peek(&c) == '}');
+    if (cursor_eat(&c, '#') || cursor_eat(&c, '!')) {
+        is_mlir |= is_letter(*c.at) && cursor_word(&c, "").count && cursor_peek(&c) == '=';
+    } else if (cursor_eat(&c, '"')) {
+        is_mlir |= is_letter(*c.at) && cursor_word(&c, "").count && cursor_eat(&c, '"') &&
+                   cursor_peek(&c) == '(';
+    } else if (!cursor_eat_text(&c, "HloModule") && !cursor_eat_text(&c, "ENTRY")) {
+        for (int words = 0; words < 2 && is_letter(cursor_peek(&c)); words++)
+            cursor_word(&c, "");
+        is_mlir |= cursor_peek(&c) == '@';
+    }
     cursor_close(&c);
     diags_free(&ignored);
     return is_mlir;

@@ -1,6 +1,8 @@
 /* The rules of operations on arrays whose attributes HLO holds in another form. */
 #include "stablehlo/translator.h"
 
+#include "text/cursor.h"
+
 Instr *translate_plain(Translator *t, Operation *op)
 {
     return emit_declared(t, op, operands_of(t, op), NO_ATTRIBUTES);
@@ -19,6 +21,16 @@ static Instrs first_operands(Translator *t, const Operation *op, int count)
 static const Shape *operand_shape(const Operation *op, int index)
 {
     return op->operands.at[index]->shape;
+}
+
+/* A complex number becomes its real part, even on its way to a boolean. */
+Instr *translate_convert(Translator *t, Operation *op)
+{
+    Instr *x = operand_of(t, op, 0);
+    if (type_is(operand_shape(op, 0)->type, CLASS_COMPLEX) &&
+        !type_is(declared_shape(t, op)->type, CLASS_COMPLEX))
+        x = emit(t, OP_REAL, NULL, INSTRS(x), NO_ATTRIBUTES);
+    return emit_declared(t, op, INSTRS(x), NO_ATTRIBUTES);
 }
 
 /* HLO names the order only if it is not the type's own, and orders integers by their type alone. */
@@ -84,9 +96,34 @@ static Ints per_axis(Translator *t, const Operation *op, const char *name, int i
     return failed(t) ? ints_repeat(t->arena, 0, rank) : ints;
 }
 
+/* Element i of a vector, for each i. */
+static void push_elements(Translator *t, InstrVec *scalars, Instr *vector, int count)
+{
+    for (int i = 0; i < count; i++) {
+        Instr *one = count == 1 ? vector : build_slice_axis(&t->b, vector, 0, i, i + 1);
+        VEC_PUSH(t->arena, scalars, build_reshape(&t->b, one, NO_INTS));
+    }
+}
+
+/* Starts that are not constants. The result's type then tells the limits. */
+static Instr *moving_slice(Translator *t, Operation *op, int rank)
+{
+    const Shape *shape = declared_shape(t, op);
+    if (shape->dynamic || !ints_equal(operand_shape(op, 1)->dims, INTS(rank)) ||
+        !ints_equal(per_axis(t, op, "", 3, rank), ints_repeat(t->arena, 1, rank)))
+        return FAIL(t, "HLO needs constant starts, or else strides of 1 and a static result");
+    InstrVec operands = {0};
+    VEC_PUSH(t->arena, &operands, operand_of(t, op, 0));
+    push_elements(t, &operands, operand_of(t, op, 1), rank);
+    return emit(t, OP_DYNAMIC_SLICE, shape, instrs_of(operands),
+                ATTRS(WITH(DYNAMIC_SLICE_SIZES, .ints = shape->dims)));
+}
+
 Instr *translate_slice(Translator *t, Operation *op)
 {
     int rank = operand_shape(op, 0)->rank;
+    if (op->operands.count > 1 && !constant_of(op->operands.at[1]->instr))
+        return moving_slice(t, op, rank);
     Ints starts = per_axis(t, op, "start_indices", 1, rank);
     Ints limits = per_axis(t, op, "limit_indices", 2, rank);
     Ints strides = per_axis(t, op, "strides", 3, rank);
@@ -149,9 +186,7 @@ Instr *translate_dynamic_reshape(Translator *t, Operation *op)
     Instr *sizes = emit_convert(t, operand_of(t, op, 1), TYPE_S32);
     InstrVec operands = {0};
     VEC_PUSH(t->arena, &operands, operand_of(t, op, 0));
-    for (int i = 0; i < shape->rank; i++)
-        VEC_PUSH(t->arena, &operands,
-                 build_reshape(&t->b, build_slice_axis(&t->b, sizes, 0, i, i + 1), NO_INTS));
+    push_elements(t, &operands, sizes, shape->rank);
     return emit_declared(t, op, instrs_of(operands), NO_ATTRIBUTES);
 }
 
@@ -314,19 +349,28 @@ Instr *translate_dot(Translator *t, Operation *op)
               WITH(RHS_CONTRACTING_DIMS, .ints = INTS(0))));
 }
 
-/* The letters of one tensor of an einsum, up to `end`, each of which must be there once. */
+/* The letters of one tensor of an einsum, up to `end`, each of which must be there once. The axes
+ * that `...` stands for get the numbers up to -1. */
 static Ints einsum_letters(Translator *t, Str *config, const char *end, int rank)
 {
+    const char *stop =
+        *end ? memmem(config->at, config->count, end, strlen(end)) : config->at + config->count;
+    Str own = {config->at, stop ? stop - config->at : 0};
+    const char *dots = memmem(own.at, own.count, "...", 3);
     IntVec letters = {0};
-    for (; config->count && letters.count < rank && (*config->at | 0x20) >= 'a';
-         config->at++, config->count--)
-        if (!ints_contain(ints_of(letters), *config->at))
-            VEC_PUSH(t->arena, &letters, *config->at);
-    if (letters.count != rank || !(*end ? str_starts_with(*config, end) : !config->count))
+    bool is_valid = stop && own.count <= rank + 3;
+    for (const char *at = own.at; is_valid && at < stop; at += at == dots ? 3 : 1) {
+        is_valid = at == dots || (is_letter(*at) && !ints_contain(ints_of(letters), *at));
+        for (int64_t axis = own.count - 3 - rank; at == dots && axis < 0; axis++)
+            VEC_PUSH(t->arena, &letters, axis);
+        if (at != dots)
+            VEC_PUSH(t->arena, &letters, *at);
+    }
+    if (!is_valid || letters.count != rank)
         FAIL(t, "its config must give each dimension of each tensor a letter of its own, as in "
                 "ab,bc->ac");
     else
-        *config = (Str){config->at + strlen(end), config->count - (int64_t)strlen(end)};
+        *config = (Str){stop + strlen(end), config->count - own.count - (int64_t)strlen(end)};
     return ints_of(letters);
 }
 

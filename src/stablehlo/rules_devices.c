@@ -172,10 +172,12 @@ Instr *translate_async_start(Translator *t, Operation *op)
     if (!shapes_agree(c->root->shape, op->results[0].shape))
         return FAIL(t, "its future must be of %s", TYPE_TEXT(t, c->root->shape));
     Instrs operands = operands_of(t, op);
+    if (c->instr_count > operands.count + 1) /* HLO can start only one instruction. */
+        return build_call(&t->b, c, operands);
     Signature signature = computation_signature(c);
     Opcode start = OP_ASYNC_START;
     for (int i = 0; i < COUNT_OF(own_starts); i++)
-        if (c->root->op == own_starts[i].wrapped && operands.count == 1 && c->instr_count == 2)
+        if (c->root->op == own_starts[i].wrapped && operands.count == 1)
             start = own_starts[i].start;
     const Shape *input = start == OP_ASYNC_START ? signature.parameters : operands.at[0]->shape;
     const Shape *shape = start == OP_ALL_REDUCE_START

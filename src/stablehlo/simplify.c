@@ -124,11 +124,11 @@ static Instr *broadcast(Translator *t, Instr *in)
     Instr *x = lhs(in);
     Ints axes = attr_ints(in, ATTR_DIMENSIONS);
     bool adds_none = x->shape->element_count == in->shape->element_count;
-    if (adds_none && ints_are_sorted(axes))
-        return emit_reshape(t, x, in->shape->dims);
     if (is_bare(x, OP_BROADCAST))
         return emit_broadcast(t, lhs(x), in->shape->dims,
                               ints_select(t->arena, axes, attr_ints(x, ATTR_DIMENSIONS)));
+    if (adds_none && ints_are_sorted(axes))
+        return emit_reshape(t, x, in->shape->dims);
     if (!adds_none || x->shape->rank != in->shape->rank)
         return NULL;
     return emit(t, OP_TRANSPOSE, NULL, INSTRS(x),

@@ -70,6 +70,10 @@ static inline Str lasting(Translator *t, Str text)
 bool tree_translate(Tree *tree, int64_t input_size, Diags *diags);
 Computation *function_named(Translator *t, const Entry *symbol);
 
+/* entry.c. `list` is "arg_attrs" or "res_attrs". */
+Entries attributes_at(Translator *t, const Operation *op, const char *list, int64_t index);
+void describe_entry(Translator *t, const Operation *module, const Operation *function);
+
 /* translate.c */
 void translate_operation(Translator *t, Operation *op);
 void set_origin(Translator *t, Span span, const Term *location);

@@ -4,6 +4,7 @@
 - {input: constants.mlir, run: [hlo-opt], stdout: constants.out}
 - {input: jax.mlir, run: [hlo-opt], stdout: jax.out}
 - {input: simplified.mlir, run: [hlo-opt, --split-input-file, --style=short], stdout: simplified.out}
+- {input: producers.mlir, run: [hlo-opt, --split-input-file, --style=short], stdout: producers.out}
 - {input: errors.mlir, run: [hlo-opt, --split-input-file], status: 1, stderr: errors.err}
 - {input: chlo.mlir, run: [hlo-run, --backend=interpreter], stdout: chlo.out}
 - name: each version of bytecode
@@ -14,6 +15,25 @@
   run: diff <(hlo-stat --by=line jax.exported) <(hlo-stat --by=line jax.mlir) && hlo-stat --by=line jax.exported | grep -q model.py:3
 - name: a byte order mark and CRLF
   run: (printf '\xef\xbb\xbf'; sed 's/$/\r/' newest.mlir) | hlo-opt | diff - newest.out
+- name: the file of jax.export, cut before its module
+  run: head -c 100 jax.exported | hlo-opt
+  error: "at offset 100: the file is damaged or cut short"
+- name: a module that starts with another dialect
+  run: "echo 'module { ml_program.global private @w : tensor<f32> }' | hlo-opt"
+  error: "'ml_program.global' is of the dialect 'ml_program'"
+- name: another dialect's type
+  run: "echo 'func.func @f(%x: !torch.vtensor<[2],f32>)' | hlo-opt"
+  error: "HLO cannot hold the type '!torch.vtensor'"
+- name: what only MHLO has
+  run: "echo 'func.func @f() { \"mhlo.fusion\"() : () -> () }' | hlo-opt"
+  error: "'mhlo.fusion' is no operation that StableHLO has too"
+- name: a complex number is true by its real part in StableHLO, and by either in HLO
+  run: |
+    echo 'func.func @main(%z: tensor<complex<f32>>) -> tensor<i1> {
+      %0 = stablehlo.convert %z : (tensor<complex<f32>>) -> tensor<i1>
+      return %0 : tensor<i1> }' | hlo-run --backend=interpreter --input='c64[] (0, 1)' | grep -q false
+    echo 'ENTRY main { z = c64[] parameter(0) ROOT p = pred[] convert(z) }' | hlo-opt --stage=stablehlo |
+      hlo-run --backend=interpreter --input='c64[] (0, 1)' | grep -q true
 - name: the format can be forced
   run: echo 'ENTRY main {' | hlo-opt --format=stablehlo
   error: "unknown operation 'ENTRY'"
@@ -36,6 +56,12 @@
 - {name: print oldest, input: oldest.mlir, run: [hlo-opt, --stage=stablehlo], stdout: oldest.printed}
 - {name: print newest, input: newest.mlir, run: [hlo-opt, --stage=stablehlo], stdout: newest.printed}
 - {name: print only HLO, input: only_hlo.hlo, run: [hlo-opt, --stage=stablehlo], stdout: only_hlo.printed}
+- {name: print lowered, input: lowered.hlo, run: [hlo-opt, --stage=stablehlo], stdout: lowered.printed}
+- name: a transpose asks for no layout
+  run: |
+    echo 'func.func @main(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
+      %0 = stablehlo.transpose %x, dims = [1, 0] : (tensor<2x3xf32>) -> tensor<3x2xf32>
+      return %0 : tensor<3x2xf32> }' | hlo-opt -O --stage=stablehlo | grep -qF -e '-> tensor<3x2xf32> {'
 - name: what is printed reads back
   run: |
     for file in newest.mlir constants.mlir; do
@@ -47,3 +73,12 @@
 - name: what StableHLO cannot say
   run: echo 'ENTRY main { ROOT state = u64[2] rng-get-and-update-state(), delta=1 }' | hlo-opt --stage=stablehlo
   error: "rng-get-and-update-state 'state': StableHLO cannot express it"
+- name: a sparse convolution
+  run: |
+    echo 'ENTRY main { x = f32[1,4] parameter(0) w = (f32[1,1], s32[1,1]) parameter(1)
+      ROOT y = f32[1,1] convolution(x, w), dim_labels=bf_io->bf, sparsity_config={rhs={sparsity=1x4 dimension=0 stride=1}} }' |
+      hlo-opt --stage=stablehlo
+  error: "convolution 'y': StableHLO cannot express it: its operands are sparse"
+- name: an infeed of dynamic size
+  run: echo 'ENTRY main { t = token[] after-all() ROOT x = (f32[<=4], token[]) infeed(t) }' | hlo-opt --stage=stablehlo
+  error: "its results must have static shapes"
