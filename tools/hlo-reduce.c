@@ -161,6 +161,8 @@ static bool first_try(Session *s, const Module *m)
 
 static void prepare(Session *s, const char *scratch)
 {
+    if (s->o.load.format == FORMAT_STABLEHLO && !s->o.verify) /* Only what is valid prints as it. */
+        s->o.load.format = FORMAT_TEXT;
     Format format = s->o.load.format;
     s->candidate_path = path_join(&s->arena, scratch,
                                   format == FORMAT_PROTO       ? "candidate.pb"

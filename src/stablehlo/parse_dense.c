@@ -11,6 +11,33 @@ int hex_digit(char c)
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
 }
 
+/* A model's weights come this way, so it works on blocks, without branches. Returns whether all
+ * were digits. */
+static bool hex_decode(char *bytes, const char *digits, int64_t size)
+{
+    enum { BLOCK = 8 };
+    typedef uint8_t Digits __attribute__((vector_size(2 * BLOCK)));
+    typedef uint16_t Couples __attribute__((vector_size(2 * BLOCK)));
+    typedef uint8_t Bytes __attribute__((vector_size(BLOCK)));
+    Digits wrong = {0}, block;
+    int64_t i = 0;
+    for (; i + BLOCK <= size; i += BLOCK) {
+        memcpy(&block, digits + 2 * i, sizeof block);
+        Digits letters = (Digits)((block | 0x20) - 'a' < 6);
+        wrong |= ~(letters | (Digits)(block - '0' < 10));
+        Couples pairs = (Couples)((block & 15) + (letters & 9));
+        Bytes decoded = __builtin_convertvector(pairs << 4 | pairs >> 8, Bytes);
+        memcpy(bytes + i, &decoded, sizeof decoded);
+    }
+    int all = memcmp(&wrong, &(Digits){0}, sizeof wrong) ? -1 : 0;
+    for (; i < size; i++) {
+        int high = hex_digit(digits[2 * i]), low = hex_digit(digits[2 * i + 1]);
+        all |= high | low;
+        bytes[i] = (char)((high & 15) << 4 | (low & 15));
+    }
+    return all >= 0;
+}
+
 Str read_hex_string(Parser *p, Arena *arena)
 {
     Cursor *c = &p->text;
@@ -20,13 +47,7 @@ Str read_hex_string(Parser *p, Arena *arena)
     const char *digits = c->at, *end = memchr(digits, '"', c->end - digits);
     int64_t size = end ? (end - digits) / 2 : 0;
     char *bytes = NEW_ARRAY(arena, char, size + 1);
-    int all = end && (end - digits) % 2 == 0 ? 0 : -1;
-    for (int64_t i = 0; i < size; i++) {
-        int high = hex_digit(digits[2 * i]), low = hex_digit(digits[2 * i + 1]);
-        all |= high | low;
-        bytes[i] = (char)((high & 15) << 4 | (low & 15));
-    }
-    if (all < 0)
+    if (!end || (end - digits) % 2 || !hex_decode(bytes, digits, size))
         cursor_fail(c, start, "expected pairs of hexadecimal digits, and a closing quote");
     c->at = end ? end + 1 : c->at;
     return (Str){bytes, size};

@@ -157,22 +157,24 @@ void print_region_body(Exporter *x, const Computation *c, NamedVec arguments)
     x->depth--;
 }
 
-static void spell_donation(Exporter *x, Statement *s, int64_t number)
+/* For each of the entry's arguments, the attributes that say whether it is donated. */
+static Statement *spell_donations(Exporter *x)
 {
     const Module *m = x->tree.module;
     const Shape *const *result = &m->entry->root->shape;
+    Statement *all = NEW_ARRAY(SCRATCH(x), Statement, m->entry->parameters.count);
     Aliases aliases = module_attr(m, ATTR_INPUT_OUTPUT_ALIAS).aliases;
     Aliases donors = module_attr(m, ATTR_BUFFER_DONOR).aliases;
     FOR_EACH(alias, aliases)
-        if (alias->operand == number && !alias->index.count &&
-            alias->output.count == (results_of(result).at != result))
-            spell(x, s, "tf.aliasing_output",
+        if (!alias->index.count && alias->output.count == (results_of(result).at != result))
+            spell(x, &all[alias->operand], "tf.aliasing_output",
                   arena_printf(SCRATCH(x), "%d : i32",
                                alias->output.count ? (int)alias->output.at[0] : 0),
                   NULL);
     FOR_EACH(donor, donors)
-        if (donor->operand == number && !donor->index.count)
-            spell(x, s, "jax.buffer_donor", "true", NULL);
+        if (!donor->index.count)
+            spell(x, &all[donor->operand], "jax.buffer_donor", "true", NULL);
+    return all;
 }
 
 static void spell_layout(Exporter *x, Statement *s, const Shape *laid)
@@ -182,11 +184,10 @@ static void spell_layout(Exporter *x, Statement *s, const Shape *laid)
               quoted(x, str_of(strchr(shape_text_with_layout(SCRATCH(x), laid), '{'))), NULL);
 }
 
-static void print_argument(Exporter *x, const Instr *in, Named argument)
+static void print_argument(Exporter *x, const Instr *in, Named argument, Statement s)
 {
     const Module *m = x->tree.module;
     int64_t number = attr_int(in, ATTR_NUMBER);
-    Statement s = {0};
     buf_printf(x->out, "%s%s: ", number ? ", " : "", argument.name);
     type_print(x->out, argument.shape);
     spell_annotations(x, &s, attr(in, ATTR_SHARDING).sharding,
@@ -195,7 +196,6 @@ static void print_argument(Exporter *x, const Instr *in, Named argument)
         spell_layout(x, &s, module_entry_layout(m).parameters->elements.at[number]);
         if (ints_equal(attr_ints(in, ATTR_PARAMETER_REPLICATION), INTS(true)))
             spell(x, &s, "mhlo.is_same_data_across_replicas", "true", NULL);
-        spell_donation(x, &s, number);
     }
     dictionary_print(x, &s, " ");
     location_print(x, in);
@@ -242,8 +242,10 @@ static void print_function(Exporter *x, const Computation *c)
     NamedVec arguments = new_arguments(x, signature.parameters->elements);
     buf_printf(x->out, "  func.func %s %s(", c == c->module->entry ? "public" : "private",
                function_symbol(x, c));
+    const Statement *donations = c == c->module->entry ? spell_donations(x) : NULL;
     for (int64_t i = 0; i < arguments.count; i++)
-        print_argument(x, c->parameters.at[i], arguments.at[i]);
+        print_argument(x, c->parameters.at[i], arguments.at[i],
+                       donations ? donations[i] : (Statement){0});
     buf_char(x->out, ')');
     print_results(x, c->root);
     buf_text(x->out, " {\n");

@@ -109,3 +109,24 @@ TEST(aliases_that_double_are_refused_or_cut_off)
     expect(buf_view(&text), "too much data");
     buf_free(&text);
 }
+
+TEST(every_byte_of_a_hex_constant_is_checked)
+{
+    char text[] =
+        "func.func @main() -> tensor<11xui8> { %0 = stablehlo.constant "
+        "dense<\"0x0123456789abcdefABCDEF\"> : tensor<11xui8> return %0 : tensor<11xui8> }";
+    Diags diags = {0};
+    Source source;
+    source_from_text(&source, "input", str_of(text), &diags);
+    Module *m = stablehlo_read(&source, &diags);
+    ck_assert_mem_eq(attr(m->entry->root, ATTR_VALUE).literal->data,
+                     "\x01\x23\x45\x67\x89\xab\xcd\xef\xab\xcd\xef", 11);
+    module_free(m);
+    source_free(&source);
+    for (char *digit = strstr(text, "0x") + 2; *digit != '"'; digit++) {
+        char kept = *digit;
+        for (const char *other = "/:@G`g\x10\xb0"; (*digit = *other); other++)
+            expect(str_of(text), "hexadecimal digits");
+        *digit = kept;
+    }
+}
