@@ -14,8 +14,8 @@ static const char *const templates[] = {
     [7] = "<[%A]>",
     [8] = "%f",
     [9] = "[%A]",
-    [10] = "<%r%?F reduction={*};%?F need_replication={*};%?F permutation={*};%?F "
-           "blocked_propagation={*};%c>",
+    [10] = ("<%r%?F reduction={*};%?F need_replication={*};%?F permutation={*};%?F "
+            "blocked_propagation={*};%c>"),
     [15] = "<%m, [%A]%?A, replicated={*};%?A, unreduced={*};>",
     [16] = "<[%A]>",
 };

@@ -29,7 +29,9 @@ static bool hex_decode(char *bytes, const char *digits, int64_t size)
         Bytes decoded = __builtin_convertvector(pairs << 4 | pairs >> 8, Bytes);
         memcpy(bytes + i, &decoded, sizeof decoded);
     }
-    int all = memcmp(&wrong, &(Digits){0}, sizeof wrong) ? -1 : 0;
+    int all = 0;
+    for (int lane = 0; lane < 2 * BLOCK; lane++)
+        all |= -wrong[lane];
     for (; i < size; i++) {
         int high = hex_digit(digits[2 * i]), low = hex_digit(digits[2 * i + 1]);
         all |= high | low;

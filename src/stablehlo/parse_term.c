@@ -20,9 +20,9 @@ static Str unescape(Parser *p, Str raw)
 {
     char *text = NEW_ARRAY(parser_arena(p), char, raw.count), *to = text;
     for (const char *at = raw.at; at < raw.at + raw.count; at++) {
-        if (*at != '\\')
-            *to++ = *at;
-        else if (*++at == '\\' || *at == '"')
+        bool is_escaped = *at == '\\';
+        at += is_escaped;
+        if (!is_escaped || *at == '\\' || *at == '"')
             *to++ = *at;
         else if (*at == 'n' || *at == 't')
             *to++ = *at == 'n' ? '\n' : '\t';

@@ -364,7 +364,7 @@ static Ints einsum_letters(Translator *t, Str *config, const char *end, int rank
         for (int64_t axis = own.count - 3 - rank; at == dots && axis < 0; axis++)
             VEC_PUSH(t->arena, &letters, axis);
         if (at != dots)
-            VEC_PUSH(t->arena, &letters, *at);
+            VEC_PUSH(t->arena, &letters, (unsigned char)*at);
     }
     if (!is_valid || letters.count != rank)
         FAIL(t, "its config must give each dimension of each tensor a letter of its own, as in "
