@@ -180,7 +180,7 @@ static int scan_quickly(YYSTYPE *value, Span *span, Parser *p)
     }
     if (*at == '%' && is_name_char(at[1]))
         return scan_name(span, p, at);
-    if (*at >= 'a' && *at <= 'z')
+    if (is_lower(*at))
         return scan_word(value, span, p, at);
     return scan(value, span, p->scanner);
 }

@@ -1,9 +1,9 @@
 /* The structure of HLO text. It knows no opcodes or attributes: each action is one call into
  * src/text, which keeps what is being built on stacks of its own.
  *
- * Five actions read on in the text themselves: those for an opening, a '#', an attribute's name,
- * the start of a tuple and the stack frame tables. Each is the only move in its state, so bison has
- * not looked ahead.
+ * Some actions read on in the text themselves: those for an opening, a '#', an instruction's
+ * attributes, the start of a tuple and the stack frame tables. Each is the only move in its state,
+ * so bison has not looked ahead.
  *
  * Every reduction costs time, so the rules for an ordinary line go through few symbols. */
 %require "3.6"
@@ -128,7 +128,7 @@ reference: WORD                                { TRY(parse_operand(p, TEXT(@1), 
          | reference '#'                       { TRY(parse_operand_element(p, @$)); }
          ;
 
-attributes: %empty
+attributes: %empty                             { TRY(parse_printed_attributes(p)); }
           | attributes ',' WORD '='            { TRY(parse_attribute(p, TEXT(@3), @3)); }
           | attributes called                  { TRY(parse_attribute_end(p, @2.end)); }
           ;

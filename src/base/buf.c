@@ -19,6 +19,10 @@ void buf_free(Buf *buf)
 
 void buf_uint(Buf *buf, uint64_t value)
 {
+    if (value < 10) { /* As most axes are. */
+        buf_char(buf, (char)('0' + value));
+        return;
+    }
     int digits = 1;
     for (uint64_t rest = value; rest >= 10; rest /= 10)
         digits++;

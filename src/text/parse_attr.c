@@ -1,6 +1,7 @@
 /* The grammar's actions for attribute lists. */
 #include "base/suggest.h"
 #include "text/parser.h"
+#include "text/runs.h"
 
 Draft *parser_push_draft(Parser *p, int kind)
 {
@@ -170,6 +171,24 @@ bool parse_attribute(Parser *p, Str name, Span span)
     }
     d->current.span = span;
     return p->next != NEXT_SCANNED || parse_attribute_end(p, p->text.at - p->text.source->text);
+}
+
+/* Reads an instruction's attributes for as long as they start as a printer's do, with ", name=". */
+bool parse_printed_attributes(Parser *p)
+{
+    while (parser_draft(p)->kind == DRAFT_INSTR && p->next == NEXT_SCANNED) {
+        const char *at = p->text.at;
+        if (at[0] != ',' || at[1] != ' ' || !is_lower(at[2]))
+            break;
+        const char *end = run_end(at + 2, p->end, name_stops);
+        if (*end != '=')
+            break;
+        Span name = parser_advance(p, at + 2, end);
+        p->text.at++;
+        if (!parse_attribute(p, parser_name(p, name), name))
+            return false;
+    }
+    return true;
 }
 
 bool parse_attribute_end(Parser *p, uint32_t end)

@@ -41,7 +41,7 @@ static const char *take_printed_operand(Parser *p, const char *at)
         at = end + 1;
         end = run_end(at + (*at == '%'), p->end, name_stops);
     }
-    if (*at != '%' && (*at < 'a' || *at > 'z'))
+    if (*at != '%' && !is_lower(*at))
         return NULL;
     Span span = parser_advance(p, at, end);
     Instr *in = parser_lookup_instr(p, parser_name(p, span));

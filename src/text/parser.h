@@ -129,6 +129,7 @@ bool parse_instruction(Parser *p, bool is_root, Span root_span, Str name, Span s
 Draft *parser_push_draft(Parser *p, int kind);
 void parser_pop_draft(Parser *p);
 bool parse_attribute(Parser *p, Str name, Span span);
+bool parse_printed_attributes(Parser *p);
 bool parse_attribute_end(Parser *p, uint32_t end);
 void parser_add_attr(Parser *p, Attr attr);
 

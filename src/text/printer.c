@@ -26,7 +26,8 @@ void name_print(Buf *out, const char *name, bool marked)
 
 void unknown_print(Buf *out, Str attributes)
 {
-    buf_text(out, attributes.count ? ", " : "");
+    if (attributes.count)
+        buf_text(out, ", ");
     buf_str(out, attributes);
 }
 

@@ -51,6 +51,8 @@ static const struct {
     {"y = f32[2] add(x, )", 3, 19, "expected an operand"},
     {"y = f32[2] add(f32[2]{0} x, f32[3]{0} x)", 3, 29, "the shape written here is f32[3]"},
     {"%ROOT = f32[2] abs(x) y = f32[2] abs(ROOT)", 3, 38, "found 'ROOT'"},
+    {"y = f32[2] abs(x), metadata={}, origin {}", 3, 40, "expected '=', found '{'"},
+    {"y = f32[2] abs(x), ROOT={}", 3, 20, "found 'ROOT'"},
     {"y = f32[2] abs(%)", 3, 16, "expected an operand"},
     {"y = (f32[2]) tuple(x) z = f32[2] abs(f32[2])", 3, 44, "expected a name"},
 };

@@ -42,6 +42,12 @@ __attribute__((always_inline)) static inline const char *run_end(const char *sta
     }
 }
 
+/* No keyword starts with such a letter, nor any prefix of a log. */
+static inline bool is_lower(char c)
+{
+    return c >= 'a' && c <= 'z';
+}
+
 /* All but those of is_name_char. */
 static inline Marks name_stops(Bytes b)
 {
