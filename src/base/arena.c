@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 8, SMALLEST_BLOCK = 1 << 10 };
+enum { ALIGNMENT = 8, SMALLEST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 20 };
 
 /* The sanitizer watches only what comes from malloc. */
 #ifdef __SANITIZE_ADDRESS__
@@ -19,7 +19,7 @@ enum { IS_SANITIZED = false };
 
 struct ArenaBlock {
     ArenaBlock *older;
-    size_t mapped; /* Its size if it is in huge pages, and 0 if it is from calloc. */
+    size_t mapped; /* Its size if it is from map_block, and 0 if it is from calloc. */
     char bytes[];
 };
 
@@ -46,38 +46,41 @@ static ArenaBlock *map_block(size_t size)
     return block;
 }
 
-/* Takes `bytes` from a new block of `size`. Whichever of that and the current block has
- * more room left is then the current one. */
-static void *add_block(Arena *arena, size_t size, size_t bytes)
+/* Returns the block's bytes. `size` includes its header. */
+static char *add_block(Arena *arena, size_t size, bool is_huge)
 {
-    ArenaBlock *block =
-        size >= WORTH_A_HUGE_PAGE && !IS_SANITIZED ? map_block(size) : calloc(1, size);
+    ArenaBlock *block = is_huge ? map_block(size) : calloc(1, size);
     if (!block)
         out_of_memory();
     block->older = arena->blocks;
     arena->blocks = block;
     arena->held += size;
-    if (size - sizeof *block - bytes > (uintptr_t)arena->end - (uintptr_t)arena->next) {
-        arena->next = block->bytes + bytes;
-        arena->end = (char *)block + size;
-    }
     return block->bytes;
 }
 
-/* Blocks grow with the arena, and then are one huge page. A piece that would leave much of that
- * unused gets a block of its own size. */
-static size_t block_size(const Arena *arena, size_t bytes)
+static void start_block(Arena *arena, size_t size, bool is_huge)
 {
-    size_t needed = sizeof(ArenaBlock) + bytes, size = max64(SMALLEST_BLOCK + arena->held, needed);
-    if (bytes > HUGE_PAGE_BYTES / 2)
-        return needed;
-    return size < WORTH_A_HUGE_PAGE ? size : HUGE_PAGE_BYTES;
+    arena->next = add_block(arena, size, is_huge);
+    arena->end = (char *)arena->blocks + size;
 }
 
 void arena_expect(Arena *arena, size_t bytes)
 {
-    if (bytes >= WORTH_A_HUGE_PAGE)
-        add_block(arena, HUGE_PAGE_BYTES, 0);
+    if (bytes >= WORTH_A_HUGE_PAGE && !IS_SANITIZED)
+        start_block(arena, HUGE_PAGE_BYTES, true);
+}
+
+/* Blocks grow with the arena, or stay huge pages once it has one. A large request gets a block to
+ * itself, and the current one stays. */
+static void *alloc_in_new_block(Arena *arena, size_t bytes)
+{
+    bool is_huge = arena->blocks && arena->blocks->mapped;
+    size_t size = is_huge ? HUGE_PAGE_BYTES : min64(SMALLEST_BLOCK + arena->held, LARGEST_BLOCK);
+    if (bytes > size / 4)
+        return add_block(arena, sizeof(ArenaBlock) + bytes, is_huge);
+    start_block(arena, size, is_huge);
+    arena->next += bytes;
+    return arena->next - bytes;
 }
 
 void *arena_alloc(Arena *arena, size_t count, size_t size)
@@ -87,7 +90,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
         out_of_memory();
     bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (bytes >= (uintptr_t)arena->end - (uintptr_t)arena->next)
-        return add_block(arena, block_size(arena, bytes), bytes);
+        return alloc_in_new_block(arena, bytes);
     arena->next += bytes;
     return arena->next - bytes;
 }

@@ -17,7 +17,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
-/* A hint that at least this much is to come, which saves growing step by step. */
+/* A hint that about this much is to come. If it is large, the arena goes on in huge pages. */
 void arena_expect(Arena *arena, size_t bytes);
 
 /* Frees everything and leaves the arena empty, ready for reuse. */

@@ -45,6 +45,7 @@ static Module *read_into(Module *m, Source *source, Span part, ReadOptions optio
     p->lenient = options.lenient;
     p->text.allow_unknown = options.allow_unknown_attributes;
     arena_expect(&m->arena, part.end - part.begin);
+    arena_expect(parser_scratch(p), (part.end - part.begin) / 2);
     map_reserve(&p->instrs, min64((part.end - part.begin) / TYPICAL_LINE, MOST_EXPECTED_NAMES));
     m->source = source;
     bool ok = grammar_run(p);
