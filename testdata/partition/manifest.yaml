@@ -22,6 +22,12 @@
 - {input: exchange.hlo, partition: true, budgets: [no all-gather, collective-bytes = 64]}
 - {input: results/pooling.hlo, partition: true, budgets: [no all-gather, no all-to-all]}
 - {input: results/unreduced.hlo, partition: true, budgets: [no collectives]}
+- {input: unreduced_loop.hlo, partition: true, budgets: [collectives = 1, collective-bytes = 24]}
+- {input: reduced_loop.hlo, partition: true, budgets: [collectives = 1]}
+- name: sums-in-loops
+  input: "*reduced_loop.hlo"
+  run: [hlo-run, --partition, "--input={{1, 2}, {3, 4}, {5, 6}}"]
+  stdout: $name.out
 - {input: results/shardy_manual.hlo, partition: true, budgets: [collective-bytes = 16]}
 - {input: no_rule.hlo, partition: true, stderr: no_rule.err, budgets: [all-gather = 1]}
 

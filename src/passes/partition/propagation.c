@@ -311,13 +311,30 @@ static void add_instr(Propagation *p, const Instr *in, int *depths)
         tie_operands(p, in);
 }
 
+/* What enters a loop as terms of a sum, and leaves its body so, need not be added up between. */
+static void keep_unreduced(Propagation *p, const Instr *loop, const Computation *body)
+{
+    for (int64_t i = 0; i < loop->shape->leaf_count; i++) {
+        Tiling axes = tiling_only(nodes_of(p, loop->operands[0])[i]->tiling, UNREDUCED);
+        if (!tiling_equal(axes, tiling_only(nodes_of(p, body->root)[i]->tiling, UNREDUCED)))
+            continue;
+        Node *states[] = {nodes_of(p, loop)[i], nodes_of(p, body->parameters.at[0])[i]};
+        for (int k = 0; k < COUNT_OF(states); k++)
+            if (!states[k]->text)
+                states[k]->tiling = tiling_merged(p->grid, states[k]->tiling, axes);
+    }
+}
+
 /* Ties the operands of a call, loop or conditional to its callee's parameters, or else the callee's
  * result to its own. */
 static void tie_callee(Propagation *p, const Instr *in, int index, bool returns)
 {
     const Computation *callee = instr_callee(in, index);
     if (returns) {
-        if (in->op != OP_WHILE || callee == attr_computation(in, ATTR_BODY))
+        bool is_body = in->op == OP_WHILE && callee == attr_computation(in, ATTR_BODY);
+        if (is_body)
+            keep_unreduced(p, in, callee);
+        if (is_body || in->op != OP_WHILE)
             tie_values(p, callee->root, in);
         return;
     }
@@ -394,8 +411,12 @@ static void annotate(Propagation *p, Instr *in)
         return;
     Annotation *given = is_at_boundary(in) ? annotations_of(&p->annotations, in) : NULL;
     Tiling *tilings = NEW_ARRAY(p->arena, Tiling, in->shape->leaf_count);
-    for (int64_t i = 0; i < in->shape->leaf_count; i++)
-        tilings[i] = given ? evenly(p, nodes[i], given[i].tiling) : nodes[i]->tiling;
+    for (int64_t i = 0; i < in->shape->leaf_count; i++) {
+        bool is_ours_to_choose = instr_is_constraint(in) &&
+                                 allows(in->parent->module, ATTR_PROPAGATE_TO_OUTPUT, i, false);
+        tilings[i] = !given ? nodes[i]->tiling
+                            : evenly(p, nodes[i], is_ours_to_choose ? REPLICATED : given[i].tiling);
+    }
     attr_set(in, ATTR_SHARDING,
              (AttrValue){.sharding = sharding_of_tilings(&p->annotations, in->shape, tilings)});
     if (instr_is_constraint(in) || instr_bounds_manual(in))

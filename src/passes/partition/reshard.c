@@ -209,12 +209,24 @@ static Instr *build_interleaved(Spmd *s, Instr *x, int at, Tiling axes)
     return build_reshape(&s->b, x, ints_of(merged));
 }
 
-static Instr *build_own_part(Spmd *s, Instr *x, const Move *m, Ints sizes)
+/* Where a device's own part is, when `axes` cut dimension `cut` into parts of those sizes. */
+static Instrs build_starts(Spmd *s, Tiling axes, int cut, Ints sizes)
 {
     Instr **starts = NEW_ARRAY(s->arena, Instr *, sizes.count);
     for (int dim = 0; dim < sizes.count; dim++)
-        starts[dim] = build_tile_offset(s, dim == m->dim ? m->axes : REPLICATED, sizes.at[dim]);
-    return build_dynamic_slice(&s->b, x, (Instrs){starts, sizes.count}, sizes);
+        starts[dim] = build_tile_offset(s, dim == cut ? axes : REPLICATED, sizes.at[dim]);
+    return (Instrs){starts, sizes.count};
+}
+
+static Instr *build_embedded(Spmd *s, Instr *x, Tiling axes, int dim)
+{
+    Builder *b = &s->b;
+    Ints part = x->shape->dims;
+    int64_t *whole = COPY_ARRAY(s->arena, part.at, part.count);
+    whole[dim] *= tile_count(s->grid, axes);
+    Instr *nothing =
+        build_broadcast(b, build_nothing(b, x->shape->type), (Ints){whole, part.count}, NO_INTS);
+    return build_dynamic_update_slice(b, nothing, x, build_starts(s, axes, dim, part));
 }
 
 static Instr *build_move(Spmd *s, Instr *x, Tiling held, const Move *m, Ints sizes, Opcode fold)
@@ -222,7 +234,7 @@ static Instr *build_move(Spmd *s, Instr *x, Tiling held, const Move *m, Ints siz
     int first = m->axes.at[0].dim;
     switch (m->kind) {
     case MOVE_SLICE:
-        return build_own_part(s, x, m, sizes);
+        return build_dynamic_slice(&s->b, x, build_starts(s, m->axes, m->dim, sizes), sizes);
     case MOVE_REDUCE_SCATTER:
         return build_among(s, OP_REDUCE_SCATTER, x, held, m->axes, m->dim, fold);
     case MOVE_ALL_REDUCE:
@@ -234,6 +246,8 @@ static Instr *build_move(Spmd *s, Instr *x, Tiling held, const Move *m, Ints siz
         return build_relocation(s, x, held, m->after);
     case MOVE_ALL_GATHER:
         return build_interleaved(s, build_all_gather(s, x, held, m->axes, first), first, m->axes);
+    case MOVE_EMBED:
+        return build_embedded(s, x, m->axes, first);
     default:
         return build_only_on(s, m->axes, 0, x, build_nothing(&s->b, x->shape->type));
     }

@@ -26,7 +26,7 @@ double shard_bytes(const Grid *g, const Shape *array, Tiling t)
 static void push_move(Search *s, MoveKind kind, Tiling axes, int dim, Tiling after)
 {
     double before = shard_bytes(s->grid, s->shape, s->now);
-    if (kind == MOVE_SPREAD)
+    if (kind == MOVE_EMBED || kind == MOVE_SPREAD)
         s->route.cost += latency;
     else if (kind != MOVE_SLICE)
         s->route.cost += latency + fmax(before, shard_bytes(s->grid, s->shape, after));
@@ -150,6 +150,20 @@ static Tiling wrong_axes(const Search *s, int dim)
     return run_of(axes, kept, axes.count);
 }
 
+static bool try_embed(Search *s)
+{
+    for (int dim = 0; dim < s->shape->rank; dim++) {
+        Tiling axes = tiling_only(s->now, dim);
+        int first = axes.count;
+        while (first && tiling_dim_of(s->goal, axes.at[first - 1].axis) == UNREDUCED)
+            first--;
+        axes = run_of(axes, first, axes.count);
+        if (axes.count && can_drop(s, dim, axes))
+            return move(s, MOVE_EMBED, axes, UNREDUCED);
+    }
+    return false;
+}
+
 /* First what the goal has no use for, after which an all-to-all may do; otherwise the least. */
 static bool try_all_gather(Search *s)
 {
@@ -181,7 +195,8 @@ static bool try_spread(Search *s)
 static void fix_axes(Search *s)
 {
     while (try_cut(s, MOVE_SLICE) || try_cut(s, MOVE_REDUCE_SCATTER) || try_all_reduce(s) ||
-           try_all_to_all(s) || try_permute(s, s->goal) || try_all_gather(s) || try_spread(s))
+           try_all_to_all(s) || try_permute(s, s->goal) || try_embed(s) || try_all_gather(s) ||
+           try_spread(s))
         continue;
     assert(tiling_equal(s->now, s->goal));
 }

@@ -11,6 +11,7 @@ typedef enum {
     MOVE_ALL_TO_ALL, /* Minor axes of one dimension go to another. */
     MOVE_PERMUTE,    /* The same tiles, on other devices. */
     MOVE_ALL_GATHER, /* Minor axes of any dimensions go. */
+    MOVE_EMBED,      /* Minor axes of one dimension become unreduced: zeros go around each tile. */
     MOVE_SPREAD,     /* Axes become unreduced: all but one device along them take zeros. */
 } MoveKind;
 
