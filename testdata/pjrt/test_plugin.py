@@ -150,6 +150,13 @@ def test_shardings_propagate_to_results() -> None:
     np.testing.assert_allclose(y, MATRIX @ MATRIX)
 
 
+def test_a_result_is_even_whatever_its_last_constraint() -> None:
+    quarters = NamedSharding(MESH, P(("x", "y")))
+    y = jax.jit(lambda x: jax.lax.with_sharding_constraint(x[:6], quarters))(sharded(MATRIX))
+    assert y.sharding.is_equivalent_to(NamedSharding(MESH, P("x")), 2)
+    np.testing.assert_array_equal(y, MATRIX[:6])
+
+
 def test_a_result_may_stay_unreduced() -> None:
     with jax.set_mesh(jax.make_mesh((4,), ("x",), (AxisType.Explicit,))):
         x = jax.device_put(MATRIX, P("x"))
@@ -157,6 +164,12 @@ def test_a_result_may_stay_unreduced() -> None:
     np.testing.assert_allclose(
         [s.data for s in y.addressable_shards], MATRIX.reshape(4, 2, 8).sum(1)
     )
+
+
+def test_a_shard_becomes_a_term_without_communication() -> None:
+    with jax.set_mesh(jax.make_mesh((2,), ("x",), (AxisType.Explicit,))):
+        y = jax.device_put(jax.device_put(np.arange(1, 5), P("x")), P(unreduced={"x"}))
+    assert [s.data.tolist() for s in y.addressable_shards] == [[1, 2, 0, 0], [0, 0, 3, 4]]
 
 
 def test_shard_map_and_pmap_communicate() -> None:
@@ -241,6 +254,12 @@ def test_calls_of_one_callback_get_their_own_results() -> None:
 def test_a_callback_may_use_the_platform() -> None:
     sine = jax.jit(lambda x: jax.pure_callback(lambda x: jnp.sin(np.asarray(x)), x, x))
     np.testing.assert_allclose(sine(MATRIX), np.sin(MATRIX))
+
+
+def test_a_callback_is_outside_the_callers_mesh() -> None:
+    add = jax.shard_map(lambda x: jax.pure_callback(lambda x: x + 1, x, x), out_specs=P("x"))
+    with jax.set_mesh(jax.make_mesh((2,), ("x",), (AxisType.Explicit,))):
+        np.testing.assert_array_equal(add(jax.device_put(MATRIX, P("x"))), MATRIX + 1)
 
 
 def test_a_partitioned_callback_needs_one_device(capsys: pytest.CaptureFixture[str]) -> None:

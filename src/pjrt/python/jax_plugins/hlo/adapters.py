@@ -5,7 +5,8 @@ what they need, they raise ImportError or AttributeError.
 """
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +15,8 @@ import jax.interpreters.mlir
 import numpy as np
 from jax._src import array, callback, compilation_cache, core, custom_partitioning, dlpack
 from jax._src.interpreters import mlir
+from jax._src.mesh import empty_abstract_mesh, empty_concrete_mesh, use_abstract_mesh
+from jax._src.sharding_impls import _internal_use_concrete_mesh
 
 from . import PLATFORM
 
@@ -59,15 +62,18 @@ class _AsTpu:
         return getattr(self._context, name)
 
 
+def _call_back(function: Function, *arrays: np.ndarray) -> Any:
+    """It runs on the caller's thread, but on the CPU's device and so outside the caller's mesh.
+    The arrays are views of memory that ends with the call, and it may keep them."""
+    with use_abstract_mesh(empty_abstract_mesh), _internal_use_concrete_mesh(empty_concrete_mesh):
+        return function(*map(np.array, arrays))
+
+
 def _allow_callbacks() -> None:
     @_wrap(callback, "emit_python_callback")
     def emit(original: Function, ctx: Any, callback: Function, *args: Any, **kwargs: Any) -> Any:
         if tuple(ctx.module_context.platforms) != (PLATFORM,):
             return original(ctx, callback, *args, **kwargs)
-
-        def with_copies(*arrays: np.ndarray) -> Sequence[Any]:
-            """The arrays are views of memory that ends with the call, and a callback may keep them."""
-            return callback(*map(np.array, arrays))
 
         context = ctx.module_context.axis_context
         if kwargs.pop("partitioned", False) and getattr(context, "num_devices", 1) > 1:
@@ -75,7 +81,7 @@ def _allow_callbacks() -> None:
                 "hlo-tools has no partitioned=True; call back from within jax.shard_map instead"
             )
         as_tpu = ctx.replace(module_context=_AsTpu(ctx.module_context))
-        return original(as_tpu, with_copies, *args, **kwargs)
+        return original(as_tpu, partial(_call_back, callback), *args, **kwargs)
 
     jax.interpreters.mlir.emit_python_callback = callback.emit_python_callback
 
