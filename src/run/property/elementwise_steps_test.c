@@ -156,7 +156,8 @@ static Instr *convert(Generator *g)
 }
 
 /* Not to floats: random bits make floats of any magnitude. Nor from floats to pred: that a low byte
- * is 0 is an accident of rounding, which noise is unlikely to repeat. */
+ * is 0 is an accident of rounding, which noise is unlikely to repeat. Nor of a NaN, whose bits are
+ * left open; exact_steps_test.c has those that are not. */
 static Instr *bitcast_convert(Generator *g)
 {
     Instr *x = gen_array(g, ORDERED, 0);
@@ -166,6 +167,9 @@ static Instr *bitcast_convert(Generator *g)
         return NULL;
     if (from < to)
         x = gen_shaped(g, x->shape->type, INTS(gen_size(g), to / from));
+    if (type_is(x->shape->type, CLASS_FLOAT))
+        x = build_select(&g->b, build_compare(&g->b, COMPARE_EQ, x, x), x,
+                         build_splat(&g->b, x->shape, 1));
     return build_bitcast_convert(&g->b, x, type);
 }
 
