@@ -19,6 +19,8 @@
 #define dots_points TYPED(dots_points)
 #define dots_block TYPED(dots_block)
 #define dots_task TYPED(dots_task)
+#define thin_step TYPED(thin_step)
+#define thin_task TYPED(thin_task)
 #define thin_multiply TYPED(thin_multiply)
 #define direct_multiply TYPED(direct_multiply)
 
@@ -31,6 +33,17 @@ typedef struct {
     int64_t length; /* Along the vectors. */
     bool add;       /* This is not the first block of the depth. */
 } DirectBlock;
+
+enum { THIN_LINES = 3, THIN_VECTORS = 4 }; /* Of a tile, whose sums are in registers. */
+
+/* A few vectors, as the lhs, by many lines of a matrix. */
+typedef struct {
+    const void *vectors; /* A copy, as [tile][depth / LANES][vector][lane]. */
+    const void *matrix;
+    void *out;
+    RtAxis few, many;
+    int64_t depth;
+} Thin;
 #endif
 
 /* Computes `count` vectors of the result in a row, of `lanes` each. */
@@ -186,32 +199,78 @@ static void direct_multiply(Runtime *rt, const Product *p)
     rt->parallel(rt, sweep_task, &d, points * rt_pieces(d.along.size, d.span), rt_grain(cycles));
 }
 
+/* Adds one vector's products to the sums of a tile. */
+VECTOR_INLINE void thin_step(Lanes sums[THIN_LINES][THIN_VECTORS], const Element *const *lines,
+                             const Element *vectors, int64_t k, int64_t lanes)
+{
+    Lanes left[THIN_LINES];
+    FOR_UNROLLED(i, THIN_LINES)
+        left[i] = lanes_load(lines[i] + k, lanes);
+    FOR_UNROLLED(j, THIN_VECTORS) {
+        Lanes right = lanes_load(vectors + k * THIN_VECTORS + j * LANES, LANES);
+        FOR_UNROLLED(i, THIN_LINES)
+            sums[i][j] = lanes_multiply_add(left[i], right, sums[i][j]);
+    }
+}
+
+/* An item is one line of the matrix. */
+static void thin_task(Runtime *rt, void *env, int64_t begin, int64_t end)
+{
+    (void)rt;
+    const Thin t = *(const Thin *)env;
+    const int64_t whole = t.depth - t.depth % LANES;
+    for (; begin < end; begin += THIN_LINES)
+        for (int64_t first = 0; first < t.few.size; first += THIN_VECTORS) {
+            const Element *lines[THIN_LINES];
+            const Element *vectors =
+                (const Element *)t.vectors + first * rt_round_up(t.depth, LANES);
+            Lanes sums[THIN_LINES][THIN_VECTORS] = {0};
+            FOR_UNROLLED(i, THIN_LINES)
+                lines[i] = (const Element *)t.matrix + rt_min(begin + i, end - 1) * t.many.rhs;
+            for (int64_t k = 0; k < whole; k += LANES) {
+                FOR_UNROLLED(i, THIN_LINES)
+                    __builtin_prefetch(lines[i] + k + THIN_LINES * t.many.rhs, 0, 2);
+                thin_step(sums, lines, vectors, k, LANES);
+            }
+            if (whole < t.depth)
+                thin_step(sums, lines, vectors, whole, t.depth - whole);
+            Element *out = (Element *)t.out + begin * t.many.out + first * t.few.out;
+            FOR_UNROLLED(i, THIN_LINES)
+                FOR_UNROLLED(j, THIN_VECTORS)
+                    if (begin + i < end && first + j < t.few.size)
+                        out[i * t.many.out + j * t.few.out] = lanes_sum(sums[i][j]);
+        }
+}
+
 /* A few vectors by a matrix whose depth is contiguous, which blocks would have to transpose, or
- * would use few lanes for. The vectors are copied, so that theirs is too, and take turns at each
- * line of the matrix. Returns false for any other product. */
+ * would use few lanes for. Returns false for any other product. */
 static bool thin_multiply(Runtime *rt, const Product *p)
 {
-    enum { MOST_VECTORS = 4, LEAST_DEPTH = 8 * LANES, MOST_DEPTH = 1 << 14 };
+    enum { MOST_VECTORS = 8, LEAST_LINES = 32, LEAST_DEPTH = 16 * LANES, MOST_DEPTH = 1 << 14 };
+    _Static_assert(sizeof(Element[MOST_VECTORS][MOST_DEPTH]) <= RT_THREAD_SCRATCH_BYTES, "it fits");
     const RtContraction *c = p->c;
     bool of_rhs = p->columns < p->rows;
-    RtAxis few = axes_innermost(of_rhs ? c->columns : c->rows), down = axes_innermost(c->depth);
-    RtAxis many = axes_innermost(of_rhs ? c->rows : c->columns);
-    if (of_rhs) {
-        few = axis_swap_operands(few);
-        many = axis_swap_operands(many);
-        down = axis_swap_operands(down);
-    }
-    if (p->batch > 1 || few.size * many.size != p->rows * p->columns || few.size > MOST_VECTORS ||
-        down.rhs != 1 || down.size != p->depth || down.size < LEAST_DEPTH || down.size > MOST_DEPTH)
+    RtAxis rows = axes_innermost(c->rows), columns = axes_innermost(c->columns);
+    RtAxis down = of_rhs ? axis_swap_operands(axes_innermost(c->depth)) : axes_innermost(c->depth);
+    Thin t = {rt->thread_scratch,
+              of_rhs ? p->lhs : p->rhs,
+              p->out,
+              of_rhs ? axis_swap_operands(columns) : rows,
+              of_rhs ? axis_swap_operands(rows) : columns,
+              p->depth};
+    if (p->batch > 1 || rows.size < p->rows || columns.size < p->columns || down.size < p->depth ||
+        t.few.size > MOST_VECTORS || t.many.size < LEAST_LINES || down.rhs != 1 ||
+        p->depth < LEAST_DEPTH || p->depth > MOST_DEPTH)
         return false;
-    const Element *vectors = of_rhs ? p->rhs : p->lhs;
-    Element *copy = (Element *)(rt->thread_scratch + rt_round_up(sizeof(DirectBlock), 64));
-    for (int64_t i = 0; i < few.size; i++)
-        for (int64_t k = 0; k < down.size; k++)
-            copy[i * down.size + k] = vectors[i * few.lhs + k * down.lhs];
-    RtAxis points[] = {many, {few.size, down.size, 0, few.out}};
-    Direct d = {copy, of_rhs ? p->lhs : p->rhs, p->out, {down.size, 1, 1, 0},
-                true, .points = {2, points}};
-    rt->parallel(rt, dots_task, &d, few.size * many.size, 4 * rt_grain(down.size / 2));
+    const Element *from = of_rhs ? p->rhs : p->lhs;
+    Lanes *to = (Lanes *)rt->thread_scratch;
+    for (int64_t first = 0; first < t.few.size; first += THIN_VECTORS)
+        for (int64_t k = 0; k < t.depth; k += LANES)
+            for (int64_t j = first; j < first + THIN_VECTORS; j++) {
+                const Element *at = from + rt_min(j, t.few.size - 1) * t.few.lhs + k * down.lhs;
+                int64_t lanes = rt_min(LANES, t.depth - k);
+                *to++ = down.lhs == 1 ? lanes_load(at, lanes) : lanes_gather(at, down.lhs, lanes);
+            }
+    rt->parallel(rt, thin_task, &t, t.many.size, THIN_LINES * rt_grain(t.depth));
     return true;
 }

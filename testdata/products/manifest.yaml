@@ -10,18 +10,18 @@
 - input: attention.hlo
   name: its memory is linear in the sequence
   run: |
-    for length in 601 6010 60100; do
-      sed "s/601/$length/g" "$input" | hlo-opt --platform=cpu --stage=buffer-assignment | head -n 1
+    for length in 1031 10310 103100; do
+      sed "s/1031/$length/g" "$input" | hlo-opt --platform=cpu --stage=buffer-assignment | head -n 1
     done
   stdout: memory.out
 
 - input: attention.hlo
   name: a matrix that is wanted whole, or summed across the blocks, is not divided
   run: |
-    hlo-opt --passes=product-tiler "$input" | grep -q 'f32\[1,201,601\]{2,1,0} exponential'
+    hlo-opt --passes=product-tiler "$input" | grep -q 'f32\[1,516,1031\]{2,1,0} exponential'
     sed 's/tuple(out)/tuple(out, weights)/' "$input" | hlo-opt --passes=product-tiler | not grep while
     sed '/ sum = /s/{2}/{1}/; / sums = /s/{0,1}/{0,2}/' "$input" | hlo-opt --passes=product-tiler |
-      grep -q 'f32\[1,601,601\]{2,1,0} exponential'
+      grep -q 'f32\[1,1031,1031\]{2,1,0} exponential'
 
 # The condition is never run when threads take whole iterations.
 - input: map.hlo

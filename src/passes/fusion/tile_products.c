@@ -14,10 +14,10 @@ enum {
     MAX_PARTS = 200,
     MAX_MASK_DEPTH = 6,
     LEAST_BLOCKS = 4,
-    /* Blocks of rows each read all of the other operand. So they have at least this many rows, and
-     * this many for each of its columns. */
-    LEAST_ROWS = 64,
-    ROWS_PER_COLUMN = 4,
+    /* How many times the operand must outweigh what it comes from, and the result, which is copied.
+     */
+    SOURCE_RATIO = 2,
+    RESULT_RATIO = 8,
 };
 
 typedef struct Part Part;
@@ -159,10 +159,26 @@ static bool tiling_plan(Tiling *t, Instr *dot, int side, Ints axes)
     part_use(t, stored, true);
     while (stored->operands && only_rearranges(stored->in))
         stored = stored->operands[0];
-    int64_t largest = shape_bytes(dot->shape);
+    int64_t largest = 0, bytes = shape_bytes(stored->in->shape);
     FOR_EACH(p, t->parts)
         largest = max64(largest, (*p)->operands ? 0 : shape_bytes((*p)->in->shape));
-    return stored->operands && shape_bytes(stored->in->shape) / 2 >= largest;
+    return stored->operands && bytes / SOURCE_RATIO >= largest &&
+           bytes / RESULT_RATIO >= shape_bytes(dot->shape);
+}
+
+/* The fewest rows of the operand that a planned block should have. Each block reads all of the
+ * other operand, and of an earlier dot's; and dividing the last axis cuts the runs of memory short.
+ */
+static int64_t least_rows(const Tiling *t, int side)
+{
+    enum { FEW = 64, MANY = 512, FOR_EACH_COLUMN = 4 };
+    const Part *root = t->parts.at[0], *operand = root->operands[side];
+    bool wants_many = operand->axes.at[0] == operand->in->shape->rank - 1;
+    FOR_EACH(p, t->parts)
+        wants_many |= *p != root && (*p)->operands && (*p)->in->op == OP_DOT;
+    Ints free = dot_axes(t->cx->scratch, root->in, !side).free;
+    int64_t columns = shape_select(root->in->operands[!side]->shape, free)->element_count;
+    return max64(wants_many ? MANY : FEW, FOR_EACH_COLUMN * min64(columns, INT32_MAX));
 }
 
 /* Chooses axes of the dot, outermost first, and how much of each a block has. */
@@ -170,18 +186,17 @@ static Ints choose_axes(Tiling *t, Instr *dot, int side, int64_t block_bytes)
 {
     Arena *arena = t->cx->scratch;
     const Shape *operand = dot->operands[side]->shape;
-    DotAxes own = dot_axes(arena, dot, side), other = dot_axes(arena, dot, !side);
+    DotAxes own = dot_axes(arena, dot, side);
     int64_t bytes = shape_bytes(operand), rows = shape_select(operand, own.free)->element_count;
-    int64_t columns = shape_select(dot->operands[!side]->shape, other.free)->element_count;
-    int64_t least_rows = max64(LEAST_ROWS, ROWS_PER_COLUMN * min64(columns, INT32_MAX));
     IntVec axes = {0}, sizes = {0};
     for (int64_t axis = 0; axis < dot->shape->rank && bytes > block_bytes; axis++) {
+        if (operand_axis(arena, dot, side, axis) < 0 || !tiling_plan(t, dot, side, INTS(axis)))
+            continue;
         int64_t length = dot->shape->dims.at[axis];
         int64_t count = min64(length, (bytes - 1) / block_bytes + 1);
         bool is_batch = axis < own.batch.count;
-        count = is_batch ? count : min64(count, rows / least_rows);
-        if (count < 2 || operand_axis(arena, dot, side, axis) < 0 ||
-            !tiling_plan(t, dot, side, INTS(axis)))
+        count = is_batch ? count : min64(count, rows / least_rows(t, side));
+        if (count < 2)
             continue;
         /* The last block steps back over the one before, which should waste little. */
         int64_t size = (length - 1) / count + 1;
