@@ -11,6 +11,10 @@
 
 #if defined(__aarch64__)
 #define QUADS_TAKE_SIGNED_LHS true
+/* An assembler for plain Armv8 refuses `sdot`, so it is encoded from these registers' numbers. */
+__asm__(".irp n, "
+        "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+        ".set .Lv\\n, \\n\n.endr");
 #else
 #define QUADS_TAKE_SIGNED_LHS false
 #endif
@@ -79,7 +83,7 @@ typedef struct {
 static inline void walk_start(Walk *w, const RtPoint *points, int64_t count, bool of_rhs)
 {
     w->count = count;
-    w->plane = 0;
+    w->plane = w->runs[0] = 0;
     for (int64_t i = count - 1, run = 0, next = 0; i >= 0; next = w->offsets[i--]) {
         w->offsets[i] = of_rhs ? points[i].rhs : points[i].lhs;
         w->runs[i] = run = w->offsets[i] + 1 == next ? run + 1 : 1;
@@ -228,7 +232,7 @@ static inline Lanes multiply_add_quads(Lanes a, Lanes b, Lanes sum)
 #elif defined(__AVX2__)
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
 #elif defined(__aarch64__)
-    __asm__(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+    __asm__(".inst 0x4e809400 + .L%0 + (.L%1 << 5) + (.L%2 << 16)" : "+w"(sum) : "w"(a), "w"(b));
 #else
     (void)a, (void)b;
 #endif
