@@ -35,11 +35,16 @@ static inline MapSlot *probe(const Map *map, uint64_t hash, MapMatches *matches,
     }
 }
 
+/* Items with one hash keep their order, since the walk starts between two runs of slots. */
 static void resize(Map *map, int64_t capacity)
 {
     Map old = *map;
     *map = (Map){map->arena, NEW_ARRAY(map->arena, MapSlot, capacity), 0, capacity};
-    for (const MapSlot *slot = old.slots; old.capacity-- > 0; slot++) {
+    int64_t start = 0;
+    while (start < old.capacity && (old.slots[start].hash || old.slots[start].item))
+        start++;
+    for (int64_t at = start; at < start + old.capacity; at++) {
+        const MapSlot *slot = &old.slots[at & (old.capacity - 1)];
         if (!slot->item)
             continue;
         uint64_t i = first_position(slot->hash);

@@ -28,7 +28,8 @@ static inline uint64_t hash_word(uint64_t seed, uint64_t word)
 void map_reserve(Map *map, int64_t count);
 
 /* A set of items that hold their own keys. map_slot returns where the item is, or the NULL in which
- * to store it; the pointer is good until the next insertion. */
+ * to store it; the pointer is good until the next insertion. Of several that match, it finds the
+ * oldest. */
 typedef bool MapMatches(const void *item, const void *key);
 void **map_slot(Map *map, uint64_t hash, MapMatches *matches, const void *key);
 void *map_find(const Map *map, uint64_t hash, MapMatches *matches, const void *key);
