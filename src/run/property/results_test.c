@@ -133,6 +133,24 @@ static Instr *flushed(Builder *b, Instr *x)
     return build_select(b, is_tiny, build_zeros(b, x->shape), x);
 }
 
+static Instr *finite_size(Builder *b, Instr *x)
+{
+    x = build_convert(b, x, x->shape->type == TYPE_F64 ? TYPE_F64 : TYPE_F32);
+    return build_select(b, build_unary(b, OP_IS_FINITE, x), build_unary(b, OP_ABS, x),
+                        build_zeros(b, x->shape));
+}
+
+/* Where the partial sums of a product can overflow, their order decides what comes of it. */
+static Instr *overflowed(Builder *b, Instr *x)
+{
+    if ((x->op != OP_DOT && x->op != OP_CONVOLUTION) || type_is(x->shape->type, CLASS_COMPLEX) ||
+        x->operands[0]->shape->has_dynamic || x->operands[1]->shape->has_dynamic)
+        return x;
+    Instr *lhs = finite_size(b, x->operands[0]), *rhs = finite_size(b, x->operands[1]);
+    Instr *bound = build_like(b, x, shape_with_type(x->shape, lhs->shape->type), INSTRS(lhs, rhs));
+    return build_select(b, build_unary(b, OP_IS_FINITE, bound), x, build_splat(b, x->shape, NAN));
+}
+
 static void add_noise(Instr *in, int ulps, Arena *scratch)
 {
     if (!type_is(in->shape->type, CLASS_INEXACT) || in->shape->has_dynamic)
@@ -140,7 +158,7 @@ static void add_noise(Instr *in, int ulps, Arena *scratch)
     Builder b = builder_at_end(in->parent, scratch);
     Instr *stand_in = build_zeros(&b, in->shape);
     instr_replace_uses(in, stand_in);
-    Instr *result = noisy(&b, flushed(&b, in), ulps);
+    Instr *result = noisy(&b, flushed(&b, overflowed(&b, in)), ulps);
     result->shape = in->shape; /* A bitcast reads its layout. */
     instr_replace_uses(stand_in, result);
 }
