@@ -148,7 +148,7 @@ static Instr *overflowed(Builder *b, Instr *x)
         return x;
     Instr *lhs = finite_size(b, x->operands[0]), *rhs = finite_size(b, x->operands[1]);
     Instr *bound = build_like(b, x, shape_with_type(x->shape, lhs->shape->type), INSTRS(lhs, rhs));
-    return build_select(b, build_unary(b, OP_IS_FINITE, bound), x, build_splat(b, x->shape, NAN));
+    return build_select(b, build_unary(b, OP_IS_FINITE, bound), x, uniform(b, x->shape, -1, 1));
 }
 
 static void add_noise(Instr *in, int ulps, Arena *scratch)
