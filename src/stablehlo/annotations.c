@@ -7,7 +7,7 @@
 
 static void add_pair(Translator *t, Marks *a, Str key, Str value)
 {
-    VEC_PUSH(t->arena, &a->frontend, {lasting(t, key), value});
+    VEC_PUSH(t->arena, &a->frontend, {str_of(word_from_text(t, key)), value});
 }
 
 /* XLA carries Shardy's attributes as text, and a sharding in its own form too. */

@@ -117,13 +117,17 @@ static void walk(Walk *w, const Term *location, bool is_named)
     }
 }
 
-const char *name_from_text(Translator *t, Str text)
+const char *word_from_text(Translator *t, Str text)
 {
     char *name = str_copy(&t->module->arena, text);
     for (int64_t i = 0; i < text.count; i++)
         name[i] = is_name_char(name[i]) ? name[i] : '_';
-    return name_for_xla(&t->module->arena,
-                        is_letter(*name) ? name : arena_printf(&t->module->arena, "_%s", name));
+    return is_letter(*name) ? name : arena_printf(&t->module->arena, "_%s", name);
+}
+
+const char *name_from_text(Translator *t, Str text)
+{
+    return name_for_xla(&t->module->arena, word_from_text(t, text));
 }
 
 /* An instruction is named after the last part of its op_name. */

@@ -173,6 +173,7 @@ typedef struct {
 } SourceOrigin;
 
 SourceOrigin location_origin(Translator *t, const Term *location);
+const char *word_from_text(Translator *t, Str text); /* With _ for what HLO's text cannot hold. */
 const char *name_from_text(Translator *t, Str text);
 
 /* shardy.c */

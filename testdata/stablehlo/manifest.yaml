@@ -34,6 +34,10 @@
       return %0 : tensor<i1> }' | hlo-run --backend=interpreter --input='c64[] (0, 1)' | grep -q false
     echo 'ENTRY main { z = c64[] parameter(0) ROOT p = pred[] convert(z) }' | hlo-opt --stage=stablehlo |
       hlo-run --backend=interpreter --input='c64[] (0, 1)' | grep -q true
+- name: a frontend attribute whose key is no word
+  run: |
+    echo 'func.func @main(%x: tensor<f32> {mhlo.frontend_attributes = {"1 a/b" = "c"}}) { return }' |
+      hlo-opt | hlo-opt | grep -qF '{_1_a_b="c"}'
 - name: the format can be forced
   run: echo 'ENTRY main {' | hlo-opt --format=stablehlo
   error: "unknown operation 'ENTRY'"
