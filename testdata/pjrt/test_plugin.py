@@ -5,6 +5,7 @@ JAX_PLATFORMS=hlo pytest testdata/pjrt
 
 import gc
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -42,9 +43,9 @@ def aligned(count: int) -> np.ndarray:
     return spare[-spare.ctypes.data % 64 // 4 :][:count]
 
 
-def python(code: str, **variables: str) -> str:
+def python(code: str, *arguments: str, **variables: str) -> str:
     """All that another process prints."""
-    command, environment = [sys.executable, "-c", code], os.environ | variables
+    command, environment = [sys.executable, "-c", code, *arguments], os.environ | variables
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     return done.stdout + done.stderr
 
@@ -326,6 +327,14 @@ def test_threads_compile_and_run_at_once() -> None:
         )
 
 
+def test_the_example_learns_as_on_xla() -> None:
+    example = Path(__file__).with_name("transformer.py").read_text()
+    outputs = [python(example, "40", JAX_PLATFORMS=platform) for platform in ("hlo", "cpu")]
+    ours, theirs = (np.array(re.findall(r"loss (\S+)", text), float) for text in outputs)
+    assert ours[-1] < ours[0] / 2, outputs
+    np.testing.assert_allclose(ours, theirs, rtol=0.01)
+
+
 def growth(action: Callable[[int], object], times: int) -> int:
     """In resident bytes, after as many times again to warm up."""
     sizes = []
@@ -351,3 +360,18 @@ def test_dropped_functions_leave_memory_flat() -> None:
 
     x = jnp.ones(4, np.float32)
     assert growth(compile_and_drop, 1000) < 2 << 20
+
+
+def test_dropped_functions_unload_their_code() -> None:
+    def libraries() -> set[str]:
+        return set(re.findall(r"/\S+\.so\b", Path("/proc/self/maps").read_text()))
+
+    x = jnp.asarray(np.ones(1 << 20))
+    gc.collect()
+    before = libraries()
+    function = jax.jit(lambda x: jnp.tanh(x) * 3)
+    function(x)
+    added = libraries() - before
+    jax.clear_caches()
+    gc.collect()
+    assert added and not added & libraries()
