@@ -109,6 +109,18 @@ TEST(the_first_error_sticks_and_the_module_stays_usable)
     hlo_module_free(m);
 }
 
+TEST(stablehlo_is_read_like_hlo)
+{
+    hlo_module *modules[] = {
+        hlo_module_parse("func.func @main(%x: tensor<2xf32>) { return }", NULL),
+        hlo_module_load("testdata/stablehlo/jax.exported", NULL)};
+    for (size_t i = 0; i < sizeof modules / sizeof *modules; i++) {
+        ck_assert(modules[i]);
+        assert_holds(hlo_module_print(modules[i], NULL), "parameter(0)");
+        hlo_module_free(modules[i]);
+    }
+}
+
 TEST(failures_are_messages)
 {
     char *error = NULL;
