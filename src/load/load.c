@@ -5,17 +5,17 @@
 
 static const char blanks[] = " \t\n\v\f\r";
 
-/* A binary proto starts with the tag of a low field, and has another after the module's name. Such
- * tags are control characters, though the first is often a line feed. A snapshot may have its
- * length before all that. */
+/* A binary proto starts with the tag of a low field that has a length, and has another tag after
+ * the module's name. Such tags are control characters, though the first is often a line feed. A
+ * snapshot may have its own length before all that. */
 static bool starts_like_proto(const Source *source)
 {
-    enum { HEAD = 4096, ESCAPE = 0x1b };
+    enum { HEAD = 4096, ESCAPE = 0x1b, DELIMITED = 2 };
     const unsigned char *bytes = (const unsigned char *)source->text;
     int64_t length = 0;
     while (bytes[length] >= 128)
         length++;
-    if ((bytes[0] < '\b' || bytes[0] >= ESCAPE) && bytes[length + 1] != '\n')
+    if ((bytes[0] % 8 != DELIMITED || bytes[0] >= ESCAPE) && bytes[length + 1] != '\n')
         return false;
     for (int64_t i = 0; i < min64(source->size, HEAD); i++)
         if (bytes[i] < ESCAPE && !memchr(blanks, bytes[i], sizeof blanks - 1))

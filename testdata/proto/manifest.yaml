@@ -100,3 +100,6 @@
     hlo-opt <<'END' | grep -qF 'sharding={devices=[1,2]0,1}'
     func.func @main(%x: tensor<2x2xf32> {mhlo.sharding = "\08\03\1A\02\01\02\22\02\00\01"}) { return }
     END
+- name: other binary data is not taken for a proto
+  run: printf '\b\0\1\2' | hlo-opt
+  error: "<stdin>:1:1: error:"
