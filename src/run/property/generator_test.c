@@ -106,9 +106,15 @@ static void vary_layout(Generator *g, Instr *in)
         in->shape = shape_with_layout(in->shape, (Layout){gen_permutation(g, in->shape->rank), 0});
 }
 
+/* An empty array is as large as it would be without its empty axes, which a product can remove. */
 void gen_keep(Generator *g, Instr *array)
 {
-    if (array && array->shape->element_count <= g->scale->max_elements)
+    if (!array)
+        return;
+    double size = 1;
+    FOR_EACH(dim, array->shape->dims)
+        size *= (double)max64(*dim, 1);
+    if (size <= (double)g->scale->max_elements)
         VEC_PUSH(g->b.arena, &g->pool, array);
 }
 
