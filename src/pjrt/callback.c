@@ -81,7 +81,8 @@ PJRT(CopyToDeviceStream_AddChunk)
     bool fits = chunk.size <= (size_t)(s->bytes - s->filled);
     if (fits && chunk.size) {
         memcpy(s->data + s->filled, chunk.data, chunk.size);
-        if ((s->filled += chunk.size) == s->bytes)
+        s->filled += (int64_t)chunk.size;
+        if (s->filled == s->bytes)
             event_fire(s->ended);
     }
     if (chunk.release)
