@@ -291,6 +291,9 @@ static Instr *scan(Generator *g)
 static Instr *batch_norm(Generator *g)
 {
     Instr *x = gen_array(g, CLASS_FLOAT, 2);
+    if (type_table[x->shape->type].format.exponent_bits >= 8) /* No sum of squares may overflow. */
+        x = build_clamp(&g->b, build_splat(&g->b, x->shape, -1e15), x,
+                        build_splat(&g->b, x->shape, 1e15));
     int64_t axis = gen_below(g, x->shape->rank);
     Opcode op = ONE_OF(g, OP_BATCH_NORM_INFERENCE, OP_BATCH_NORM_TRAINING, OP_BATCH_NORM_GRAD);
     Instr *scale = gen_shaped(g, x->shape->type, INTS(x->shape->dims.at[axis]));
