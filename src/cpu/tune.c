@@ -122,13 +122,16 @@ static int64_t loop_size(const Loop *loop, bool *reduces)
     return size;
 }
 
-/* A short reduction waits for its accumulator, so it gets several. */
+/* A reduction waits for its accumulator, and a long body for its own chain of results, which fills
+ * the processor's window before the next iteration can start. Several vectors go side by side. */
 static int vectors_for(const Kernel *k, const Loop *loop)
 {
+    enum { TINY = 4, LONG = 16, LONGEST_REDUCING = 64, LONGEST = 700, MANY_TRIPS = 32 };
     bool reduces = false;
-    int64_t size = loop_size(loop, &reduces);
-    int vectors = !reduces ? 1 : size <= 4 ? 4 : size <= 10 ? 2 : 1;
-    int64_t extent = index_extent(loop->counter), step = k->lanes;
+    int64_t size = loop_size(loop, &reduces), extent = index_extent(loop->counter), step = k->lanes;
+    bool waits = reduces ? size <= LONGEST_REDUCING
+                         : size >= LONG && size <= LONGEST && extent >= MANY_TRIPS * step;
+    int vectors = reduces && size <= TINY ? 4 : waits ? 2 : 1;
     /* A tail repeats the body, so one more is not worth causing. */
     while (vectors > 1 &&
            (extent < step * vectors || (extent % step == 0 && extent % (step * vectors))))
