@@ -98,7 +98,8 @@ static Instr *with_any_payload(Builder *b, Instr *x)
 {
     const Shape *s =
         shape_with_type(x->shape, type_integer(CLASS_UNSIGNED, type_bits(x->shape->type)));
-    Instr *payload = uniform(b, s, 0, ldexp(1, type_table[x->shape->type].format.mantissa_bits));
+    double limit = ldexp(1, type_table[x->shape->type].format.mantissa_bits);
+    Instr *payload = uniform(b, s, -limit, limit); /* Half of these become 0. */
     Instr *bits = build_binary(b, OP_OR, build_bitcast_convert(b, x, s->type), payload);
     return build_select(b, build_compare(b, COMPARE_NE, x, x),
                         build_bitcast_convert(b, bits, x->shape->type), x);
@@ -153,7 +154,8 @@ static Instr *overflowed(Builder *b, Instr *x)
 
 static void add_noise(Instr *in, int ulps, Arena *scratch)
 {
-    if (!type_is(in->shape->type, CLASS_INEXACT) || in->shape->has_dynamic)
+    bool has_given_sign = in->op == OP_PARAMETER && ulps == 0;
+    if (!type_is(in->shape->type, CLASS_INEXACT) || in->shape->has_dynamic || has_given_sign)
         return;
     Builder b = builder_at_end(in->parent, scratch);
     Instr *stand_in = build_zeros(&b, in->shape);
