@@ -46,27 +46,34 @@ typedef struct {
 } Thin;
 #endif
 
-/* Computes `count` vectors of the result in a row, of `lanes` each. */
+/* Computes `count` vectors of the result in a row, of `lanes` each. None starts after `last`, so
+ * they may overlap if the result's stride is 1. */
 VECTOR_INLINE void sweep_vectors(const Direct *d, int64_t lhs_stride, int64_t rhs_stride,
-                                 const DirectBlock *b, RtPoint at, int count, int64_t lanes)
+                                 const DirectBlock *b, RtPoint at, int count, int64_t lanes,
+                                 int64_t last)
 {
     const Element *lhs = (const Element *)d->lhs + at.lhs, *rhs = (const Element *)d->rhs + at.rhs;
     Lanes sums[4] = {{0}};
+    int64_t starts[4];
+    FOR_UNROLLED(v, count)
+        starts[v] = rt_min((int64_t)v * LANES, last);
     for (const RtPoint *k = b->depths, *end = k + b->depth; k != end; k++)
         FOR_UNROLLED(v, count)
             sums[v] = lanes_multiply_add(
-                lanes_load_strided(lhs + k->lhs + v * LANES * lhs_stride, lhs_stride, lanes),
-                lanes_load_strided(rhs + k->rhs + v * LANES * rhs_stride, rhs_stride, lanes),
+                lanes_load_strided(lhs + k->lhs + starts[v] * lhs_stride, lhs_stride, lanes),
+                lanes_load_strided(rhs + k->rhs + starts[v] * rhs_stride, rhs_stride, lanes),
                 sums[v]);
     Element *out = (Element *)d->out + at.out;
     const int64_t stride = d->along.out;
-    const bool add = b->add;
+    const bool add = b->add, is_whole = stride == 1 && lanes == LANES;
+    FOR_UNROLLED(v, count)
+        if (is_whole && add)
+            sums[v] += lanes_load(out + starts[v], LANES);
     FOR_UNROLLED(v, count) {
-        if (stride == 1 && lanes == LANES)
-            lanes_store(out, add ? sums[v] + lanes_load(out, LANES) : sums[v], LANES);
+        if (is_whole)
+            lanes_store(out + starts[v], sums[v], LANES);
         else
-            lanes_scatter(out, stride, add, sums[v], lanes);
-        out += LANES * stride;
+            lanes_scatter(out + starts[v] * stride, stride, add, sums[v], lanes);
     }
 }
 
@@ -77,15 +84,22 @@ VECTOR_INLINE void sweep_block(const Direct *d, int64_t lhs_stride, int64_t rhs_
     for (const RtPoint *p = b->points; p != b->points + b->point_count; p++) {
         int64_t i = 0;
         for (; unroll && i + 4 * LANES <= b->length; i += 4 * LANES)
-            sweep_vectors(d, lhs_stride, rhs_stride, b, point_step(*p, along, i), 4, LANES);
+            sweep_vectors(d, lhs_stride, rhs_stride, b, point_step(*p, along, i), 4, LANES,
+                          3 * LANES);
+        /* Over a long depth, each of the last vectors alone would wait for its own sum. */
+        if (unroll && along.out == 1 && b->length - i > LANES && b->depth > DIRECT_DEPTHS / 2) {
+            sweep_vectors(d, lhs_stride, rhs_stride, b, point_step(*p, along, i), 4, LANES,
+                          b->length - i - LANES);
+            continue;
+        }
         for (; i < b->length; i += LANES) {
             if (i > 0 && !b->add) /* Computing some elements twice is faster than masking them. */
                 i = rt_min(i, b->length - LANES);
             RtPoint at = point_step(*p, along, i);
             if (i + LANES <= b->length)
-                sweep_vectors(d, lhs_stride, rhs_stride, b, at, 1, LANES);
+                sweep_vectors(d, lhs_stride, rhs_stride, b, at, 1, LANES, 0);
             else
-                sweep_vectors(d, lhs_stride, rhs_stride, b, at, 1, b->length - i);
+                sweep_vectors(d, lhs_stride, rhs_stride, b, at, 1, b->length - i, 0);
         }
     }
 }
@@ -195,6 +209,8 @@ static void direct_multiply(Runtime *rt, const Product *p)
     /* Spans are as long as the threads allow, while the sums stay in the first-level cache. */
     int64_t spans = rt_round_up(rt_pieces(d.along.size, 4096), rt_pieces(rt->threads, points));
     d.span = rt_round_up(rt_pieces(d.along.size, spans), 4 * LANES);
+    if (d.along.size <= 8 * LANES) /* Threads would read the same cache lines. */
+        d.span = 8 * LANES;
     int64_t cycles = p->depth * rt_pieces(rt_min(d.span, d.along.size), LANES);
     rt->parallel(rt, sweep_task, &d, points * rt_pieces(d.along.size, d.span), rt_grain(cycles));
 }
