@@ -4,6 +4,7 @@
 
 #include "cpu/pack.h"
 #include "cpu/spell.h"
+#include "runtime/runtime.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -132,6 +133,8 @@ static int vectors_for(const Kernel *k, const Loop *loop)
     bool waits = reduces ? size <= LONGEST_REDUCING
                          : size >= LONG && size <= LONGEST && extent >= MANY_TRIPS * step;
     int vectors = reduces && size <= TINY ? 4 : waits ? 2 : 1;
+    if (loop->iteration == ITERATE_COLUMNS)
+        vectors = (int)max64(min64(vectors, RT_EPILOGUE_STEP / step), 1);
     /* A tail repeats the body, so one more is not worth causing. */
     while (vectors > 1 &&
            (extent < step * vectors || (extent % step == 0 && extent % (step * vectors))))

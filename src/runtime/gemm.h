@@ -402,7 +402,8 @@ static void gemm_multiply(Runtime *rt, Gemm *g)
 
     double cycles = (double)(p->rows * p->columns) * (double)p->depth / (2 * LANES * g->group);
     bool shared = cycles * (double)p->batch > 10000;
-    gemm_share_out(g, shared ? rt->threads : 1, TILE_ROWS, (int)rt_max(TILE_COLUMNS, 16));
+    gemm_share_out(g, shared ? rt->threads : 1, TILE_ROWS,
+                   (int)rt_max(TILE_COLUMNS, RT_EPILOGUE_STEP));
     int64_t blocks = p->batch * g->row_blocks * g->column_blocks;
     rt->parallel(rt, gemm_task, g, blocks, shared ? 1 : blocks);
 }

@@ -37,7 +37,9 @@ typedef struct {
 } RtContraction;
 
 /* Told of each block of a result once, when it is complete and still in the cache. Rows count
- * through all batches. Blocks are disjoint, and several threads report at once. */
+ * through all batches. Blocks are disjoint, and several threads report at once. Their first columns
+ * are multiples of RT_EPILOGUE_STEP. */
+enum { RT_EPILOGUE_STEP = 16 };
 typedef void RtEpilogue(void *env, int64_t row_begin, int64_t row_end, int64_t column_begin,
                         int64_t column_end);
 

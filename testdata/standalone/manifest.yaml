@@ -26,3 +26,9 @@
 - {input: best.hlo, run: [hlo-opt, --stage=c, --name=two words], error: cannot start a name in C}
 - name: arguments have the user's names
   run: hlo-opt --stage=h ../stat/net.hlo | grep -c 'in0_params_kernel\b' | grep -x 2
+- name: the widest vectors fit the blocks of the plainest machine
+  run: |
+    hlo-opt --stage=h long_epilogue.hlo -o "$tmp/long_epilogue.h"
+    hlo-opt --stage=c --vector-bytes=64 long_epilogue.hlo -o "$tmp/model.c"
+    cc -w -I"$tmp" long_epilogue.c "$tmp/model.c" -lm -lpthread -o "$tmp/main"
+    "$tmp/main"
