@@ -1,6 +1,7 @@
 /* Starting the C compiler takes as long as a few hundred million cycles, and an executable may run
- * once or a million times. So nothing is compiled if evaluating it all takes next to no time.
- * Otherwise everything is, but for the cheapest kernels, up to a small share of the whole run. */
+ * once or a million times. So nothing is compiled if evaluating it all takes next to no time,
+ * in a run that is as short or that hardly notices. Otherwise everything is, but for the cheapest
+ * kernels, up to a small share of the whole run. */
 #include "cpu/choose.h"
 
 #include "cpu/emit.h"
@@ -95,7 +96,7 @@ static void keep_costly(WorkVec *work, double run_cycles)
     double all = 0;
     FOR_EACH(w, *work)
         all += w->cycles;
-    if (all < NEGLIGIBLE_CYCLES) {
+    if (all < NEGLIGIBLE_CYCLES && (run_cycles < NEGLIGIBLE_CYCLES || 10 * all < run_cycles)) {
         work->count = 0;
         return;
     }
