@@ -155,10 +155,10 @@ void mesh_print(Buf *out, const Mesh *mesh)
     }
 }
 
-static AxisRef read_axis_ref(Cursor *c, const Mesh *mesh)
+static AxisRef read_axis_ref(Cursor *c, const Mesh *mesh, AxisNameReader *read_name)
 {
     const char *start = cursor_mark(c);
-    Str name = read_axis_name(c);
+    Str name = read_name(c);
     AxisRef ref = {.axis = axis_named(mesh, name)};
     if (ref.axis < 0)
         cursor_fail(c, start, "the mesh has no axis '%.*s'", STR_ARGS(name));
@@ -174,7 +174,7 @@ static AxisRef read_axis_ref(Cursor *c, const Mesh *mesh)
     return ref;
 }
 
-AxisList axes_read(Cursor *c, const Mesh *mesh)
+AxisList axes_read_named(Cursor *c, const Mesh *mesh, AxisNameReader *read_name)
 {
     VEC(AxisRef) refs = {0};
     bool open = false;
@@ -184,13 +184,18 @@ AxisList axes_read(Cursor *c, const Mesh *mesh)
             continue;
         }
         const char *start = c->at;
-        AxisRef ref = read_axis_ref(c, mesh);
+        AxisRef ref = read_axis_ref(c, mesh, read_name);
         FOR_EACH(earlier, refs)
             if (!c->failed && axis_refs_overlap(*earlier, ref))
                 cursor_fail(c, start, "this overlaps an axis that the list already has");
         VEC_PUSH(cursor_arena(c), &refs, ref);
     }
     return (AxisList){{refs.at, refs.count}, open};
+}
+
+AxisList axes_read(Cursor *c, const Mesh *mesh)
+{
+    return axes_read_named(c, mesh, read_axis_name);
 }
 
 static void print_axes(Buf *out, const Mesh *mesh, const AxisList *axes, const char *separator)

@@ -71,6 +71,8 @@ void devices_print(Buf *out, const Devices *devices);
 Mesh mesh_read(Cursor *c);
 void mesh_print(Buf *out, const Mesh *mesh);
 AxisList axes_read(Cursor *c, const Mesh *mesh);
+typedef Str AxisNameReader(Cursor *c); /* Shardy quotes a name in another way. */
+AxisList axes_read_named(Cursor *c, const Mesh *mesh, AxisNameReader *read_name);
 void axes_print(Buf *out, const Mesh *mesh, const AxisList *axes);
 
 /* attr_sharding.c */

@@ -86,38 +86,9 @@ void shardy_read_meshes(Shardy *s, Str text, Place place)
     text_close(&t, s, place);
 }
 
-static AxisRef read_axis(Cursor *c, const Mesh *mesh)
-{
-    const char *start = cursor_mark(c);
-    Str name = read_axis_name(c);
-    AxisRef ref = {.axis = 0};
-    while (ref.axis < mesh->names.count && !str_equal(mesh->names.at[ref.axis], name))
-        ref.axis++;
-    if (ref.axis == mesh->names.count)
-        cursor_fail(c, start, "the mesh has no axis '%.*s'", STR_ARGS(name));
-    if (!cursor_eat(c, ':'))
-        return ref;
-    cursor_expect(c, '(');
-    ref.pre_size = cursor_int(c);
-    cursor_expect(c, ')');
-    ref.size = cursor_int(c);
-    int64_t end = ints_product(INTS(ref.pre_size, ref.size));
-    if (end <= 0 || mesh->devices.dims.at[ref.axis] % end)
-        cursor_fail(c, start, "a part does not divide the axis '%.*s'", STR_ARGS(name));
-    return ref;
-}
-
 static AxisList read_axes(Cursor *c, const Mesh *mesh)
 {
-    VEC(AxisRef) refs = {0};
-    bool open = false;
-    FOR_EACH_ITEM(c, '{', '}') {
-        if (cursor_eat(c, '?'))
-            open = true;
-        else
-            VEC_PUSH(cursor_arena(c), &refs, read_axis(c, mesh));
-    }
-    return (AxisList){{refs.at, refs.count}, open};
+    return axes_read_named(c, mesh, read_axis_name);
 }
 
 const Sharding *sharding_named(Arena *arena, NamedSharding named)
