@@ -288,18 +288,24 @@ static Instr *scan(Generator *g)
 
 /* Terms cancel within, out of the reach of noise, so a result is only as exact as they are large.
  * Adding a number of their size makes that error a relative one. */
+/* So that no product of three overflows on the way to a result. */
+static Instr *moderate(Builder *b, Instr *x)
+{
+    if (type_table[x->shape->type].format.exponent_bits < 8)
+        return x;
+    return build_clamp(b, build_splat(b, x->shape, -1e9), x, build_splat(b, x->shape, 1e9));
+}
+
 static Instr *batch_norm(Generator *g)
 {
-    Instr *x = gen_array(g, CLASS_FLOAT, 2);
-    if (type_table[x->shape->type].format.exponent_bits >= 8) /* No sum of squares may overflow. */
-        x = build_clamp(&g->b, build_splat(&g->b, x->shape, -1e15), x,
-                        build_splat(&g->b, x->shape, 1e15));
+    Instr *x = moderate(&g->b, gen_array(g, CLASS_FLOAT, 2));
     int64_t axis = gen_below(g, x->shape->rank);
     Opcode op = ONE_OF(g, OP_BATCH_NORM_INFERENCE, OP_BATCH_NORM_TRAINING, OP_BATCH_NORM_GRAD);
     Instr *scale = gen_shaped(g, x->shape->type, INTS(x->shape->dims.at[axis]));
-    Instr *offset = gen_like(g, scale), *variance = build_unary(&g->b, OP_ABS, offset);
+    Instr *offset = moderate(&g->b, gen_like(g, scale));
+    Instr *variance = build_unary(&g->b, OP_ABS, offset);
     Instr *operands[] = {x, scale, offset, variance,
-                         op == OP_BATCH_NORM_GRAD ? gen_like(g, x) : variance};
+                         op == OP_BATCH_NORM_GRAD ? moderate(&g->b, gen_like(g, x)) : variance};
     Instr *y = build(&g->b, op, NULL, (Instrs){operands, op_table[op].arity},
                      ATTRS(WITH(EPSILON, .real = 0.125), WITH(FEATURE_INDEX, .number = axis)));
     if (shape_is_tuple(y->shape))

@@ -134,22 +134,28 @@ static Instr *flushed(Builder *b, Instr *x)
     return build_select(b, is_tiny, build_zeros(b, x->shape), x);
 }
 
-static Instr *finite_size(Builder *b, Instr *x)
+static bool feeds_a_sum(const Instr *in)
 {
-    x = build_convert(b, x, x->shape->type == TYPE_F64 ? TYPE_F64 : TYPE_F32);
-    return build_select(b, build_unary(b, OP_IS_FINITE, x), build_unary(b, OP_ABS, x),
-                        build_zeros(b, x->shape));
+    FOR_EACH_USE(use, in) {
+        Opcode op = use->user->op;
+        if (op == OP_DOT || op == OP_CONVOLUTION || op == OP_BATCH_NORM_TRAINING ||
+            op == OP_BATCH_NORM_GRAD || op == OP_REDUCE || op == OP_REDUCE_WINDOW)
+            return true;
+    }
+    return false;
 }
 
-/* Where the partial sums of a product can overflow, their order decides what comes of it. */
-static Instr *overflowed(Builder *b, Instr *x)
+/* Huge terms can make a partial sum overflow, and the order then decides what comes of it. So any
+ * number may stand in for one. */
+static Instr *without_huge_terms(Builder *b, Instr *x)
 {
-    if ((x->op != OP_DOT && x->op != OP_CONVOLUTION) || type_is(x->shape->type, CLASS_COMPLEX) ||
-        x->operands[0]->shape->has_dynamic || x->operands[1]->shape->has_dynamic)
+    Type type = x->shape->type;
+    if (type != TYPE_F32 && type != TYPE_BF16 && type != TYPE_F64)
         return x;
-    Instr *lhs = finite_size(b, x->operands[0]), *rhs = finite_size(b, x->operands[1]);
-    Instr *bound = build_like(b, x, shape_with_type(x->shape, lhs->shape->type), INSTRS(lhs, rhs));
-    return build_select(b, build_unary(b, OP_IS_FINITE, bound), x, uniform(b, x->shape, -1, 1));
+    Instr *limit = build_splat(b, x->shape, type == TYPE_F64 ? 1e100 : 1e12);
+    Instr *is_huge = build_binary(b, OP_AND, build_unary(b, OP_IS_FINITE, x),
+                                  build_compare(b, COMPARE_GT, build_unary(b, OP_ABS, x), limit));
+    return build_select(b, is_huge, uniform(b, x->shape, -1, 1), x);
 }
 
 static void add_noise(Instr *in, int ulps, Arena *scratch)
@@ -159,8 +165,10 @@ static void add_noise(Instr *in, int ulps, Arena *scratch)
         return;
     Builder b = builder_at_end(in->parent, scratch);
     Instr *stand_in = build_zeros(&b, in->shape);
+    bool is_term = ulps && feeds_a_sum(in);
     instr_replace_uses(in, stand_in);
-    Instr *result = noisy(&b, flushed(&b, overflowed(&b, in)), ulps);
+    Instr *value = flushed(&b, in);
+    Instr *result = noisy(&b, is_term ? without_huge_terms(&b, value) : value, ulps);
     result->shape = in->shape; /* A bitcast reads its layout. */
     instr_replace_uses(stand_in, result);
 }
