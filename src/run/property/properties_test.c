@@ -142,7 +142,11 @@ static bool texts_agree(const char *original, const char *changed)
     for (int i = 0; i < 2; i++) {
         Buf text = {0};
         buf_printf(&text,
-                   "HloModule m ENTRY e { x = f32[64] parameter(0) three = f32[] constant(3)"
+                   "HloModule m"
+                   " plus { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = add(a, b) }"
+                   " most { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = maximum(a, b) }"
+                   " ENTRY e { x = f32[64] parameter(0) three = f32[] constant(3)"
+                   " huge = f32[3] constant({1e38, 1e38, -1e38}) ones = f32[3] constant({1, 1, 1})"
                    " k = f32[64] broadcast(three), dimensions={} zero = f32[64] subtract(k, k)"
                    " ROOT r = %s }",
                    i ? changed : original);
@@ -165,6 +169,18 @@ TEST(comparison_forgives_rounding_and_nothing_else)
         texts_agree("divide(k, add(multiply(x, zero), zero))", "divide(k, multiply(x, zero))"));
     ck_assert(!texts_agree("exponential(log(x))", "copy(x)"));
     ck_assert(!texts_agree("floor(x)", "ceil(x)"));
+}
+
+TEST(comparison_forgives_only_sums_that_can_overflow)
+{
+    const char *wrong = "negate(three)";
+    ck_assert(texts_agree("reduce(add(huge, huge), three), dimensions={0}, to_apply=plus", wrong));
+    ck_assert(!texts_agree("reduce(huge, three), dimensions={0}, to_apply=plus", wrong));
+    ck_assert(!texts_agree("reduce(add(huge, huge), three), dimensions={0}, to_apply=most", wrong));
+    ck_assert(texts_agree(
+        "dot(huge, add(ones, ones)), lhs_contracting_dims={0}, rhs_contracting_dims={0}", wrong));
+    ck_assert(
+        !texts_agree("dot(huge, ones), lhs_contracting_dims={0}, rhs_contracting_dims={0}", wrong));
 }
 
 TEST(passes_keep_results_and_text_loses_nothing)

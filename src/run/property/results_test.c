@@ -1,6 +1,7 @@
 /* Comparing results. A pass or a backend may round differently, and a comparison or a conversion
  * can make anything of that. So where results differ, the original is run again with noise on every
  * floating-point value, and only the elements that the noise leaves alone are held against it. */
+#include "passes/expand/expand.h"
 #include "run/property/trial.h"
 #include "run/solo.h"
 #include "run/whole.h"
@@ -134,28 +135,51 @@ static Instr *flushed(Builder *b, Instr *x)
     return build_select(b, is_tiny, build_zeros(b, x->shape), x);
 }
 
-static bool feeds_a_sum(const Instr *in)
+/* |x| in f64, or 0 where x is not finite. */
+static Instr *magnitude(Builder *b, Instr *x)
 {
-    FOR_EACH_USE(use, in) {
-        Opcode op = use->user->op;
-        if (op == OP_DOT || op == OP_CONVOLUTION || op == OP_BATCH_NORM_TRAINING ||
-            op == OP_BATCH_NORM_GRAD || op == OP_REDUCE || op == OP_REDUCE_WINDOW)
-            return true;
-    }
-    return false;
+    x = build_convert(b, x, TYPE_F64);
+    return build_select(b, build_unary(b, OP_IS_FINITE, x), build_unary(b, OP_ABS, x),
+                        build_zeros(b, x->shape));
 }
 
-/* Huge terms can make a partial sum overflow, and the order then decides what comes of it. So any
- * number may stand in for one. */
-static Instr *without_huge_terms(Builder *b, Instr *x)
+/* For each element of `x`, the sum of the magnitudes of its terms, which no partial sum exceeds.
+ * NULL if `x` is no sum whose order is free. */
+static Instr *sum_of_magnitudes(Builder *b, const Instr *x)
 {
-    Type type = x->shape->type;
-    if (type != TYPE_F32 && type != TYPE_BF16 && type != TYPE_F64)
+    const Shape *wide = shape_with_type(x->shape, TYPE_F64);
+    int array = x->op == OP_GET_TUPLE_ELEMENT ? (int)attr_int(x, ATTR_INDEX) : 0;
+    const Instr *sum = x->op == OP_GET_TUPLE_ELEMENT ? x->operands[0] : x;
+    if (instr_is_dynamic(sum))
+        return NULL;
+    if (sum->op == OP_DOT || sum->op == OP_CONVOLUTION)
+        return build_like(b, sum, wide,
+                          INSTRS(magnitude(b, sum->operands[0]), magnitude(b, sum->operands[1])));
+    if (sum->op != OP_REDUCE && sum->op != OP_REDUCE_WINDOW)
+        return NULL;
+    const Computation *reducer = attr_computation(sum, ATTR_TO_APPLY);
+    if (!reducer_is_plain(reducer) || reducer_operation(reducer, array) != OP_ADD)
+        return NULL;
+    Instr *terms = sum->operands[array], *initial = sum->operands[sum->operand_count / 2 + array];
+    Attr add = WITH(TO_APPLY, .computation = build_reducer(b, OP_ADD, TYPE_F64));
+    return build(b, sum->op, wide, INSTRS(magnitude(b, terms), magnitude(b, initial)),
+                 attrs_with(b->arena, sum->attrs, add));
+}
+
+/* Where a partial sum can overflow, the order decides whether the whole is finite, infinite or NaN.
+ * So each of these stands in for it. Narrower types are summed in f32, far from its limit. */
+static Instr *overflowed(Builder *b, Instr *x)
+{
+    const Shape *s = x->shape;
+    bool can_overflow = s->type == TYPE_F32 || s->type == TYPE_BF16 || s->type == TYPE_F64;
+    Instr *bound = can_overflow ? sum_of_magnitudes(b, x) : NULL;
+    if (!bound)
         return x;
-    Instr *limit = build_splat(b, x->shape, type == TYPE_F64 ? 1e100 : 1e12);
-    Instr *is_huge = build_binary(b, OP_AND, build_unary(b, OP_IS_FINITE, x),
-                                  build_compare(b, COMPARE_GT, build_unary(b, OP_ABS, x), limit));
-    return build_select(b, is_huge, uniform(b, x->shape, -1, 1), x);
+    double near_largest = 0.99 * (s->type == TYPE_F64 ? DBL_MAX : FLT_MAX);
+    Instr *any = build_binary(b, OP_DIVIDE, build_unary(b, OP_FLOOR, uniform(b, s, -1, 2)),
+                              build_unary(b, OP_FLOOR, uniform(b, s, 0, 2)));
+    return build_select(
+        b, build_compare(b, COMPARE_GE, bound, build_filled(b, bound, near_largest)), any, x);
 }
 
 static void add_noise(Instr *in, int ulps, Arena *scratch)
@@ -165,10 +189,8 @@ static void add_noise(Instr *in, int ulps, Arena *scratch)
         return;
     Builder b = builder_at_end(in->parent, scratch);
     Instr *stand_in = build_zeros(&b, in->shape);
-    bool is_term = ulps && feeds_a_sum(in);
     instr_replace_uses(in, stand_in);
-    Instr *value = flushed(&b, in);
-    Instr *result = noisy(&b, is_term ? without_huge_terms(&b, value) : value, ulps);
+    Instr *result = noisy(&b, flushed(&b, overflowed(&b, in)), ulps);
     result->shape = in->shape; /* A bitcast reads its layout. */
     instr_replace_uses(stand_in, result);
 }
@@ -179,12 +201,13 @@ static bool is_exact(const Computation *c)
            (c->caller && is_exact(c->caller->parent));
 }
 
-/* A comparator must remain an order, and what an async-start wraps one instruction. */
+/* A comparator must remain an order, and what an async-start wraps one instruction. Callers come
+ * first, since noise hides what a reducer does. */
 static Module *noisy_copy(const Module *original, int ulps)
 {
     Arena scratch = {0};
     Module *m = module_clone(original);
-    FOR_EACH_COMPUTATION(c, m) {
+    for (Computation *c = m->last; c; c = c->previous) {
         if (is_exact(c) ||
             (c->caller && (c->caller->op == OP_SORT || c->caller->op == OP_ASYNC_START)))
             continue;
