@@ -22,15 +22,6 @@ bool eval_iota(Step *s)
     return fill_from(s, &from);
 }
 
-/* An array's axes as its layout has them in memory, major first. */
-static Ints memory_order(Arena *arena, const Shape *shape)
-{
-    int64_t *axes = NEW_ARRAY(arena, int64_t, shape->rank);
-    for (int i = 0; i < shape->rank; i++)
-        axes[i] = shape->layout.minor_to_major.at[shape->rank - 1 - i];
-    return (Ints){axes, shape->rank};
-}
-
 /* Reads the bits of `from`, low ones first, as elements of the other type. */
 static void repack(Tensor *to, const Tensor *from)
 {
@@ -73,9 +64,9 @@ bool eval_bitcast(Step *s)
     if (!same_size(s, s->result, x))
         return false;
     View to = view_of(s->result);
-    view_select(&to, memory_order(&s->arena, s->in->shape));
+    view_select(&to, shape_memory_order(&s->arena, s->in->shape));
     Tensor *stored =
-        step_arrange(s, x, memory_order(&s->arena, s->in->operands[0]->shape), x->type);
+        step_arrange(s, x, shape_memory_order(&s->arena, s->in->operands[0]->shape), x->type);
     Tensor *read = stored ? step_temporary(s, to.type, view_dims(&to)) : NULL;
     if (!read)
         return false;

@@ -188,6 +188,14 @@ bool shape_is_row_major(const Shape *array)
     return ints_equal(array->layout.minor_to_major, array->plain->layout.minor_to_major);
 }
 
+Ints shape_memory_order(Arena *arena, const Shape *array)
+{
+    int64_t *axes = NEW_ARRAY(arena, int64_t, array->rank);
+    for (int i = 0; i < array->rank; i++)
+        axes[i] = array->layout.minor_to_major.at[array->rank - 1 - i];
+    return (Ints){axes, array->rank};
+}
+
 int64_t shape_bytes(const Shape *s)
 {
     int64_t total = s->element_count < 0 ? -1 : s->element_count * type_bytes(s->type);

@@ -110,6 +110,9 @@ static inline bool shape_same(const Shape *a, const Shape *b)
 /* Whether an array's axes are in row-major order, whatever its layout's details. */
 bool shape_is_row_major(const Shape *array);
 
+/* An array's axes as its layout has them in memory, major first. */
+Ints shape_memory_order(Arena *arena, const Shape *array);
+
 /* Bytes of all leaves, dense, at their bounds; a token has none. -1 if unbounded or too large. */
 int64_t shape_bytes(const Shape *s);
 

@@ -2,26 +2,13 @@
  * it. What is left here concerns the printer alone, and the last two leave invalid HLO. */
 #include "stablehlo/printing.h"
 
-#include "infer/builder.h"
 #include "infer/infer.h"
+#include "passes/expand/expand.h"
 #include "passes/pipeline.h"
 
 static const char passes[] = "upgrade,hlo-descheduler,async-to-sync,defuser,dynamic-index-splitter,"
                              "scaled-dot-rewriter,scan-expander,stochastic_convert_decomposer,"
                              "bf16-mixed-precision-removal";
-
-static Ints major_to_minor(Arena *arena, const Shape *shape)
-{
-    IntVec order = {0};
-    for (int i = shape->rank - 1; i >= 0; i--)
-        VEC_PUSH(arena, &order, shape->layout.minor_to_major.at[i]);
-    return ints_of(order);
-}
-
-static Instr *transposed(Builder *b, Instr *x, Ints order)
-{
-    return ints_are_iota(order) ? x : build_transpose(b, x, order);
-}
 
 /* A bitcast is a reshape between the orders that the two layouts give. */
 static Instr *bitcast(Builder *b, Instr *in)
@@ -30,10 +17,7 @@ static Instr *bitcast(Builder *b, Instr *in)
     if (from->layout.details || to->layout.details || from->element_count != to->element_count ||
         type_bits(from->type) != type_bits(to->type) || !shape_is_array(to))
         return NULL;
-    Ints order = major_to_minor(b->arena, to);
-    Instr *x = transposed(b, in->operands[0], major_to_minor(b->arena, from));
-    x = build_reshape(b, x, ints_select(b->arena, to->dims, order));
-    x = transposed(b, x, ints_inverse(b->arena, order));
+    Instr *x = build_from_memory_order(b, build_to_memory_order(b, in->operands[0]), to);
     return from->type == to->type ? x : build_bitcast_convert(b, x, to->type);
 }
 

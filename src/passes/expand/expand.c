@@ -110,6 +110,18 @@ Instr *build_with_order(Builder *b, Instr *x, Ints permutation)
     return ints_are_iota(permutation) ? x : build_transpose(b, x, permutation);
 }
 
+Instr *build_to_memory_order(Builder *b, Instr *x)
+{
+    return x ? build_with_order(b, x, shape_memory_order(b->arena, x->shape)) : NULL;
+}
+
+Instr *build_from_memory_order(Builder *b, Instr *x, const Shape *like)
+{
+    Ints order = shape_memory_order(b->arena, like);
+    x = build_reshape(b, x, ints_select(b->arena, like->dims, order));
+    return build_with_order(b, x, ints_inverse(b->arena, order));
+}
+
 Instr *build_with_int(Builder *b, Opcode op, Instr *x, int64_t value)
 {
     return x ? build_binary(b, op, x, build_splat_int(b, x->shape, value)) : NULL;

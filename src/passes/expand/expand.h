@@ -63,6 +63,11 @@ Instr *build_as(Builder *b, Instr *x, Type type);
 Instr *build_with_dims(Builder *b, Instr *x, Ints dims);
 Instr *build_with_order(Builder *b, Instr *x, Ints permutation);
 
+/* The halves of a bitcast: `x` with its axes in the order of its layout, and the array that has the
+ * elements of `x` in memory if it has the dimensions and the layout of `like`. */
+Instr *build_to_memory_order(Builder *b, Instr *x);
+Instr *build_from_memory_order(Builder *b, Instr *x, const Shape *like);
+
 /* `x` with each floating-point array within it in the type that it has in `wanted`. */
 Instr *build_leaves_as(Builder *b, Instr *x, const Shape *wanted);
 

@@ -2,16 +2,8 @@
  * sees is pinned, and is converted by a copy: those of the entry's parameters and result, of infeed
  * and outfeed, and of a custom call with layout constraints. A bitcast, the one operation whose
  * value depends on layouts, is first spelt out as transposes and a reshape. */
+#include "passes/expand/expand.h"
 #include "passes/lower/leaves.h"
-#include "passes/pass.h"
-
-static Ints major_to_minor(Arena *arena, const Shape *array)
-{
-    int64_t *axes = NEW_ARRAY(arena, int64_t, array->rank);
-    for (int i = 0; i < array->rank; i++)
-        axes[i] = array->layout.minor_to_major.at[array->rank - 1 - i];
-    return (Ints){axes, array->rank};
-}
 
 static int64_t bits_of(const Shape *array)
 {
@@ -44,16 +36,13 @@ static Instr *spell_out_bitcast(Builder *b, const Instr *in)
 {
     Instr *x = in->operands[0];
     const Shape *from = x->shape, *to = in->shape;
-    Ints order = major_to_minor(b->arena, to);
     if (bits_of(from) < 0 || bits_of(from) != bits_of(to))
         return builder_fail(b, "%s and %s are not arrays of one size", shape_text(b->arena, from),
                             shape_text(b->arena, to));
-    if (!shape_is_row_major(from))
-        x = build_transpose(b, x, major_to_minor(b->arena, from));
+    x = build_to_memory_order(b, x);
     if (from->type != to->type)
         x = reinterpret(b, x, from, to);
-    x = build_reshape(b, x, ints_select(b->arena, to->dims, order));
-    return ints_are_iota(order) ? x : build_transpose(b, x, ints_inverse(b->arena, order));
+    return build_from_memory_order(b, x, to);
 }
 
 static void remove_bitcasts(PassContext *cx, Computation *c)
