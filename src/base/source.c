@@ -34,3 +34,16 @@ int64_t place_line(Place place)
         line += place.source->text[i] == '\n';
     return line;
 }
+
+Borrowed source_borrow_after(Source *source, Span part)
+{
+    Borrowed borrowed = {.at = source->text + part.end};
+    memcpy(borrowed.bytes, borrowed.at, sizeof borrowed.bytes);
+    memset(borrowed.at, 0, sizeof borrowed.bytes);
+    return borrowed;
+}
+
+void source_give_back(Borrowed borrowed)
+{
+    memcpy(borrowed.at, borrowed.bytes, sizeof borrowed.bytes);
+}

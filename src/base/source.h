@@ -29,3 +29,13 @@ int64_t line_at(LineStarts starts, uint32_t offset); /* From 1. */
 
 /* The line of one place, from 1, in time linear in its offset; 0 if it has no text. */
 int64_t place_line(Place place);
+
+/* A scanner needs two NULs after its text. To read a part of a source, it borrows the bytes that
+ * follow the part, and gives them back before anything else reads the source. */
+typedef struct {
+    char *at;
+    char bytes[2];
+} Borrowed;
+
+Borrowed source_borrow_after(Source *source, Span part);
+void source_give_back(Borrowed borrowed);

@@ -207,14 +207,12 @@ bool tree_parse(Tree *tree, Source *source, Span part, Diags *diags)
 {
     Parser p;
     parser_open(&p, tree, source, diags);
-    char borrowed[2], *end = source->text + part.end;
-    memcpy(borrowed, end, sizeof borrowed);
-    memset(end, 0, sizeof borrowed);
+    Borrowed borrowed = source_borrow_after(source, part);
     p.text.at += part.begin;
-    p.text.end = end;
+    p.text.end = source->text + part.end;
     mlir_scanner_open(&p);
     bool ok = mlir_grammar_run(&p);
-    memcpy(end, borrowed, sizeof borrowed);
+    source_give_back(borrowed);
     cursor_close(&p.text);
     return ok;
 }

@@ -7,10 +7,9 @@
  * up to a limit, since a long text may be mostly constants. */
 enum { TYPICAL_LINE = 96, MOST_EXPECTED_NAMES = 1 << 16 };
 
-/* The scanner needs two NULs after its text, and borrows the bytes that follow a part. */
 typedef struct {
     Parser parser;
-    char borrowed[2];
+    Borrowed borrowed;
 } Reading;
 
 static Parser *reading_begin(Reading *r, Module *m, Source *source, Span part, Diags *diags)
@@ -21,15 +20,14 @@ static Parser *reading_begin(Reading *r, Module *m, Source *source, Span part, D
     p->text.end = p->end;
     p->instrs.arena = p->computations.arena = p->spellings.arena = p->spread.arena =
         p->picked.arena = p->starts.arena = parser_scratch(p);
-    memcpy(r->borrowed, p->end, sizeof r->borrowed);
-    memset(p->end, 0, sizeof r->borrowed);
+    r->borrowed = source_borrow_after(source, part);
     scanner_open(p);
     return p;
 }
 
 static void reading_end(Reading *r)
 {
-    memcpy(r->parser.end, r->borrowed, sizeof r->borrowed);
+    source_give_back(r->borrowed);
     cursor_close(&r->parser.text);
 }
 
