@@ -1,5 +1,6 @@
 #include "exec/context.h"
 
+#include "base/pages.h"
 #include "exec/buffers.h"
 #include "interp/tensor.h"
 #include "runtime/host.h"
@@ -7,8 +8,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-enum { LARGE_PAGE = 2 << 20 };
 
 struct Context {
     int threads, teams;
@@ -54,7 +53,7 @@ static Session *take_idle_session(Context *context)
     return s;
 }
 
-/* Much memory is in large pages where the system has them, which spares misses in the TLB. */
+/* Much memory is in huge pages where the system has them, which spares misses in the TLB. */
 static bool session_reserve(Session *s, int64_t bytes)
 {
     if (s->memory && bytes <= s->capacity)
@@ -63,10 +62,10 @@ static bool session_reserve(Session *s, int64_t bytes)
     s->memory = NULL;
     if (!memory_has_room(bytes))
         return false;
-    int64_t unit = bytes >= LARGE_PAGE / 2 ? LARGE_PAGE : BUFFER_ALIGNMENT;
+    int64_t unit = bytes >= HUGE_PAGE_BYTES / 2 ? HUGE_PAGE_BYTES : BUFFER_ALIGNMENT;
     s->capacity = (bytes / unit + 1) * unit;
     s->memory = aligned_alloc(unit, s->capacity);
-    if (s->memory && unit == LARGE_PAGE)
+    if (s->memory && unit == HUGE_PAGE_BYTES)
         (void)madvise(s->memory, s->capacity, MADV_HUGEPAGE);
     return s->memory;
 }
