@@ -125,7 +125,6 @@ Str entry_text(Translator *t, const Entry *entry)
 /* HLO spells the cases as StableHLO does, but for their case and a prefix. */
 static int64_t enum_case(Translator *t, const Entry *entry, AttrId id)
 {
-    const char *const *names = attr_table[id].names;
     const Term *term = entry->value;
     if (term->kind == TERM_RECORD && term->items.count == 1) /* #mhlo.rng_algorithm<PHILOX> */
         term = term->items.at[0].value;
@@ -133,8 +132,8 @@ static int64_t enum_case(Translator *t, const Entry *entry, AttrId id)
     Str word = is_number || term->kind == TERM_STRING || term->kind == TERM_WORD
                    ? term->text
                    : entry_term(t, entry, TERM_WORD)->text;
-    for (int64_t i = 0; names[i]; i++) {
-        const char *name = names[i] + (strncmp(names[i], "rng_", 4) == 0 ? 4 : 0);
+    for (int64_t i = 0; attr_table[id].names[i]; i++) {
+        const char *name = enum_case_name(id, i);
         name = *name ? name : "NOTYPE";
         if (is_number
                 ? term->number == i

@@ -117,3 +117,9 @@ const OperationField *operation_field(const OperationInfo *info, Str name)
             return field;
     return NULL;
 }
+
+const char *enum_case_name(AttrId id, int64_t value)
+{
+    const char *own = attr_table[id].names[value];
+    return str_starts_with(str_of(own), "rng_") ? own + strlen("rng_") : own;
+}

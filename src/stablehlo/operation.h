@@ -51,6 +51,9 @@ const OperationInfo *operation_named(Tree *tree, Str name, const char **problem)
 const OperationInfo *operation_for(Opcode opcode); /* Its first row outside MHLO, or NULL. */
 const OperationField *operation_field(const OperationInfo *info, Str name); /* Or NULL. */
 
+/* A case of an enumerated attribute as StableHLO names it, but for capitals. */
+const char *enum_case_name(AttrId id, int64_t value);
+
 /* constraints.c: what StableHLO asks of a valid instruction that it does not meet, or NULL. */
 const char *broken_constraint(Arena *arena, const Instr *in);
 

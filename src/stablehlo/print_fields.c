@@ -70,8 +70,7 @@ void spell_table(Exporter *x, Statement *s, const char *name, IntLists rows)
 
 static const char *case_name(Exporter *x, AttrId id, int64_t value)
 {
-    const char *own = attr_table[id].names[value];
-    char *name = TEXT(x, "%s", own + (strncmp(own, "rng_", 4) == 0 ? 4 : 0));
+    char *name = TEXT(x, "%s", enum_case_name(id, value));
     for (char *c = name; *c; c++)
         *c = (char)(*c >= 'a' ? *c - 'a' + 'A' : *c);
     return name;
