@@ -9,13 +9,20 @@
         int64_t count, capacity;                                                                   \
     }
 
-/* Appends an item. `vec` is a pointer, and is evaluated more than once. */
+/* Adds an item for the caller to fill in, and returns its address. `vec` is a pointer, and is
+ * evaluated more than once. */
+#define VEC_EXTEND(arena, vec)                                                                     \
+    ({                                                                                             \
+        if ((vec)->count == (vec)->capacity)                                                       \
+            (vec)->at = vec_grow(arena, (vec)->at, &(vec)->capacity, sizeof *(vec)->at);           \
+        &(vec)->at[(vec)->count++];                                                                \
+    })
+
+/* Appends an item. It is computed first, at the cost of a copy, so it may read or change `vec`. */
 #define VEC_PUSH(arena, vec, ...)                                                                  \
     do {                                                                                           \
         __typeof__(*(vec)->at) pushed_ = __VA_ARGS__;                                              \
-        if ((vec)->count == (vec)->capacity)                                                       \
-            (vec)->at = vec_grow(arena, (vec)->at, &(vec)->capacity, sizeof pushed_);              \
-        (vec)->at[(vec)->count++] = pushed_;                                                       \
+        *VEC_EXTEND(arena, vec) = pushed_;                                                         \
     } while (0)
 
 #define VEC_POP(vec) ((vec)->at[--(vec)->count])

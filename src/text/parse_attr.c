@@ -6,9 +6,7 @@
 Draft *parser_push_draft(Parser *p, int kind)
 {
     static const Draft blank = {.spelling = {.op = OP_COUNT, .wrapped = OP_COUNT}};
-    if (p->drafts.count == p->drafts.capacity) /* VEC_PUSH would copy so large an item twice. */
-        p->drafts.at = vec_grow(parser_scratch(p), p->drafts.at, &p->drafts.capacity, sizeof blank);
-    Draft *d = memcpy(&p->drafts.at[p->drafts.count++], &blank, sizeof blank);
+    Draft *d = memcpy(VEC_EXTEND(parser_scratch(p), &p->drafts), &blank, sizeof blank);
     d->kind = kind;
     d->first_operand = p->operands.count;
     d->first_attr = p->attrs.count;
