@@ -27,8 +27,9 @@ struct Computation {
     /* An instruction that calls it, as of the last module_normalize; NULL if none does. A fusion or
      * an async-start is preferred, since it owns its computation. */
     Instr *caller;
-    bool provisional; /* As for an instruction. */
-    bool edited;      /* Its order or names may no longer be normal. */
+    bool provisional;         /* As for an instruction. */
+    bool edited;              /* Its order or names may no longer be normal. */
+    bool has_names_to_settle; /* Of instructions: from module_normalize to module_settle_names. */
     bool removed;
 };
 

@@ -98,7 +98,7 @@ void module_settle_names(Module *m)
     FOR_EACH_COMPUTATION(c, m) {
         if (c->provisional)
             wish(&computations, (Holder){&c->name, &c->provisional});
-        for (Instr *in = c->edited ? c->first : NULL; in; in = in->next)
+        for (Instr *in = c->has_names_to_settle ? c->first : NULL; in; in = in->next)
             if (in->provisional)
                 wish(&instrs, (Holder){&in->name, &in->provisional});
     }

@@ -202,11 +202,11 @@ void module_normalize(Module *m)
     Arena scratch = {0};
     if (module_is_scheduled(m))
         find_calls(m, &scratch); /* A fused computation has no schedule. */
-    FOR_EACH_COMPUTATION(c, m)
-        c->edited = c->edited && put_in_order(c).has_provisional;
+    FOR_EACH_COMPUTATION(c, m) {
+        c->has_names_to_settle = c->edited && put_in_order(c).has_provisional;
+        c->edited = false;
+    }
     sort_computations(m, find_calls(m, &scratch), &scratch);
     module_settle_names(m);
-    FOR_EACH_COMPUTATION(c, m)
-        c->edited = false;
     arena_free(&scratch);
 }
