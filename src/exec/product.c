@@ -218,14 +218,28 @@ static bool nest_of(const Instr *in, const Strides *s, int64_t phase, ProductLoo
     return exists;
 }
 
+/* The result has the batch axes, then the rows, then the columns. */
+static ProductSizes dot_sizes(const Instr *in)
+{
+    Ints lhs = in->operands[0]->shape->dims, out = in->shape->dims;
+    Ints contracting = attr_ints(in, ATTR_LHS_CONTRACTING_DIMS);
+    int64_t first_row = attr_ints(in, ATTR_LHS_BATCH_DIMS).count;
+    int64_t first_column = lhs.count - contracting.count;
+    ProductSizes s = {1, 1, 1, 1};
+    for (int64_t i = 0; i < out.count; i++)
+        *(i < first_row ? &s.batch : i < first_column ? &s.rows : &s.columns) *= out.at[i];
+    FOR_EACH(axis, contracting)
+        s.depth *= lhs.at[*axis];
+    return s;
+}
+
 ProductSizes product_sizes(const Instr *in)
 {
+    if (in->op == OP_DOT)
+        return dot_sizes(in);
     Strides s = strides_of(in, NULL);
     ProductLoops n = {0};
-    if (in->op == OP_DOT)
-        dot_nest(in, &s, &n);
-    else
-        conv_nest(in, &s, 0, &n);
+    conv_nest(in, &s, 0, &n);
     return (ProductSizes){loops_size(&n.batch), loops_size(&n.rows), loops_size(&n.columns),
                           loops_size(&n.depth)};
 }
