@@ -11,6 +11,14 @@
     not hlo-run large.hlo --random --benchmark=1 2>&1 | grep "compiler 'false'"
     sed 's/(20)/(200000)/' counted.hlo | not hlo-run --random 2>&1 | grep "compiler 'false'"
 
+- name: a cheap kernel that adds a twentieth to a long run is evaluated
+  run: CC=false HLO_KERNELS=auto hlo-run beside_product.hlo --random > /dev/null
+
+- name: the same kernel is compiled where it adds a fifth
+  run: |
+    export CC=false HLO_KERNELS=auto
+    sed 's/2048/512/' beside_product.hlo | not hlo-run --random 2>&1 | grep "compiler 'false'"
+
 - name: HLO_KERNELS overrides the choice
   run: |
     export CC=false
