@@ -286,8 +286,6 @@ static Instr *scan(Generator *g)
                        WITH(TO_APPLY, .computation = body))));
 }
 
-/* Terms cancel within, out of the reach of noise, so a result is only as exact as they are large.
- * Adding a number of their size makes that error a relative one. */
 /* So that no product of three overflows on the way to a result. */
 static Instr *moderate(Builder *b, Instr *x)
 {
@@ -296,6 +294,8 @@ static Instr *moderate(Builder *b, Instr *x)
     return build_clamp(b, build_splat(b, x->shape, -1e9), x, build_splat(b, x->shape, 1e9));
 }
 
+/* Terms cancel within, out of the reach of noise, so a result is only as exact as they are large.
+ * Adding a number of their size makes that error a relative one. */
 static Instr *batch_norm(Generator *g)
 {
     Instr *x = moderate(&g->b, gen_array(g, CLASS_FLOAT, 2));
