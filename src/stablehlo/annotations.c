@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-static void add_pair(Translator *t, Marks *a, Str key, Str value)
+static void add_pair(Translator *t, InstrAnnotations *a, Str key, Str value)
 {
     VEC_PUSH(t->arena, &a->frontend, {str_of(word_from_text(t, key)), value});
 }
 
 /* XLA carries Shardy's attributes as text, and a sharding in its own form too. */
-static void add_shardy(Translator *t, Marks *a, const Entry *entry, bool is_argument)
+static void add_shardy(Translator *t, InstrAnnotations *a, const Entry *entry, bool is_argument)
 {
     Str text = entry_term(t, entry, TERM_VERBATIM)->text, body = shardy_body(text, '<', '>');
     bool is_rule = str_is(entry->key, "sdy.sharding_rule");
@@ -28,9 +28,9 @@ static void add_shardy(Translator *t, Marks *a, const Entry *entry, bool is_argu
     buf_free(&value);
 }
 
-Marks read_annotations(Translator *t, Entries attributes, bool is_argument)
+InstrAnnotations read_annotations(Translator *t, Entries attributes, bool is_argument)
 {
-    Marks a = {0};
+    InstrAnnotations a = {0};
     FOR_EACH(entry, attributes) {
         if (str_is(entry->key, "mhlo.sharding")) {
             a.sharding = entry_value(t, entry, ATTR_SHARDING).sharding;
@@ -53,7 +53,7 @@ static int by_key(const void *a, const void *b)
     return order ? order : str_compare(x->value, y->value);
 }
 
-Pairs pairs_sorted(Translator *t, const Marks *annotations)
+Pairs pairs_sorted(Translator *t, const InstrAnnotations *annotations)
 {
     int64_t count = annotations->frontend.count, kept = 0;
     Pair *pairs = COPY_ARRAY(&t->module->arena, annotations->frontend.at, count);
@@ -85,7 +85,7 @@ static const Sharding *sharding_for(Translator *t, const Instr *in, const Shardi
                     : sharding;
 }
 
-void annotate(Translator *t, Instr *in, const Marks *annotations)
+void annotate(Translator *t, Instr *in, const InstrAnnotations *annotations)
 {
     if (!in || failed(t))
         return;
@@ -94,7 +94,7 @@ void annotate(Translator *t, Instr *in, const Marks *annotations)
                  (AttrValue){.sharding = sharding_for(t, in, annotations->sharding)});
     if (!annotations->frontend.count)
         return;
-    Marks all = {0};
+    InstrAnnotations all = {0};
     Pairs lists[] = {attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs,
                      {annotations->frontend.at, annotations->frontend.count}};
     for (int i = 0; i < COUNT_OF(lists); i++)
@@ -105,7 +105,7 @@ void annotate(Translator *t, Instr *in, const Marks *annotations)
 
 void frontend_set(Translator *t, Instr *in, const char *key, Str value)
 {
-    Marks one = {0};
+    InstrAnnotations one = {0};
     add_pair(t, &one, str_of(key), lasting(t, value));
     annotate(t, in, &one);
 }

@@ -86,7 +86,7 @@ static const Sharding **shard_results(Translator *t, const Operation *op, Instr 
     }
     if (count == 1 && shardings[0]) {
         results[0] = build_get_tuple_element(&t->b, build_tuple(&t->b, INSTRS(results[0])), 0);
-        annotate(t, results[0], &(Marks){.sharding = shardings[0]});
+        annotate(t, results[0], &(InstrAnnotations){.sharding = shardings[0]});
     }
     return shardings;
 }
@@ -104,11 +104,11 @@ static void shard_tuple(Translator *t, const Function *f, Instr *root, const Sha
         Instr *result = root->operands[i];
         if (str_is(f->name, "main") && shape_is_array(result->shape))
             annotate(t, build(&b, OP_RESHAPE, result->shape->plain, INSTRS(result), NO_ATTRIBUTES),
-                     &(Marks){.sharding = shardings[i]});
+                     &(InstrAnnotations){.sharding = shardings[i]});
         shardings[i] = shardings[i] ? shardings[i] : NEW(&t->module->arena, Sharding);
     }
     Sharding tuple = {SHARDING_TUPLE, .elements = {shardings, root->operand_count}};
-    annotate(t, root, &(Marks){.sharding = COPY_ARRAY(&t->module->arena, &tuple, 1)});
+    annotate(t, root, &(InstrAnnotations){.sharding = COPY_ARRAY(&t->module->arena, &tuple, 1)});
 }
 
 static void translate_function(Translator *t, Function *f)
@@ -123,7 +123,8 @@ static void translate_function(Translator *t, Function *f)
     scope_open(t, &scope, name_from_text(t, f->name));
     scope_add_parameters(t, body);
     for (int64_t i = 0; i < body->arguments.count; i++) {
-        Marks annotations = read_annotations(t, attributes_at(t, op, "arg_attrs", i), true);
+        InstrAnnotations annotations =
+            read_annotations(t, attributes_at(t, op, "arg_attrs", i), true);
         annotate(t, body->arguments.at[i]->instr, &annotations);
     }
     Instrs returned = translate_region(t, op, body);
@@ -172,7 +173,7 @@ static void describe_module(Translator *t, const Operation *op, Str meshes)
     module_set_attr(m, ATTR_REPLICA_COUNT, (AttrValue){.number = replicas});
     module_set_attr(m, ATTR_NUM_PARTITIONS, (AttrValue){.number = partitions});
 
-    Marks annotations = read_annotations(t, op->attributes, false);
+    InstrAnnotations annotations = read_annotations(t, op->attributes, false);
     if (meshes.count)
         VEC_PUSH(t->arena, &annotations.frontend, {STR("xla.sdy.meshes"), lasting(t, meshes)});
     module_set_attr(m, ATTR_FRONTEND_ATTRIBUTES,

@@ -157,7 +157,7 @@ Instr *translate_constraint(Translator *t, Operation *op)
     set_wrapped(t, in, "xla.sdy.sharding", "#sdy.sharding_per_value<[%s]>", sharding);
     if (!failed(t)) {
         Str text = pairs_get(attr(in, ATTR_FRONTEND_ATTRIBUTES).pairs, "xla.sdy.sharding");
-        annotate(t, in, &(Marks){.sharding = shardy_sharding(t, text)});
+        annotate(t, in, &(InstrAnnotations){.sharding = shardy_sharding(t, text)});
     }
     return in;
 }

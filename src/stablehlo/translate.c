@@ -266,7 +266,7 @@ Instr *translate_as(Translator *t, const Operation *op, const OperationInfo *inf
 }
 
 /* Several results are the first elements of a tuple. */
-static void set_results(Translator *t, Operation *op, Instr *in, Marks annotations)
+static void set_results(Translator *t, Operation *op, Instr *in, InstrAnnotations annotations)
 {
     const Sharding *sharding = annotations.sharding;
     if (op->result_count == 1) {
@@ -291,7 +291,7 @@ void translate_operation(Translator *t, Operation *op)
 {
     t->folding--;
     set_origin(t, op->span, op->location);
-    Marks annotations = read_annotations(t, op->attributes, false);
+    InstrAnnotations annotations = read_annotations(t, op->attributes, false);
     bool was_annotated = t->is_annotated;
     t->is_annotated = annotations.sharding || annotations.frontend.count;
     Computation *c = t->scope->computation;

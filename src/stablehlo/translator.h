@@ -159,12 +159,12 @@ Instr *emit_simpler(Translator *t, Instr *in);
 typedef struct {
     const Sharding *sharding;
     VEC(Pair) frontend;
-} Marks;
+} InstrAnnotations;
 
-Marks read_annotations(Translator *t, Entries attributes, bool is_argument);
-void annotate(Translator *t, Instr *in, const Marks *annotations);
+InstrAnnotations read_annotations(Translator *t, Entries attributes, bool is_argument);
+void annotate(Translator *t, Instr *in, const InstrAnnotations *annotations);
 void frontend_set(Translator *t, Instr *in, const char *key, Str value);
-Pairs pairs_sorted(Translator *t, const Marks *annotations);
+Pairs pairs_sorted(Translator *t, const InstrAnnotations *annotations);
 
 /* locations.c */
 typedef struct {
