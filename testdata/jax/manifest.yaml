@@ -1,5 +1,4 @@
-# good/ and bad/ are what jaxlib 0.10.2 dumps for mlp.py, without and with --regress.
-- name: the installed JAX gives the same verdicts
+- name: a budget catches the all-gather in a dump of the installed JAX
   skip-on: needs a recent JAX
   run: |
     python3 -c 'import jax; jax.config.jax_num_cpu_devices' || { echo needs a recent JAX >&2; exit 1; }
