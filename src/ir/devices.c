@@ -90,3 +90,11 @@ IntLists replica_groups_expand(Arena *arena, const ReplicaGroups *groups)
     }
     return (IntLists){lists, count};
 }
+
+int64_t mesh_find_axis(const Mesh *mesh, Str name)
+{
+    FOR_EACH(known, mesh->names)
+        if (str_equal(*known, name))
+            return known - mesh->names.at;
+    return -1;
+}

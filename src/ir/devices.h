@@ -22,6 +22,8 @@ typedef struct {
         devices; /* dims are the axes' sizes. With neither ids nor an iota, they count from 0. */
 } Mesh;
 
+int64_t mesh_find_axis(const Mesh *mesh, Str name); /* The first of that name, or -1. */
+
 /* A mesh axis, 'x', or the part of it written 'x':(pre_size)size. */
 typedef struct {
     int64_t axis, pre_size, size; /* pre_size is 0 for the whole axis. */

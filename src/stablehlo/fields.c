@@ -172,7 +172,7 @@ static const Mesh *inline_mesh(Translator *t, const Entry *entry)
     for (int64_t i = 0; i < min64(axes.count, MAX_RANK); i++) {
         Entries parts = entry_term(t, &axes.at[i], TERM_RECORD)->items;
         Str name = entry_term(t, entries_find(parts, "name"), TERM_STRING)->text;
-        VEC_PUSH(arena, &names, str_of(name_from_text(t, name)));
+        VEC_PUSH(arena, &names, (Str){str_copy(arena, name), name.count});
         VEC_PUSH(arena, &sizes, entry_int(t, entries_find(parts, "size"), 0));
     }
     Ints ids = ints_copy(arena, entry_ints(t, entries_find(entry->value->items, "device_ids")));
@@ -182,13 +182,17 @@ static const Mesh *inline_mesh(Translator *t, const Entry *entry)
     return is_whole ? COPY_ARRAY(arena, &mesh, 1) : NULL;
 }
 
-static int64_t axis_named(Translator *t, const Mesh *mesh, Str name)
+/* HLO writes the name of an axis between single quotes, with no escapes. */
+static bool has_printable_names(const Mesh *mesh)
 {
-    for (int64_t i = 0; i < mesh->names.count; i++)
-        if (str_equal(mesh->names.at[i], name) ||
-            str_is(mesh->names.at[i], name_from_text(t, name)))
-            return i;
-    return -1;
+    FOR_EACH(name, mesh->names) {
+        for (int64_t i = 0; i < name->count; i++)
+            if (name->at[i] == '\'' || (unsigned char)name->at[i] < ' ')
+                return false;
+        if (mesh_find_axis(mesh, *name) != name - mesh->names.at)
+            return false;
+    }
+    return true;
 }
 
 /* A group varies along some axes of a mesh. */
@@ -203,12 +207,14 @@ static void groups_from_mesh(Translator *t, const Entry *entry, ReplicaGroups *g
         entry_fail(t, entry, "names no mesh of this module");
         return;
     }
+    if (!has_printable_names(mesh))
+        entry_fail(t, entry, "needs axes with distinct names, without ' or control characters");
     VEC(AxisRef) refs = {0};
     const Term *axes = entry_term(t, entries_find(entry->value->items, "axes"), TERM_LIST);
     uint64_t used = 0;
     FOR_EACH(axis, axes->items) {
         Entries parts = entry_term(t, axis, TERM_RECORD)->items;
-        int64_t index = axis_named(t, mesh, entry_text(t, entries_find(parts, "name")));
+        int64_t index = mesh_find_axis(mesh, entry_text(t, entries_find(parts, "name")));
         if (index < 0 || used >> index & 1 || entries_find(parts, "sub_axis_info"))
             entry_fail(t, entry, "must name whole axes of its mesh, each once");
         used |= (uint64_t)1 << max64(index, 0);

@@ -86,14 +86,6 @@ static Str read_axis_name(Cursor *c)
     return name;
 }
 
-static int64_t axis_named(const Mesh *mesh, Str name)
-{
-    int64_t axis = mesh->names.count - 1;
-    while (axis >= 0 && !str_equal(mesh->names.at[axis], name))
-        axis--;
-    return axis;
-}
-
 static void read_device_order(Cursor *c, Devices *devices)
 {
     const char *start = c->at;
@@ -118,7 +110,7 @@ Mesh mesh_read(Cursor *c)
     cursor_expect_text(c, "mesh");
     FOR_EACH_ITEM(c, '[', ']') {
         Str name = read_axis_name(c);
-        if (axis_named(&mesh, name) >= 0 || names.count == MAX_RANK)
+        if (mesh_find_axis(&mesh, name) >= 0 || names.count == MAX_RANK)
             cursor_fail(c, name.at, "a mesh has at most %d axes, with distinct names", MAX_RANK);
         cursor_expect(c, '=');
         VEC_PUSH(cursor_arena(c), &names, name);
@@ -159,7 +151,7 @@ static AxisRef read_axis_ref(Cursor *c, const Mesh *mesh, AxisNameReader *read_n
 {
     const char *start = cursor_mark(c);
     Str name = read_name(c);
-    AxisRef ref = {.axis = axis_named(mesh, name)};
+    AxisRef ref = {.axis = mesh_find_axis(mesh, name)};
     if (ref.axis < 0)
         cursor_fail(c, start, "the mesh has no axis '%.*s'", STR_ARGS(name));
     if (!cursor_eat(c, ':'))

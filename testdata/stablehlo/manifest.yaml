@@ -86,3 +86,14 @@
 - name: an infeed of dynamic size
   run: echo 'ENTRY main { t = token[] after-all() ROOT x = (f32[<=4], token[]) infeed(t) }' | hlo-opt --stage=stablehlo
   error: "its results must have static shapes"
+- name: axes whose names differ only in a space
+  run: |
+    groups() {
+      echo "sdy.mesh @mesh = <[\"a_b\"=2, \"$1\"=3]>
+        func.func @main(%x: tensor<f32>) -> tensor<f32> {
+          %0 = \"stablehlo.collective_broadcast\"(%x) {replica_groups = #stablehlo.replica_group_mesh_axes<
+            mesh = @mesh, axes = [#stablehlo.axis_ref<name = \"$1\">]>} : (tensor<f32>) -> tensor<f32>
+          return %0 : tensor<f32> }" | hlo-opt --verify=false
+    }
+    groups 'a b' | hlo-opt --verify=false | grep -qF "{'a b'}"
+    (groups "a'b" 2>&1 || true) | grep -q 'needs axes with distinct names'
