@@ -60,22 +60,14 @@ static bool transpose_order(Order *order, Ints dims, Ints permutation)
     return true;
 }
 
-static Ints major_to_minor(Arena *arena, const Shape *shape)
-{
-    int64_t *axes = NEW_ARRAY(arena, int64_t, shape->rank);
-    for (int i = 0; i < shape->rank; i++)
-        axes[i] = shape->layout.minor_to_major.at[shape->rank - 1 - i];
-    return (Ints){axes, shape->rank};
-}
-
 /* A bitcast transposes to the order in memory, reshapes, and transposes from that order. */
 static bool reorder(Arena *arena, Order *order, const Instr *in)
 {
     Ints dims = lhs(in)->shape->dims;
     if (in->op != OP_BITCAST)
         return in->op != OP_TRANSPOSE || transpose_order(order, dims, axes_of(in));
-    Ints stored = major_to_minor(arena, in->shape);
-    return transpose_order(order, dims, major_to_minor(arena, lhs(in)->shape)) &&
+    Ints stored = shape_memory_order(arena, in->shape);
+    return transpose_order(order, dims, shape_memory_order(arena, lhs(in)->shape)) &&
            transpose_order(order, ints_select(arena, in->shape->dims, stored),
                            ints_inverse(arena, stored));
 }
