@@ -8,10 +8,12 @@
 #include "runtime/fft_plan.h"
 
 /* Each instance has its own of these. */
+#define FftTables TYPED(FftTables)
 #define FftBlock TYPED(FftBlock)
 #define fft_narrow TYPED(fft_narrow)
 #define fft_times TYPED(fft_times)
 #define fft_turn TYPED(fft_turn)
+#define fft_butterfly TYPED(fft_butterfly)
 #define fft_step_4 TYPED(fft_step_4)
 #define fft_step_2 TYPED(fft_step_2)
 #define fft_step_odd TYPED(fft_step_odd)
@@ -22,6 +24,7 @@
 #define fft_write TYPED(fft_write)
 #define fft_gather TYPED(fft_gather)
 #define fft_scatter TYPED(fft_scatter)
+#define fft_tabulate TYPED(fft_tabulate)
 #define fft_task TYPED(fft_task)
 #define fft_passes TYPED(fft_passes)
 #define fft_axis TYPED(fft_axis)
@@ -45,11 +48,17 @@ typedef struct {
     Lanes re, im;
 } ComplexLanes;
 
-/* The memory of a task. */
+/* What all tasks of a pass look up. */
 typedef struct {
-    ComplexLanes lines[2][FFT_LONGEST_PASS + 1];
-    Complex roots[FFT_LONGEST_PASS];          /* Of the order of the pass's radix, */
-    Complex half_roots[FFT_LONGEST_PASS + 1]; /* and of twice that. */
+    Complex roots[FFT_LONGEST_PASS];              /* Of the order of the pass's radix, */
+    Complex half_roots[FFT_LONGEST_PASS / 2 + 1]; /* and of twice that. */
+    uint16_t places[FFT_LONGEST_PASS + 1];        /* Where fft_block leaves each frequency. */
+} FftTables;
+
+/* The memory of a thread. Only the caller's has the tables. */
+typedef struct {
+    ComplexLanes line[FFT_LONGEST_PASS + 1];
+    FftTables tables;
 } FftBlock;
 _Static_assert(sizeof(FftBlock) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
 
@@ -68,52 +77,60 @@ VECTOR_INLINE ComplexLanes fft_turn(ComplexLanes a, Complex w)
     return fft_times(a, VSPLAT(w.re), VSPLAT(w.im));
 }
 
-/* The next three are Stockham's step (see FftPass) within a block, for a radix of 4, of 2 at the
- * end, and of any odd number. */
-static void fft_step_4(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
-                       int64_t done, int64_t rest)
+/* Transforms four elements that are `apart`, and if it `turns`, multiplies result k by w[k power].
+ */
+VECTOR_INLINE void fft_butterfly(ComplexLanes *x, int64_t apart, bool turns, const Complex *w,
+                                 int64_t power)
 {
-    const int64_t apart = done * rest;
-    for (int64_t p = 0; p < rest; p++, to += 3 * done)
-        for (int64_t q = 0; q < done; q++, from++, to++) {
-            ComplexLanes a = COMPLEX_PLUS(from[0], +, from[2 * apart]),
-                         b = COMPLEX_PLUS(from[apart], +, from[3 * apart]);
-            ComplexLanes c = COMPLEX_PLUS(from[0], -, from[2 * apart]),
-                         d = COMPLEX_PLUS(from[apart], -, from[3 * apart]);
-            ComplexLanes x[] = {COMPLEX_PLUS(a, +, b),
-                                {c.re + d.im, c.im - d.re},
-                                COMPLEX_PLUS(a, -, b),
-                                {c.re - d.im, c.im + d.re}};
-            FOR_UNROLLED(k, 4)
-                to[k * done] = p && k ? fft_turn(x[k], roots[done * p * k]) : x[k];
-        }
+    ComplexLanes a = COMPLEX_PLUS(x[0], +, x[2 * apart]),
+                 b = COMPLEX_PLUS(x[apart], +, x[3 * apart]);
+    ComplexLanes c = COMPLEX_PLUS(x[0], -, x[2 * apart]),
+                 d = COMPLEX_PLUS(x[apart], -, x[3 * apart]);
+    ComplexLanes y[] = {COMPLEX_PLUS(a, +, b),
+                        {c.re + d.im, c.im - d.re},
+                        COMPLEX_PLUS(a, -, b),
+                        {c.re - d.im, c.im + d.re}};
+    FOR_UNROLLED(k, 4)
+        x[k * apart] = turns && k ? fft_turn(y[k], w[k * power]) : y[k];
 }
 
-static void fft_step_2(const ComplexLanes *from, ComplexLanes *to, int64_t done)
+/* The next three decimate in frequency, in place: each of `done` transforms, which lie end to end,
+ * becomes `radix` of length `rest`. The radix is 4, or 2 at the end, or any odd number. */
+static void fft_step_4(ComplexLanes *x, const Complex *roots, int64_t done, int64_t rest)
 {
-    for (int64_t q = 0; q < done; q++) {
-        to[q] = (ComplexLanes)COMPLEX_PLUS(from[q], +, from[q + done]);
-        to[q + done] = (ComplexLanes)COMPLEX_PLUS(from[q], -, from[q + done]);
+    for (const ComplexLanes *end = x + 4 * done * rest; x != end; x += 4 * rest) {
+        fft_butterfly(x, rest, false, roots, 0);
+        for (int64_t p = 1; p < rest; p++)
+            fft_butterfly(x + p, rest, true, roots, done * p);
+    }
+}
+
+static void fft_step_2(ComplexLanes *x, int64_t done)
+{
+    for (const ComplexLanes *end = x + 2 * done; x != end; x += 2) {
+        ComplexLanes first = x[0];
+        x[0] = (ComplexLanes)COMPLEX_PLUS(first, +, x[1]);
+        x[1] = (ComplexLanes)COMPLEX_PLUS(first, -, x[1]);
     }
 }
 
 /* Elements j and radix - j meet conjugate roots, so their sum and difference serve two results. */
-static void fft_step_odd(const ComplexLanes *from, ComplexLanes *to, const Complex *roots,
-                         int radix, int64_t done, int64_t rest)
+VECTOR_INLINE void fft_step_odd(ComplexLanes *x, const Complex *roots, int radix, int64_t done,
+                                int64_t rest)
 {
     ComplexLanes sums[FFT_LARGEST_PRIME / 2 + 1], gaps[FFT_LARGEST_PRIME / 2 + 1];
     const int64_t apart = done * rest;
-    for (int64_t p = 0; p < rest; p++, to += (radix - 1) * done)
-        for (int64_t q = 0; q < done; q++, from++, to++) {
-            ComplexLanes total = from[0];
+    for (int64_t q = 0; q < done; q++, x += (radix - 1) * rest)
+        for (int64_t p = 0; p < rest; p++, x++) {
+            ComplexLanes first = x[0], total = first;
             for (int j = 1; 2 * j < radix; j++) {
-                sums[j] = (ComplexLanes)COMPLEX_PLUS(from[j * apart], +, from[(radix - j) * apart]);
-                gaps[j] = (ComplexLanes)COMPLEX_PLUS(from[j * apart], -, from[(radix - j) * apart]);
+                sums[j] = (ComplexLanes)COMPLEX_PLUS(x[j * rest], +, x[(radix - j) * rest]);
+                gaps[j] = (ComplexLanes)COMPLEX_PLUS(x[j * rest], -, x[(radix - j) * rest]);
                 total = (ComplexLanes)COMPLEX_PLUS(total, +, sums[j]);
             }
-            to[0] = total;
+            x[0] = total;
             for (int k = 1; 2 * k < radix; k++) {
-                ComplexLanes even = from[0], odd = {{0}, {0}};
+                ComplexLanes even = first, odd = {{0}, {0}};
                 for (int j = 1, power = k; 2 * j < radix;
                      j++, power += k - (power + k < radix ? 0 : radix)) {
                     Lanes re = VSPLAT(roots[power * apart].re),
@@ -123,49 +140,53 @@ static void fft_step_odd(const ComplexLanes *from, ComplexLanes *to, const Compl
                     odd =
                         (ComplexLanes){VFMA(-gaps[j].im, im, odd.re), VFMA(gaps[j].re, im, odd.im)};
                 }
-                to[k * done] =
+                x[k * rest] =
                     fft_turn((ComplexLanes)COMPLEX_PLUS(even, +, odd), roots[done * p * k]);
-                to[(radix - k) * done] = fft_turn((ComplexLanes)COMPLEX_PLUS(even, -, odd),
-                                                  roots[done * p * (radix - k)]);
+                x[(radix - k) * rest] = fft_turn((ComplexLanes)COMPLEX_PLUS(even, -, odd),
+                                                 roots[done * p * (radix - k)]);
             }
         }
 }
 
-/* Transforms one of the block's arrays, and returns which has the result. */
-static int fft_block(FftBlock *b, int side, int64_t length)
+/* Transforms a line in place, and leaves its frequencies out of order. */
+static void fft_block(ComplexLanes *x, const Complex *roots, int64_t length)
 {
-    for (int64_t done = 1, rest = length; rest > 1; side ^= 1) {
-        int radix = rest == 2 ? 2 : rest % 4 ? 3 : 4;
-        while (rest % radix)
-            radix += 2;
+    for (int64_t done = 1, rest = length; rest > 1;) {
+        int radix = fft_first_radix(rest);
         rest /= radix;
         if (radix == 4)
-            fft_step_4(b->lines[side], b->lines[!side], b->roots, done, rest);
+            fft_step_4(x, roots, done, rest);
         else if (radix == 2)
-            fft_step_2(b->lines[side], b->lines[!side], done);
+            fft_step_2(x, done);
+        else if (radix == 3) /* The commonest are unrolled. */
+            fft_step_odd(x, roots, 3, done, rest);
+        else if (radix == 5)
+            fft_step_odd(x, roots, 5, done, rest);
         else
-            fft_step_odd(b->lines[side], b->lines[!side], b->roots, radix, done, rest);
+            fft_step_odd(x, roots, radix, done, rest);
         done *= radix;
     }
-    return side;
 }
 
 /* Turns the transform of a real array, read as `half` complex numbers, into twice its true
- * transform. Conjugated, it also does the reverse. */
-static void fft_untangle(FftBlock *b, int side, int64_t half)
+ * transform. Conjugated, it also does the reverse. Without `places`, the elements are in order. */
+VECTOR_INLINE void fft_untangle(ComplexLanes *x, const Complex *roots, const uint16_t *places,
+                                int64_t half)
 {
-    const ComplexLanes *z = b->lines[side];
-    for (int64_t k = 0; k <= half; k++) {
-        ComplexLanes mirror = {z[half - k].re, -z[half - k].im},
-                     even = COMPLEX_PLUS(z[k], +, mirror);
-        ComplexLanes odd = fft_turn((ComplexLanes)COMPLEX_PLUS(z[k], -, mirror), b->half_roots[k]);
-        b->lines[!side][k] = (ComplexLanes){even.re + odd.im, even.im - odd.re};
+    for (int64_t k = 0; 2 * k <= half; k++) {
+        ComplexLanes *low = x + (places ? places[k] : k);
+        ComplexLanes *high = x + (places ? places[half - k] : half - k);
+        ComplexLanes mirror = {high->re, -high->im}, even = COMPLEX_PLUS(*low, +, mirror);
+        ComplexLanes odd = fft_turn((ComplexLanes)COMPLEX_PLUS(*low, -, mirror), roots[k]);
+        *high = (ComplexLanes){even.re - odd.im, -even.im - odd.re};
+        *low = (ComplexLanes){even.re + odd.im, even.im - odd.re};
     }
 }
 
 /* Multiplies element k of each line by w^(done p k), as a product of two roots, to look up fewer.
  */
-static void fft_twiddle(const FftPass *s, const FftLine *lines, ComplexLanes *x)
+static void fft_twiddle(const FftPass *s, const FftLine *lines, ComplexLanes *x,
+                        const uint16_t *places)
 {
     enum { FINE = 16 };
     ComplexLanes fine[FINE], coarse = {VSPLAT(1), {0}};
@@ -176,8 +197,8 @@ static void fft_twiddle(const FftPass *s, const FftLine *lines, ComplexLanes *x)
             w->re[lane] = (Element)root.re;
             w->im[lane] = (Element)root.im;
         }
-        x[k] =
-            fft_times(fft_times(x[k], coarse.re, coarse.im), fine[k % FINE].re, fine[k % FINE].im);
+        x[places[k]] = fft_times(fft_times(x[places[k]], coarse.re, coarse.im), fine[k % FINE].re,
+                                 fine[k % FINE].im);
     }
 }
 
@@ -215,7 +236,8 @@ static void fft_gather(const FftPass *s, const FftLine *lines, ComplexLanes *x, 
     int64_t j = 0, step = s->done * s->rest, starts[LANES];
     FftAccess access = fft_access(s, lines, LANES, false, starts);
     const Element *data = s->from.data;
-    Element sign = s->from.conjugate ? -1 : 1;
+    const Element sign = s->from.conjugate ? -1 : 1;
+    const int64_t inner = s->inner;
     for (; access == FFT_ALONG && j + LANES / 2 <= count; j += LANES / 2) {
         Lanes square[LANES];
         FOR_UNROLLED(lane, LANES)
@@ -225,7 +247,7 @@ static void fft_gather(const FftPass *s, const FftLine *lines, ComplexLanes *x, 
             x[j + i] = (ComplexLanes){square[2 * i], square[2 * i + 1] * sign};
     }
     for (; access == FFT_ACROSS && j < count; j++) {
-        const Element *at = data + 2 * (starts[0] + j * step * s->inner);
+        const Element *at = data + 2 * (starts[0] + j * step * inner);
         Lanes low = lanes_load(at, LANES), high = lanes_load(at + LANES, LANES);
         x[j] = (ComplexLanes){PICK_LANES(low, high, LANE_UNZIP, 0),
                               PICK_LANES(low, high, LANE_UNZIP, 1) * sign};
@@ -233,67 +255,76 @@ static void fft_gather(const FftPass *s, const FftLine *lines, ComplexLanes *x, 
     for (; j < count; j++)
         for (int lane = 0; lane < LANES; lane++) {
             Complex one =
-                fft_read(&s->from, lines[lane].from, s->inner, lines[lane].first_from + j * step);
+                fft_read(&s->from, lines[lane].from, inner, lines[lane].first_from + j * step);
             x[j].re[lane] = one.re;
             x[j].im[lane] = one.im;
         }
 }
 
 static void fft_scatter(const FftPass *s, const FftLine *lines, const ComplexLanes *x,
-                        int64_t count)
+                        const uint16_t *places, int64_t count)
 {
     int64_t k = 0, starts[LANES];
     FftAccess access = fft_access(s, lines, LANES, true, starts);
     Element *data = s->to.data, scale = (Element)s->to.scale,
             signed_scale = s->to.conjugate ? -scale : scale;
+    const int64_t step = s->done * s->inner;
     for (; access == FFT_ALONG && k + LANES / 2 <= count; k += LANES / 2) {
         Lanes square[LANES];
-        FOR_UNROLLED(i, LANES)
-            square[i] = i % 2 ? x[k + i / 2].im * signed_scale : x[k + i / 2].re * scale;
+        FOR_UNROLLED(i, LANES / 2) {
+            square[2 * i] = x[places[k + i]].re * scale;
+            square[2 * i + 1] = x[places[k + i]].im * signed_scale;
+        }
         lanes_transpose(square);
         FOR_UNROLLED(lane, LANES)
             lanes_store(data + 2 * (starts[lane] + k), square[lane], LANES);
     }
     for (; access == FFT_ACROSS && k < count; k++) {
-        Element *at = data + 2 * (starts[0] + k * s->done * s->inner);
-        Lanes re = x[k].re * scale, im = x[k].im * signed_scale;
+        Element *at = data + 2 * (starts[0] + k * step);
+        Lanes re = x[places[k]].re * scale, im = x[places[k]].im * signed_scale;
         lanes_store(at, PICK_LANES(re, im, LANE_ZIP, 0), LANES);
         lanes_store(at + LANES, PICK_LANES(re, im, LANE_ZIP, LANES / 2), LANES);
     }
     for (; k < count; k++)
         for (int lane = 0; lane < LANES; lane++)
             fft_write(&s->to, lines[lane].to, s->inner, lines[lane].first_to + k * s->done,
-                      (Complex){x[k].re[lane], x[k].im[lane]});
+                      (Complex){x[places[k]].re[lane], x[places[k]].im[lane]});
+}
+
+static void fft_tabulate(const FftPass *s, FftTables *t)
+{
+    for (int64_t i = 0; i < s->radix; i++)
+        t->roots[i] = fft_narrow(fft_root(s->roots, i * s->done * s->rest << s->halved));
+    for (int64_t i = 0; s->halved && 2 * i <= s->radix; i++)
+        t->half_roots[i] = fft_narrow(fft_root(s->roots, i));
+    fft_list_places(s->radix, t->places);
 }
 
 /* An item is a vector's worth of lines. The last line fills any lanes that are left. */
 static void fft_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     const FftPass *s = env;
-    FftBlock *b = (FftBlock *)rt->thread_scratch;
+    const FftTables *t = s->tables;
+    ComplexLanes *x = ((FftBlock *)rt->thread_scratch)->line;
     const int64_t n = s->radix;
     bool from_real = s->halved && !s->from.conjugate, to_real = s->halved && s->from.conjugate;
-    for (int64_t i = 0; i < n; i++)
-        b->roots[i] = fft_narrow(fft_root(s->roots, i * s->done * s->rest << s->halved));
-    for (int64_t i = 0; s->halved && i <= n; i++)
-        b->half_roots[i] = fft_narrow(fft_root(s->roots, i));
     for (int64_t first = begin * LANES; first < end * LANES; first += LANES) {
         FftLine lines[LANES];
         for (int lane = 0; lane < LANES; lane++)
             lines[lane] = fft_line(s, rt_min(first + lane, s->lines - 1));
-        fft_gather(s, lines, b->lines[0], n + to_real);
+        fft_gather(s, lines, x, n + to_real);
         if (to_real) {
-            b->lines[0][0].im = b->lines[0][n].im = (Lanes){0};
-            fft_untangle(b, 0, n);
+            x[0].im = x[n].im = (Lanes){0};
+            fft_untangle(x, t->half_roots, NULL, n);
         }
-        int side = fft_block(b, to_real, n);
+        fft_block(x, t->roots, n);
         if (from_real) {
-            b->lines[side][n] = b->lines[side][0];
-            fft_untangle(b, side, n);
+            x[n] = x[0];
+            fft_untangle(x, t->half_roots, t->places, n);
         }
         if (s->rest > 1)
-            fft_twiddle(s, lines, b->lines[side]);
-        fft_scatter(s, lines, b->lines[side ^ from_real], n + from_real);
+            fft_twiddle(s, lines, x, t->places);
+        fft_scatter(s, lines, x, t->places, n + from_real);
     }
 }
 
@@ -301,6 +332,8 @@ static void fft_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 static void fft_passes(Runtime *rt, const FftAxis *a, FftPass pass, FftView from, FftView to,
                        void *const between[2])
 {
+    FftTables *tables = &((FftBlock *)rt->thread_scratch)->tables;
+    pass.tables = tables;
     pass.to = from;
     pass.done = 1;
     for (int i = 0; i < a->passes; pass.done *= a->radices[i++]) {
@@ -312,9 +345,8 @@ static void fft_passes(Runtime *rt, const FftAxis *a, FftPass pass, FftView from
         pass.lines = a->outer * pass.rest * pass.done * a->inner;
         if (a->passes == 1 && a->padded == a->length)
             fft_halve(&pass);
-        int64_t items = rt_pieces(pass.lines, LANES); /* A task starts by making its tables. */
-        rt->parallel(rt, fft_task, &pass, items,
-                     rt_max(rt_grain(pass.radix * 40), items / (4 * rt->threads)));
+        fft_tabulate(&pass, tables);
+        rt->parallel(rt, fft_task, &pass, rt_pieces(pass.lines, LANES), rt_grain(pass.radix * 40));
     }
 }
 

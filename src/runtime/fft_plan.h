@@ -50,6 +50,30 @@ static inline FftAxis fft_plan_axis(const RtFft *f, int axis)
     return a;
 }
 
+/* Of the first step of a transform within a pass. */
+static inline int fft_first_radix(int64_t length)
+{
+    int radix = length == 2 ? 2 : length % 4 ? 3 : 4;
+    while (length % radix)
+        radix += 2;
+    return radix;
+}
+
+/* The steps leave frequency k at the place whose digits are k's in reverse. One more, `length`,
+ * comes last. */
+static inline void fft_list_places(int64_t length, uint16_t *places)
+{
+    places[0] = 0;
+    for (int64_t done = 1, rest = length; rest > 1;) {
+        int radix = fft_first_radix(rest);
+        rest /= radix;
+        for (int64_t k = done; k < done * radix; k++)
+            places[k] = places[k - done] + rest;
+        done *= radix;
+    }
+    places[length] = length;
+}
+
 /* The roots of unity of one order, as products of two short tables. */
 typedef struct {
     double re, im;
@@ -147,7 +171,8 @@ typedef struct {
     FftView from, to;
     int64_t radix, done, rest, inner, lines;
     FftRoots roots;
-    bool halved; /* See fft_halve. */
+    const void *tables; /* FftTables */
+    bool halved;        /* See fft_halve. */
 } FftPass;
 
 /* Makes the only pass of a real transform of even length treat the reals as half as many complex
