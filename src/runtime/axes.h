@@ -101,7 +101,7 @@ struct Gemm {
     bool flips_lhs;
 
     int64_t block_rows, block_columns, block_depth, row_blocks, column_blocks;
-    bool packs_lhs, packs_rhs;
+    bool packs_lhs, packs_rhs, rhs_is_large;
 };
 
 /* Chooses the blocks that let the last thread finish first. Each block copies its part of the rhs

@@ -37,7 +37,7 @@ enum {
     GEMM_AHEAD = 6,                   /* How much deeper a copy prefetches. */
     GEMM_GROUP = 4,                   /* The most depths in one element. */
     GEMM_ROW_PITCH = GEMM_DEPTH + 16, /* In a copy of a narrow lhs. The gap spreads cache sets. */
-    GEMM_PANEL_BYTES = (VECTOR_BYTES == 64 ? 512 : 256) << 10,
+    GEMM_PANEL_BYTES = 512 << 10,
 };
 
 /* The memory of a task. */
@@ -61,6 +61,7 @@ struct Tile {
     int64_t depth, rhs_step, column; /* The tile starts at out[i][column]. */
     const uint32_t *excess;          /* To be taken from each column of integers; or NULL. */
     bool add, has_tiny;
+    bool rhs_is_far; /* It is read in place, and is too large to be in the cache. */
 };
 
 /* These three fill a block's tables, unless they are right already, as in a batch of small ones. */
@@ -122,17 +123,21 @@ VECTOR_INLINE void tile_step(Lanes sums[][TILE_VECTORS], int rows, int vectors,
 
 /* `last_lanes` is how much of each row's last vector exists. */
 VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t last_lanes,
-                                 MultiplyAdd *multiply_add)
+                                 bool prefetches, MultiplyAdd *multiply_add)
 {
     Lanes sums[TILE_ROWS][TILE_VECTORS];
     const Element *lhs[TILE_ROWS], *rhs = t->rhs;
     FOR_UNROLLED(i, rows) {
         lhs[i] = t->lhs[i];
-        __builtin_prefetch((Element *)t->out[i] + t->column, 1);
-        __builtin_prefetch((Element *)t->out[i] + t->column + vectors * LANES - 1, 1);
         FOR_UNROLLED(j, vectors)
             sums[i][j] = (Lanes){0};
     }
+    if (prefetches || t->add)
+        FOR_UNROLLED(i, rows) {
+            if (prefetches)
+                __builtin_prefetch((Element *)t->out[i] + t->column, 1);
+            __builtin_prefetch((Element *)t->out[i] + t->column + vectors * LANES - 1, 1);
+        }
     const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step;
     /* Further down a panel; or in a wide rhs, in the tile after the next. */
     const int64_t ahead = (rhs_step > TILE_COLUMNS ? 2 : 8) * TILE_COLUMNS;
@@ -141,7 +146,8 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
 #pragma GCC unroll 2
         do {
             tile_step(sums, rows, vectors, lhs, *step, rhs, multiply_add);
-            __builtin_prefetch(rhs + ahead);
+            if (prefetches)
+                __builtin_prefetch(rhs + ahead);
             rhs += rhs_step;
         } while (++step != end);
     } else {
@@ -171,16 +177,19 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
 VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t columns, MultiplyAdd *multiply_add)
 {
     int64_t vectors = rt_pieces(columns, LANES), last_lanes = columns - (vectors - 1) * LANES;
-    if (vectors == TILE_VECTORS)
-        tile_multiply(t, rows, TILE_VECTORS, last_lanes, multiply_add);
+    /* With so few products at each depth, a prefetch or a mask that is not needed shows. */
+    if (TILE_VECTORS == 2 && columns == TILE_COLUMNS && !t->rhs_is_far)
+        tile_multiply(t, rows, TILE_VECTORS, LANES, false, multiply_add);
+    else if (vectors == TILE_VECTORS)
+        tile_multiply(t, rows, TILE_VECTORS, last_lanes, true, multiply_add);
 #if TILE_VECTORS == 4
     else if (vectors == 3)
-        tile_multiply(t, rows, 3, last_lanes, multiply_add);
+        tile_multiply(t, rows, 3, last_lanes, true, multiply_add);
     else if (vectors == 2)
-        tile_multiply(t, rows, 2, last_lanes, multiply_add);
+        tile_multiply(t, rows, 2, last_lanes, true, multiply_add);
 #endif
     else
-        tile_multiply(t, rows, 1, last_lanes, multiply_add);
+        tile_multiply(t, rows, 1, last_lanes, true, multiply_add);
 }
 
 /* More rows than `rows` may be computed, so the others must repeat the last. */
@@ -302,7 +311,10 @@ static void pack_lhs(GemmBlock *b, const Element *lhs)
 static void block_multiply(const Gemm *g, const GemmBlock *b, RtPoint base, int64_t unpacked)
 {
     const Element *lhs = g->p.lhs, *rhs = g->p.rhs, *copy = (const Element *)b->lhs;
-    Tile t = {.steps = b->steps, .depth = b->words, .add = b->first_depth > 0};
+    Tile t = {.steps = b->steps,
+              .depth = b->words,
+              .add = b->first_depth > 0,
+              .rhs_is_far = unpacked && g->rhs_is_large};
     t.has_tiny = g->group > 1 && (b->has_tiny[0] || b->has_tiny[1]);
     for (int64_t row = 0, rows; row < b->row_count; row += rows) {
         rows = b->row_count - row;
@@ -392,13 +404,16 @@ static void gemm_multiply(Runtime *rt, Gemm *g)
 
     /* A wide rhs that is hardly reused is streamed a few rows at a time; fewer if from memory. */
     int64_t deepest = GEMM_DEPTH * 4 / (int64_t)sizeof(Element);
+    g->rhs_is_large = p->depth * p->columns * (int64_t)sizeof(Element) > 1 << 20;
     if (p->rows <= 3 * TILE_ROWS && across.rhs == 1 && !rhs_is_compact)
-        deepest = p->depth * p->columns * (int64_t)sizeof(Element) <= 1 << 20 ? 128 : 32;
+        deepest = g->rhs_is_large ? 32 : 128;
     int64_t words = rt_pieces(p->depth, g->group);
     words = rt_round_up(rt_pieces(words, rt_pieces(words, deepest)), 16);
     g->block_depth = words * g->group;
-    g->block_columns =
-        rt_min(GEMM_COLUMNS, GEMM_PANEL_BYTES / (int64_t)sizeof(Element) / words) & -64;
+    /* Machines with narrower vectors have smaller caches; but a narrow block copies the lhs often.
+     */
+    int64_t panel_bytes = GEMM_PANEL_BYTES / (VECTOR_BYTES == 64 || g->packs_lhs ? 1 : 2);
+    g->block_columns = rt_min(GEMM_COLUMNS, panel_bytes / (int64_t)sizeof(Element) / words) & -64;
 
     double cycles = (double)(p->rows * p->columns) * (double)p->depth / (2 * LANES * g->group);
     bool shared = cycles * (double)p->batch > 10000;
