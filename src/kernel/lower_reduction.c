@@ -39,13 +39,14 @@ static const Node *terms_combine(Graph *g, Terms terms, const Node *x, const Nod
     return node_op(g, terms.op, x->type, NODES(x, y));
 }
 
-static const Node *reduce_segments(const Reduction *r, Terms terms, Segments segments)
+static const Node *reduce_segments(const Reduction *r, Terms terms, Segments segments,
+                                   const Node *total)
 {
     Graph *g = r->f->g;
-    const Node *total = terms.identity;
     FOR_EACH(segment, segments) {
-        const Node *part = segment->counter ? reduce_segments(r, terms, segment->body)
-                                            : term_at(r, terms, segment->offset);
+        const Node *part = segment->counter
+                               ? reduce_segments(r, terms, segment->body, terms.identity)
+                               : term_at(r, terms, segment->offset);
         if (segment->counter)
             part = node_new(g, (Node){NODE_REDUCE, part->type, terms.op, .index = segment->counter,
                                       .operands = NODES(part, terms.identity)});
@@ -65,8 +66,7 @@ static const Node *reduce_array(const Reduction *r, int operand, const Node *ini
     for (int imag = 0; imag <= is_complex; imag++) {
         Terms terms = {operand, imag ? OP_IMAG : OP_REAL, op,
                        node_number(g, wide, op_identity(op, wide))};
-        parts[imag] = terms_combine(g, terms, term_of(g, terms, initial),
-                                    reduce_segments(r, terms, segments));
+        parts[imag] = reduce_segments(r, terms, segments, term_of(g, terms, initial));
     }
     return is_complex ? node_op(g, OP_COMPLEX, initial->type, (Nodes){parts, 2})
                       : node_convert(g, parts[0], initial->type);

@@ -6,18 +6,17 @@
  * number. Polynomials interpolate their function at Chebyshev nodes. */
 
 #ifndef VPOLY1
-/* c0 + c1 x + c2 x^2 + ... */
+/* c0 + c1 x + c2 x^2 + ... Long ones go by pairs of terms, which halves their chains. */
 #define VPOLY1(x, c) VSPLAT(c)
 #define VPOLY2(x, c, ...) VFMA(VPOLY1(x, __VA_ARGS__), x, VSPLAT(c))
 #define VPOLY3(x, c, ...) VFMA(VPOLY2(x, __VA_ARGS__), x, VSPLAT(c))
 #define VPOLY4(x, c, ...) VFMA(VPOLY3(x, __VA_ARGS__), x, VSPLAT(c))
-#define VPOLY5(x, c, ...) VFMA(VPOLY4(x, __VA_ARGS__), x, VSPLAT(c))
-#define VPOLY6(x, c, ...) VFMA(VPOLY5(x, __VA_ARGS__), x, VSPLAT(c))
-#define VPOLY7(x, c, ...) VFMA(VPOLY6(x, __VA_ARGS__), x, VSPLAT(c))
-#define VPOLY8(x, c, ...) VFMA(VPOLY7(x, __VA_ARGS__), x, VSPLAT(c))
-#define VPOLY9(x, c, ...) VFMA(VPOLY8(x, __VA_ARGS__), x, VSPLAT(c))
-#define VPOLY10(x, c, ...) VFMA(VPOLY9(x, __VA_ARGS__), x, VSPLAT(c))
-#define VPOLY11(x, c, ...) VFMA(VPOLY10(x, __VA_ARGS__), x, VSPLAT(c))
+#define VPOLY5(x, c, d, ...) VFMA(VPOLY3(x, __VA_ARGS__), (x) * (x), VPOLY2(x, c, d))
+#define VPOLY6(x, c, d, ...) VFMA(VPOLY4(x, __VA_ARGS__), (x) * (x), VPOLY2(x, c, d))
+#define VPOLY7(x, c, d, ...) VFMA(VPOLY5(x, __VA_ARGS__), (x) * (x), VPOLY2(x, c, d))
+#define VPOLY8(x, c, d, ...) VFMA(VPOLY6(x, __VA_ARGS__), (x) * (x), VPOLY2(x, c, d))
+#define VPOLY9(x, c, d, ...) VFMA(VPOLY7(x, __VA_ARGS__), (x) * (x), VPOLY2(x, c, d))
+#define VPOLY11(x, c, d, ...) VFMA(VPOLY9(x, __VA_ARGS__), (x) * (x), VPOLY2(x, c, d))
 #define VMANTISSA BY_BITS(23, 52)
 #define VBIAS BY_BITS(127, 1023)
 #define VINFINITY VSPLAT(__builtin_inf())
@@ -84,20 +83,35 @@ VECTOR_INLINE VFloat VECTOR_NAME(exponential_minus_one)(VFloat x)
     return VSELECT((VInt)(x == 0), x, VECTOR_NAME(exp_minus)(x, VSPLAT(0), 1));
 }
 
+/* tanh r, where r is at most log 2 / 4 in size. With that t, e^2r = (1 + t) / (1 - t), so a
+ * function that divides anyway needs only this short polynomial. */
+VECTOR_INLINE VFloat VECTOR_NAME(tanh_near_zero)(VFloat r)
+{
+    VFloat z = r * r;
+#if VECTOR_BITS == 32
+    VFloat p = VPOLY3(z, -0.333333227, 0.133311782, -0.0527255188);
+#else
+    VFloat p = VPOLY6(z, -0.33333333333332477, 0.13333333332780414, -0.053968252776326477,
+                      0.021869370295909699, -0.0088572948933742703, 0.0034446679568705227);
+#endif
+    return r * VFMA(z, p, VSPLAT(1));
+}
+
 /* 3 ulp. A result below the smallest normal number may be 0. */
 VECTOR_INLINE VFloat VECTOR_NAME(logistic)(VFloat x)
 {
     return 1 / (1 + VECTOR_NAME(exponential)(-x));
 }
 
-/* 3 ulp. tanh x = (e^2x - 1) / (e^2x + 1). */
+/* 3 ulp. tanh x = (e^2x - 1) / (e^2x + 1), and e^2x = 2^n e^2r. */
 VECTOR_INLINE VFloat VECTOR_NAME(tanh)(VFloat x)
 {
-    VFloat size = VECTOR_NAME(lesser)(VSPLAT(BY_BITS(10, 20)), VECTOR_NAME(abs)(x));
-    VFloat biased, growth = VECTOR_NAME(exp_reduce)(size + size, VSPLAT(0), &biased);
-    VFloat scale = (VFloat)((VBits)biased << VMANTISSA);
-    VFloat above = VFMA(scale, growth, scale - 1);
-    return VECTOR_NAME(times_sign)(above / (above + 2), x);
+    x = VECTOR_NAME(greater)(VSPLAT(-20), VECTOR_NAME(lesser)(VSPLAT(20), x));
+    VFloat biased = VFMA(x, VSPLAT(2 * 1.4426950408889634), VSPLAT(VROUNDER + VBIAS));
+    VFloat r = VFMA(biased - (VROUNDER + VBIAS), VSPLAT(-0.69314718055994531 / 2), x);
+    VFloat t = VECTOR_NAME(tanh_near_zero)(r), scale = (VFloat)((VBits)biased << VMANTISSA);
+    VFloat sum = 1 + scale, gap = 1 - scale;
+    return VFMA(t, sum, -gap) / VFMA(-t, gap, sum);
 }
 
 /* Splits a positive, finite x into 2^n (1 + f), with 1 + f within a factor sqrt 2 of 1. */
@@ -200,15 +214,15 @@ VECTOR_INLINE VInt VECTOR_NAME(sine_cosine)(VFloat x, VFloat *sine, VFloat *cosi
     VFloat z = r * r;
 #if VECTOR_BITS == 32
     VFloat s = VPOLY4(z, -0.166666667, 0.00833333178, -0.000198400359, 2.72434093e-06);
-    VFloat c = VPOLY5(z, 1, -0.5, 0.0416666645, -0.00138882779, 2.4542564e-05);
+    VFloat c = VPOLY4(z, -0.5, 0.0416666645, -0.00138882779, 2.4542564e-05);
 #else
     VFloat s = VPOLY6(z, -0.16666666666666663, 0.0083333333333306843, -0.00019841269836362113,
                       2.7557315899087413e-06, -2.5051089888492883e-08, 1.5915138373521205e-10);
-    VFloat c =
-        VPOLY8(z, 1, -0.5, 0.041666666666666664, -0.0013888888888887231, 2.4801587298517671e-05,
-               -2.7557317144444585e-07, 2.0876120020697302e-09, -1.1380761312403007e-11);
+    VFloat c = VPOLY7(z, -0.5, 0.041666666666666664, -0.0013888888888887231, 2.4801587298517671e-05,
+                      -2.7557317144444585e-07, 2.0876120020697302e-09, -1.1380761312403007e-11);
 #endif
     s = VFMA(r * z, s, r);
+    c = VFMA(z, c, VSPLAT(1));
     VBits quadrant = (VBits)rounded;
     VInt swap = -(VInt)(quadrant & 1);
     VFloat sine_sign = (VFloat)(quadrant << (VECTOR_BITS - 2) ^ (VBits)x);
