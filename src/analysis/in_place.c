@@ -36,17 +36,17 @@ static bool flows_by_element(const Instr *source, const Instr *sink)
     return ok;
 }
 
-/* x[i] = f(x[i]): the slice that `update` replaces, on its way there and nowhere else. */
-static bool reads_replaced_slice(const Instr *slice, const Instr *update)
+bool instr_is_replaced_slice(const Instr *slice, const Instr *update)
 {
     if (slice->op != OP_DYNAMIC_SLICE || update->op != OP_DYNAMIC_UPDATE_SLICE ||
+        slice->operands[0] != update->operands[0] ||
         slice->operand_count != update->operand_count - 1 ||
         !ints_equal(slice->shape->dims, update->operands[1]->shape->dims))
         return false;
     for (int i = 1; i < slice->operand_count; i++)
         if (slice->operands[i] != update->operands[i + 1])
             return false;
-    return flows_by_element(slice, update);
+    return true;
 }
 
 static bool works_in_registers(const Instr *fusion)
@@ -83,7 +83,8 @@ static int fusion_updated_operand(const Instr *fusion, int64_t leaf)
     FOR_EACH_USE(use, in) {
         if (use->user == update && !is_target)
             is_target = true;
-        else if (length > 1 || !reads_replaced_slice(use->user, update))
+        else if (length > 1 || !instr_is_replaced_slice(use->user, update) ||
+                 !flows_by_element(use->user, update))
             return -1;
     }
     return (int)attr_int(in, ATTR_NUMBER);

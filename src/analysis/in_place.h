@@ -17,6 +17,9 @@ enum { REGISTER_FUSION_ELEMENTS = 16 };
  * After copy-insertion nothing else needs the old value, so a kernel writes only what changes. */
 int instr_updated_operand(const Instr *in, int64_t leaf);
 
+/* Whether `slice` is a dynamic-slice of just the elements that a dynamic-update-slice replaces. */
+bool instr_is_replaced_slice(const Instr *slice, const Instr *update);
+
 /* Whether this leaf *may* be written over the operand, if that is dead afterwards. It holds for
  * elementwise operations, and for kLoop fusions that read the operand only element by element, when
  * both have elements of one size. A kernel must then read element i of the operand before it

@@ -149,6 +149,12 @@ static Tracer tracer_new(Fuser *f, Group *g)
     return (Tracer){{&f->indices, trace_start}, f, g, need_once(f), false};
 }
 
+static bool passes_by_element(const Instr *in, const Instr *operand)
+{
+    return (in->op == OP_RESHAPE || op_has(in->op, TRAIT_ELEMENTWISE)) &&
+           operand->shape->element_count == in->shape->element_count;
+}
+
 void demand_operands(Fuser *f, const Demand *d)
 {
     const Instr *in = d->of;
@@ -157,6 +163,7 @@ void demand_operands(Fuser *f, const Demand *d)
     for (int i = 0; i < in->operand_count; i++) {
         Demand *operand = demand_of(f, d->group, in->operands[i]);
         operand->repeated = (int)max64(operand->repeated, d->repeated);
+        operand->indirect |= d->indirect || !passes_by_element(in, in->operands[i]);
     }
     bool reduces = instr_is_reduction(in);
     Ints box = reduces ? reduction_dims(f->arena, in) : NO_INTS;
@@ -198,7 +205,7 @@ void demand_updates(Fuser *f, Group *g)
     const Instr *in = g->anchor;
     Tracer t = tracer_new(f, g);
     for (int i = instr_update_targets(in); i < in->operand_count; i++)
-        demand_of(f, g, in->operands[i]);
+        demand_of(f, g, in->operands[i])->indirect |= i > 1;
     if (in->op == OP_SCATTER) {
         demand_scattered(&t, in);
         return;

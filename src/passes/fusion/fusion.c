@@ -21,6 +21,7 @@ enum {
     MAX_SEARCH = 128,
     MAX_SIBLINGS = 4,
     VECTOR_WINDOW = 8, /* Elements of a scatter's window that are worth a vector. */
+    VECTOR_WORK = 8,   /* Operations on each of its updates that are worth a kernel. */
 };
 
 typedef struct {
@@ -113,17 +114,26 @@ static bool may_repeat(const Instr *in, const Demand *d)
            (bytes == 0 || needs_repetition(d->needs, in) <= MAX_REPETITION);
 }
 
-/* Whether reading its operands in `g` would keep the old value of an array that is updated in
- * place, which costs a copy of all of it. */
-static bool spoils_update(const Fuser *f, const Instr *in, const Group *g)
+static bool is_target(const Group *g, const Instr *in)
 {
+    for (int i = 0; g->updates && i < instr_update_targets(g->anchor); i++)
+        if (g->anchor->operands[i] == in)
+            return true;
+    return false;
+}
+
+/* Whether reading its operands in the group would keep the old value of an array that is updated
+ * in place, which costs a copy of all of it. An element may be read just before it is replaced. */
+static bool spoils_update(const Fuser *f, const Instr *in, const Demand *d)
+{
+    const Instr *anchor = d->group->anchor;
+    if (d->group->updates && !d->indirect && instr_is_replaced_slice(in, anchor))
+        return false;
     for (int i = 0; i < in->operand_count; i++) {
         const Instr *operand = in->operands[i];
-        if (g->updates)
-            for (int k = 0; k < instr_update_targets(g->anchor); k++)
-                if (g->anchor->operands[k] == operand)
-                    return true;
-        if (f->plans[operand->id].updated_at < g->anchor->id && count_of(in) < count_of(operand))
+        if (is_target(d->group, operand))
+            return true;
+        if (f->plans[operand->id].updated_at < anchor->id && count_of(in) < count_of(operand))
             return true;
     }
     return false;
@@ -144,17 +154,11 @@ static bool starves_threads(const Instr *in, const Group *g)
     return count_of(in->operands[0]) >= SERIAL_WORK && around < 64 && count_of(in) >= 2 * around;
 }
 
-/* A scatter of single elements takes one at a time, so what is costly is better done before. */
-static bool wants_vectors(const Fuser *f, const Instr *in, const Group *g)
-{
-    return g->anchor->op == OP_SCATTER && count_of(in) >= SERIAL_WORK &&
-           (in->op == OP_GATHER || op_has(in->op, TRAIT_COSTLY)) &&
-           ints_product(scatter_box(f->arena, g->anchor).window_dims) < VECTOR_WINDOW;
-}
-
 static bool fits(const Fuser *f, const Instr *in, const Demand *d)
 {
     const Group *g = d->group;
+    if (d->apart || is_target(g, in))
+        return false;
     if (g->members.count >= MAX_MEMBERS || g->size >= MAX_GROUP_SIZE || d->needs.count > MAX_NEEDS)
         return in->op == OP_CONSTANT;
     FOR_EACH(need, d->needs)
@@ -162,7 +166,7 @@ static bool fits(const Fuser *f, const Instr *in, const Demand *d)
             return false;
     if (instr_is_reduction(in) && (g->hero || starves_threads(in, g)))
         return false;
-    return !spoils_update(f, in, g) && !wants_vectors(f, in, g);
+    return !spoils_update(f, in, d);
 }
 
 static void join(Fuser *f, Instr *in, Demand *d)
@@ -409,11 +413,34 @@ static void place_hero(Grouper *s, Instr *in)
     }
 }
 
-/* Whether the update is visibly computed from the array that it updates. */
+/* Whether the update is visibly computed from the array that it updates, other than from the slice
+ * that it replaces. */
 static bool update_reads_target(const Instr *in)
 {
     Sources sources = sources_of(update_of(in));
-    return sources_contain(&sources, in->operands[0]);
+    for (int i = 0; i < sources.count; i++)
+        for (int k = 0; k < sources.at[i]->operand_count; k++)
+            if (sources.at[i]->operands[k] == in->operands[0] && instr_is_loopable(sources.at[i]) &&
+                !instr_is_replaced_slice(sources.at[i], in))
+                return true;
+    return false;
+}
+
+/* A scatter of single elements takes one at a time, so an operand that is much work is better
+ * computed before. */
+static bool wants_vectors(const Fuser *f, const Instr *scatter, const Instr *operand)
+{
+    if (scatter->op != OP_SCATTER || count_of(operand) < SERIAL_WORK ||
+        ints_product(scatter_box(f->arena, scatter).window_dims) >= VECTOR_WINDOW)
+        return false;
+    Sources sources = sources_of(operand);
+    int work = 0;
+    for (int i = 0; i < sources.count; i++) {
+        const Instr *in = sources.at[i];
+        if (instr_is_loopable(in) && !is_free(in) && count_of(in) >= SERIAL_WORK)
+            work += in->op == OP_GATHER || op_has(in->op, TRAIT_COSTLY) ? VECTOR_WORK : 1;
+    }
+    return work >= VECTOR_WORK;
 }
 
 /* A stencil replaces most of a grid by values computed from it. That cannot happen in place, and
@@ -438,9 +465,15 @@ static void place_update(Fuser *f, Instr *in)
     VEC_PUSH(f->arena, &g->outputs, in);
     for (int i = 0; i < instr_update_targets(in); i++)
         store_for(f, in->operands[i], in->id);
-    if (update_reads_target(in))
-        store_for(f, update_of(in), in->id);
     demand_updates(f, g);
+    for (int i = instr_update_targets(in); i < in->operand_count; i++)
+        demand_of(f, g, in->operands[i])->apart = wants_vectors(f, in, in->operands[i]);
+    if (!update_reads_target(in))
+        return;
+    const Instr *computed = update_of(in);
+    while (computed->op == OP_BROADCAST || computed->op == OP_RESHAPE)
+        computed = computed->operands[0];
+    demand_of(f, g, computed)->apart = true;
 }
 
 static void place(Grouper *s, Instr *in)

@@ -33,6 +33,8 @@ typedef struct {
     NeedVec needs; /* With different offsets. */
     int repeated;  /* The most instructions between it and an output that are computed twice. */
     bool moved;    /* Some element of an output needs one of it at another offset. */
+    bool indirect; /* More than elementwise operations and reshapes lie between them. */
+    bool apart;    /* It is to be read from memory. */
     bool joined;
 } Demand;
 

@@ -8,6 +8,7 @@ typedef struct {
     Computation *fused;
     Map copies, parameters; /* From instructions outside. */
     InstrVec operands;
+    Instr *target; /* The parameter for the first array that the group updates. */
 } Outliner;
 
 static Instr *new_parameter(Outliner *o, Instr *operand)
@@ -58,13 +59,18 @@ static Instr *copy_hero(Outliner *o, Instr *hero)
 /* An array that is updated in place gets a parameter that nothing else reads. */
 static Instr *copy_member(Outliner *o, const Instr *in)
 {
-    int targets = o->group->updates && in == o->group->anchor ? instr_update_targets(in) : 0;
+    const Group *g = o->group;
+    int targets = g->updates && in == g->anchor ? instr_update_targets(in) : 0;
+    bool reads_target = g->updates && (targets || instr_is_replaced_slice(in, g->anchor));
+    if (reads_target && !o->target)
+        o->target = new_parameter(o, in->operands[0]);
     Instr **operands = new_operands(o, in);
     for (int i = 0; i < in->operand_count; i++) {
         Instr *inside = map_get(&o->copies, in->operands[i]);
-        operands[i] = i < targets ? new_parameter(o, in->operands[i])
-                      : inside    ? inside
-                                  : parameter_for(o, in->operands[i]);
+        operands[i] = i == 0 && reads_target ? o->target
+                      : i < targets          ? new_parameter(o, in->operands[i])
+                      : inside               ? inside
+                                             : parameter_for(o, in->operands[i]);
     }
     return copy(o, in, operands);
 }
@@ -97,12 +103,8 @@ static Instr *group_outline(Fuser *f, const Group *g)
                       hero_source(f, core->operands[1]) == core->operands[1]
                 : g->members.count == 1)
         return NULL;
-    Outliner o = {f,
-                  g,
-                  computation_new(anchor->parent->module, "fused_computation"),
-                  {.arena = f->arena},
-                  {.arena = f->arena},
-                  {0}};
+    Outliner o = {f, g, computation_new(anchor->parent->module, "fused_computation"),
+                  .copies = {.arena = f->arena}, .parameters = {.arena = f->arena}};
     if (g->hero)
         map_put(&o.copies, g->hero, copy_hero(&o, g->hero));
     for (int64_t i = g->members.count - 1; i >= 0; i--)

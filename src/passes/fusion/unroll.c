@@ -7,6 +7,7 @@
  * The factor divides the trip count, so the condition holds wherever it is no longer asked. */
 #include "analysis/call_graph.h"
 #include "analysis/trip_count.h"
+#include "ir/constant.h"
 #include "passes/expand/expand.h"
 
 enum {
@@ -41,6 +42,15 @@ static bool is_local(const Instr *in)
            (reads_small && (is_small(in) || in->op == OP_BROADCAST || in->op == OP_GATHER));
 }
 
+/* Integers are divided by a constant with a product and a shift. */
+static int operation_count(const Instr *in)
+{
+    bool divides = in->op == OP_DIVIDE || in->op == OP_REMAINDER;
+    if (divides && type_is(in->shape->type, CLASS_INTEGER) && constant_element(in->operands[1]))
+        return 3;
+    return op_has(in->op, TRAIT_COSTLY) ? 20 : 1;
+}
+
 /* How many times the body fits in one kernel; 1 if it is not worth it. */
 static int64_t most_iterations(const Computation *body)
 {
@@ -50,7 +60,7 @@ static int64_t most_iterations(const Computation *body)
             return 1;
         if (is_small(in) || only_names(in) || in->op == OP_BROADCAST)
             continue;
-        operations += op_has(in->op, TRAIT_COSTLY) ? 20 : 1;
+        operations += operation_count(in);
         elements = max64(elements, in->shape->element_count);
     }
     if (elements < LEAST_ELEMENTS)

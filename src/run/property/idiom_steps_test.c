@@ -40,6 +40,29 @@ static Instr *around_a_write(Generator *g)
                 : build_select(&g->b, gen_shaped(g, TYPE_PRED, x->shape->dims), written, x);
 }
 
+/* x[i] = f(x[i]), or nearly. */
+static Instr *rewritten_window(Generator *g)
+{
+    Instr *x = gen_array(g, SUMMABLE, 1);
+    Instrs starts = some_starts(g, x);
+    Instr *old = build_dynamic_slice(&g->b, x, gen_one_in(g, 4) ? some_starts(g, x) : starts,
+                                     some_window(g, x));
+    Instr *other = gen_one_in(g, 4) ? build_reverse(&g->b, old, INTS(0)) : gen_like(g, old);
+    return build_dynamic_update_slice(&g->b, x, build_binary(&g->b, OP_MAXIMUM, old, other),
+                                      starts);
+}
+
+/* A select whose costly choice few elements take, or most. */
+static Instr *piecewise(Generator *g)
+{
+    Instr *x = gen_array(g, CLASS_FLOAT, 0), *choices[2];
+    int side = (int)gen_below(g, 2);
+    choices[side] = build_unary(&g->b, OP_TANH, build_unary(&g->b, OP_LOGISTIC, x));
+    choices[!side] = gen_like(g, x);
+    Instr *p = build_compare(&g->b, COMPARE_GT, x, build_splat_int(&g->b, x->shape, 3));
+    return build_select(&g->b, p, choices[0], choices[1]);
+}
+
 static Instr *read_of_temporary(Generator *g)
 {
     Instr *x = gen_array(g, CLASS_INTEGER, 1);
@@ -111,6 +134,9 @@ static Instr *after_a_product(Generator *g)
 }
 
 const Step idiom_steps[] = {
-    {after_a_product, 3},    {around_a_write, 2},     {read_of_temporary, 2}, {sum_of_temporary, 2},
-    {end_of_running_sum, 1}, {layer_on_flattened, 2}, {reversed_offset, 1},   {0},
+    {after_a_product, 3},    {around_a_write, 2},
+    {read_of_temporary, 2},  {sum_of_temporary, 2},
+    {end_of_running_sum, 1}, {layer_on_flattened, 2},
+    {reversed_offset, 1},    {rewritten_window, 2},
+    {piecewise, 2},          {0},
 };
