@@ -12,6 +12,7 @@
 enum {
     NEGLIGIBLE_CYCLES = 200000, /* Of one run. */
     EVALUATED_PERCENT = 2,      /* Of the cycles of a run. */
+    MINOR_PERCENT = 8,          /* Of those of a run, if all is compiled. */
     COMPILED_SPEEDUP = 10,      /* Over the evaluator, generously. */
     PRODUCTS_PER_CYCLE = 32,
 };
@@ -58,8 +59,10 @@ static double evaluated_cycles(const Step *s)
     return s->kind == STEP_SORT ? cycles * comparisons(s->sort) : cycles;
 }
 
-/* Returns the cycles that a run is sure to take, even if all is compiled. */
-static double list_work(Arena *arena, const Executable *exe, bool whole_loops, WorkVec *work)
+/* Returns the cycles that a run is sure to take, even if all is compiled. Fills `evaluated` with
+ * the cycles of each step's kernel in one run, by the step's number. */
+static double list_work(Arena *arena, const Executable *exe, bool whole_loops, WorkVec *work,
+                        double *evaluated)
 {
     const Module *m = VEC_LAST(&exe->sequences)->computation->module;
     int64_t *within = NEW_ARRAY(arena, int64_t, m->id_limit); /* The tight loop's place, from 1. */
@@ -73,8 +76,9 @@ static double list_work(Arena *arena, const Executable *exe, bool whole_loops, W
                 place = work->count;
             }
             double cycles = s->kernel ? evaluated_cycles(s) : 0;
+            evaluated[s->number] = sequence->runs * cycles;
             if (s->kernel)
-                work->at[place - 1].cycles += sequence->runs * cycles;
+                work->at[place - 1].cycles += evaluated[s->number];
             for (int64_t k = 0; step_is_control_flow(s) && k < s->sequences.count; k++)
                 within[s->sequences.at[k]->computation->id] = place;
             sure += sequence->fewest_runs * (library_cycles(s) + cycles / COMPILED_SPEEDUP);
@@ -106,14 +110,26 @@ static void keep_costly(WorkVec *work, double run_cycles)
         allowance -= VEC_POP(work).cycles;
 }
 
+static void mark_minor_kernels(const Executable *exe, const double *evaluated, double run_cycles)
+{
+    FOR_EACH(sequence, exe->sequences)
+        FOR_EACH(s, **sequence)
+            if (s->kernel)
+                s->kernel->is_minor =
+                    evaluated[s->number] / COMPILED_SPEEDUP < run_cycles * MINOR_PERCENT / 100;
+}
+
 Steps steps_to_compile(Arena *scratch, const Executable *exe, KernelChoice choice, bool whole_loops)
 {
     WorkVec work = {0};
     Steps steps = {0};
+    double *evaluated = NEW_ARRAY(scratch, double, exe->step_count);
     double run_cycles =
-        choice == KERNELS_EVALUATED ? 0 : list_work(scratch, exe, whole_loops, &work);
-    if (choice == KERNELS_AUTO)
+        choice == KERNELS_EVALUATED ? 0 : list_work(scratch, exe, whole_loops, &work, evaluated);
+    if (choice == KERNELS_AUTO) {
         keep_costly(&work, run_cycles);
+        mark_minor_kernels(exe, evaluated, run_cycles);
+    }
     FOR_EACH(w, work)
         if (choice == KERNELS_COMPILED || !w->step->kernel || !kernel_is_too_large(w->step->kernel))
             VEC_PUSH(scratch, &steps, w->step);

@@ -9,6 +9,6 @@ typedef enum { KERNELS_AUTO, KERNELS_COMPILED, KERNELS_EVALUATED } KernelChoice;
 typedef VEC(Step *) Steps;
 
 /* The steps to compile: those with kernels, and with `whole_loops`, tight loops in place of the
- * steps inside them. */
+ * steps inside them. With KERNELS_AUTO it also marks the kernels that are minor. */
 Steps steps_to_compile(Arena *scratch, const Executable *exe, KernelChoice choice,
                        bool whole_loops);

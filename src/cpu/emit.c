@@ -1,5 +1,6 @@
 #include "cpu/emit.h"
 
+#include "cpu/choices.h"
 #include "cpu/pack.h"
 #include "cpu/print.h"
 #include "cpu/tile.h"
@@ -15,7 +16,7 @@ enum {
     MAX_KERNEL_NODES = 5000,
     MAX_TIGHT_STEPS = 100,
     MAX_TIGHT_DEPTH = 4,
-    MAX_LOCALS = 32,
+    MAX_LOCALS = 64,
     MAX_LOCAL_BYTES = 64,
 };
 
@@ -62,7 +63,7 @@ static const char *location_text(Emitter *e, Location location)
 static int local_of(const Emitter *e, BufferSlice array)
 {
     FOR_EACH(local, e->locals)
-        if (location_equal(local->location, array.location) && array.bytes <= local->bytes)
+        if (location_equal(local->location, array.location) && array.bytes == local->bytes)
             return (int)(local - e->locals.at);
     return -1;
 }
@@ -71,7 +72,7 @@ const char *emit_address(Emitter *e, const Step *s, int64_t array)
 {
     int local = local_of(e, s->arrays.at[array]);
     return local < 0 ? location_text(e, s->arrays.at[array].location)
-                     : EMIT_TEXT(e, "state%d", local);
+                     : EMIT_TEXT(e, "local%d", local);
 }
 
 const char *emit_address_list(Emitter *e, const Step *s, int64_t first, int64_t end)
@@ -93,8 +94,8 @@ bool kernel_is_too_large(const KernelCode *k)
 
 /* Vectors that are put together lane by lane can cost a compiler minutes, since the lanes' indices
  * share subexpressions by the hundred. So they get narrower until there are few such lanes. Returns
- * the kernel's cycles. */
-static double print_within_budget(Buf *out, KernelCode *k, int vector_bytes)
+ * the kernel, without its loops. */
+static Kernel print_within_budget(Buf *out, KernelCode *k, int vector_bytes)
 {
     if (!k->updates)
         nest_pack(k->nest, vector_bytes);
@@ -103,14 +104,16 @@ static double print_within_budget(Buf *out, KernelCode *k, int vector_bytes)
     for (int64_t start = out->count;; vector_bytes = vector_bytes > 16 ? vector_bytes / 2 : 0) {
         Arena scratch = {0};
         Kernel kernel = loops_arrange(&scratch, k->nest, true);
-        loops_tune(&scratch, &kernel, vector_bytes, k->role == KERNEL_TASK);
+        loops_tune(&scratch, &kernel, (Tuning){vector_bytes, k->role == KERNEL_TASK, !k->is_minor});
+        loops_defer_choices(&scratch, &kernel);
         k->tasks = kernel.tasks;
         k->by_owner = kernel.by_owner;
         out->count = start;
         int64_t single_lanes = kernel_print(out, &scratch, &kernel, k->in_place);
         arena_free(&scratch);
+        kernel.body = NULL;
         if (single_lanes <= MAX_SINGLE_LANES || !vector_bytes || k->nest->packed_bits)
-            return kernel.cycles;
+            return kernel;
     }
 }
 
@@ -121,7 +124,7 @@ const Function *emit_function(Emitter *e, KernelCode *k)
     Buf text = {0};
     buf_text(&text, macros[k->role]); /* Which is part of what makes two equal. */
     int64_t body = text.count;
-    double cycles = print_within_budget(&text, k, e->vector_bytes);
+    Kernel kernel = print_within_budget(&text, k, e->vector_bytes);
     e->functions_by_body.arena = e->arena;
     Function *f = map_str_get(&e->functions_by_body, buf_view(&text));
     if (!f) {
@@ -129,7 +132,8 @@ const Function *emit_function(Emitter *e, KernelCode *k)
         f = NEW(e->arena, Function);
         *f = (Function){macros[k->role], EMIT_TEXT(e, "kernel_%" PRId64, e->functions.count),
                         str_of(kept + body),
-                        e->in_loop && k->role == KERNEL_TASK && cycles < INLINE_CYCLES};
+                        e->in_loop && k->role == KERNEL_TASK && kernel.cycles < INLINE_CYCLES,
+                        kernel.weaves};
         *map_str_slot(&e->functions_by_body, str_of(kept)) = f;
         VEC_PUSH(e->arena, &e->functions, f);
     }
@@ -207,34 +211,43 @@ static void emit_sequence(Emitter *e, const Sequence *sequence)
         emit_step(e, &sequence->at[i]);
 }
 
-static void open_locals(Emitter *e, const Step *loop)
+/* Puts the small arrays of a step, and of those that it runs, in variables. Each is read from its
+ * place first, which the compiler leaves out for a temporary one. */
+static void open_locals(Emitter *e, const Step *s)
 {
-    for (int64_t i = 1; i < loop->arrays.count && e->locals.count < MAX_LOCALS; i++) {
-        BufferSlice state = loop->arrays.at[i];
-        if (state.bytes > MAX_LOCAL_BYTES || local_of(e, state) >= 0)
+    FOR_EACH(array, s->arrays) {
+        if (!array->bytes || array->bytes > MAX_LOCAL_BYTES || e->locals.count == MAX_LOCALS ||
+            local_of(e, *array) >= 0)
             continue;
-        emit_line(e, "LOCAL(state%d, %s, %" PRId64 ");", (int)e->locals.count,
-                  location_text(e, state.location), state.bytes);
-        VEC_PUSH(e->arena, &e->locals, state);
+        emit_line(e, "LOCAL(local%d, %s, %" PRId64 ");", (int)e->locals.count,
+                  location_text(e, array->location), array->bytes);
+        VEC_PUSH(e->arena, &e->locals, *array);
     }
+    for (int64_t i = 0; step_is_control_flow(s) && i < s->sequences.count; i++)
+        FOR_EACH(inner, *s->sequences.at[i])
+            open_locals(e, inner);
 }
 
-static void close_locals(Emitter *e, int64_t first)
+/* Only the loop's state is needed afterwards. */
+static void close_locals(Emitter *e, const Step *loop)
 {
-    for (int64_t i = first; i < e->locals.count; i++)
-        emit_line(e, "__builtin_memcpy(%s, state%d, %" PRId64 ");",
-                  location_text(e, e->locals.at[i].location), (int)i, e->locals.at[i].bytes);
-    e->locals.count = first;
+    for (int64_t i = 1; i < loop->arrays.count; i++) {
+        BufferSlice state = loop->arrays.at[i];
+        if (local_of(e, state) >= 0)
+            emit_line(e, "__builtin_memcpy(%s, local%d, %" PRId64 ");",
+                      location_text(e, state.location), local_of(e, state), state.bytes);
+    }
+    e->locals.count = 0;
 }
 
 static void emit_while(Emitter *e, const Step *s)
 {
-    bool was_in_loop = e->in_loop;
-    int64_t outer_locals = e->locals.count;
-    e->in_loop = was_in_loop || step_is_tight_loop(s);
+    bool opens = !e->in_loop && step_is_tight_loop(s);
     emit_line(e, "{");
-    if (e->in_loop)
+    if (opens) {
+        e->in_loop = true;
         open_locals(e, s);
+    }
     emit_line(e, "for (;;) {");
     emit_sequence(e, s->sequences.at[0]);
     emit_line(e, "if (!*(u8 *)(%s)) break;", emit_address(e, s, 0));
@@ -242,9 +255,11 @@ static void emit_while(Emitter *e, const Step *s)
     if (!e->self_contained)
         emit_line(e, "if (*stopped) return 0;");
     emit_line(e, "}");
-    close_locals(e, outer_locals);
+    if (opens) {
+        close_locals(e, s);
+        e->in_loop = false;
+    }
     emit_line(e, "}");
-    e->in_loop = was_in_loop;
 }
 
 static void emit_case(Emitter *e, const Step *s)

@@ -10,6 +10,7 @@ typedef struct {
     const char *macro, *name; /* It is declared as macro(name). */
     Str body;
     bool is_inline; /* It is so short that a call would show. */
+    bool weaves;    /* As its Kernel does. */
 } Function;
 
 /* A function that the table calls, and where its address goes. */
@@ -33,7 +34,7 @@ typedef struct {
     Map functions_by_body;
     Buf statements;
     int indent;
-    VEC(BufferSlice) locals; /* Small loop state, which is in variables for the length of a loop. */
+    VEC(BufferSlice) locals; /* Small arrays, which are in variables for the length of a loop. */
     bool in_loop;
 } Emitter;
 

@@ -15,10 +15,11 @@ static const char *spell_start(const void *context, const Index *atom)
     const StartSpeller *s = context;
     const StartIndex *start = atom->value;
     const char *address = emit_address(s->e, s->step, start->array);
-    if (start->type == TYPE_U64)
-        return EMIT_TEXT(s->e, "*(s64 *)(%s) < 0 ? %" PRId64 " : *(s64 *)(%s)", address, atom->high,
-                         address);
-    return EMIT_TEXT(s->e, "*(%s *)(%s)", type_name(start->type), address);
+    const char *value = start->type == TYPE_U64
+                            ? EMIT_TEXT(s->e, "*(s64 *)(%s) < 0 ? %" PRId64 " : *(s64 *)(%s)",
+                                        address, atom->high, address)
+                            : EMIT_TEXT(s->e, "*(%s *)(%s)", type_name(start->type), address);
+    return EMIT_TEXT(s->e, "clamp(%s, %" PRId64 ", %" PRId64 ")", value, atom->low, atom->high);
 }
 
 static const char *subarray_text(Emitter *e, const Step *s, Subarray part)

@@ -156,8 +156,46 @@ static void print_iterations(Printer *p, const Loop *loop)
     }
 }
 
+/* The offset that tells whose an iteration is, or NULL. */
+static const Index *owner_of(const Loop *loop)
+{
+    FOR_EACH(statement, loop->statements)
+        if (statement->loop && statement->loop->owned_by)
+            return statement->loop->owned_by;
+    return NULL;
+}
+
+/* A branch on the owner would be mispredicted all the time. So a task lists those of a block of
+ * iterations that are its own, and then runs them. */
+static void print_owned_iterations(Printer *p, const Loop *loop, const Index *owner)
+{
+    enum { BLOCK = 256 };
+    int d = loop->counter->depth;
+    int64_t end = loop->counter->high + 1;
+    printer_line(p, "for (s64 j%d = %" PRId64 "; j%d < %" PRId64 "; j%d += %d) {", d,
+                 loop->counter->low, d, end, d, BLOCK);
+    printer_line(p, "s64 own[%d], count = 0;", BLOCK);
+    printer_line(p, "for (s64 i%d = j%d; i%d < clamp(j%d + %d, j%d, %" PRId64 "); i%d++) {", d, d,
+                 d, d, BLOCK, d, end, d);
+    p->may_be_unused = true;
+    FOR_EACH(statement, loop->statements)
+        if (statement->node)
+            print_node(p, loop, statement);
+    p->may_be_unused = false;
+    printer_line(p, "own[count] = i%d;", d);
+    printer_line(p, "count += (u64)(DIV(%s, %" PRId64 ") - begin) < (u64)(end - begin);",
+                 printer_index((Lane){p, 0, 0}, owner), owner->high / p->kernel->tasks + 1);
+    printer_line(p, "}");
+    printer_line(p, "for (s64 at = 0; at < count; at++) {");
+    printer_line(p, "s64 i%d = own[at];", d);
+    print_iteration(p, loop, 1);
+    printer_line(p, "}");
+}
+
 static void print_loop(Printer *p, const Loop *loop)
 {
+    int outer_depth = p->depth;
+    p->depth = loop->counter->depth + 1;
     FOR_EACH(statement, loop->statements)
         for (int part = 0;
              statement->kept && part < printer_part_count(p, printer_varies(p, statement->node));
@@ -171,30 +209,29 @@ static void print_loop(Printer *p, const Loop *loop)
     FOR_EACH(owner, loop->owners)
         start_owner(p, loop, *owner);
     print_transposed_loads(p, loop);
-    print_iterations(p, loop);
+    if (owner_of(loop))
+        print_owned_iterations(p, loop, owner_of(loop));
+    else
+        print_iterations(p, loop);
     FOR_EACH(owner, loop->owners)
         if (loop->vectors && (*owner)->kind == NODE_REDUCE)
             finish_reduction(p, loop, *owner);
+    p->depth = outer_depth;
 }
 
 static void print_statements(Printer *p, const Loop *loop)
 {
     FOR_EACH(statement, loop->statements) {
         bool first_only = !p->once && statement_is_for_one_task(statement);
-        const Index *owned_by = statement->loop ? statement->loop->owned_by : NULL;
         if (first_only)
             printer_line(p, "if (begin == 0) {");
-        else if (owned_by)
-            printer_line(p, "if ((u64)(DIV(%s, %" PRId64 ") - begin) < (u64)(end - begin)) {",
-                         printer_index((Lane){p, 0, 0}, owned_by),
-                         owned_by->high / p->kernel->tasks + 1);
         p->once |= first_only;
         if (statement->loop)
             print_loop(p, statement->loop);
         else
             print_node(p, loop, statement);
         p->once &= !first_only;
-        if (first_only || owned_by)
+        if (first_only)
             printer_line(p, "}");
     }
 }

@@ -9,7 +9,7 @@
  * lanes of vectors it has spelt out one by one. */
 int64_t kernel_print(Buf *out, Arena *arena, const Kernel *kernel, bool in_place);
 
-/* `value` gives the C for a counter, or for what an INDEX_VALUE holds. */
+/* `value` gives the C for a counter, or for an INDEX_VALUE with its clamp. */
 const char *index_spell(Arena *arena, const Index *x,
                         const char *(*value)(const void *context, const Index *atom),
                         const void *context);

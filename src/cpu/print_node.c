@@ -77,7 +77,7 @@ static const char *atom_spell(Arena *arena, const Index *atom, AtomSpeller *leaf
 {
     const char *x =
         atom->operand ? index_spell(arena, atom->operand, leaf, context) : leaf(context, atom);
-    if (atom->kind == INDEX_COUNTER)
+    if (!atom->operand)
         return x;
     if (atom->divisor)
         return arena_printf(arena, "%s(%s, %" PRId64 ")", atom->kind == INDEX_DIV ? "DIV" : "MOD",
@@ -101,11 +101,20 @@ const char *index_spell(Arena *arena, const Index *x, AtomSpeller *value_of, con
     return buf_finish(&out, arena);
 }
 
+/* A compiler moves `clamp` out of a loop, and not `confine`, which branches. */
+static const char *value_at(Lane at, const Index *atom)
+{
+    Printer *p = at.p;
+    bool branches = depth_inside(atom->loops) == p->depth && !printer_varies(p, atom->value);
+    return TEXT(p, "%s(%s, %" PRId64 ", %" PRId64 ")", branches ? "confine" : "clamp",
+                printer_scalar(at, atom->value), atom->low, atom->high);
+}
+
 static const char *atom_at(const void *context, const Index *atom)
 {
     const Lane *at = context;
     if (atom->kind == INDEX_VALUE)
-        return printer_scalar(*at, atom->value);
+        return value_at(*at, atom);
     int shift = atom == at->p->vector ? at->part * at->p->kernel->lanes + at->lane : 0;
     return shift ? TEXT(at->p, "(i%d + %d)", atom->depth, shift) : TEXT(at->p, "i%d", atom->depth);
 }
@@ -192,7 +201,8 @@ static const char *vector_of(Printer *p, const Loop *loop, const Node *n, int pa
 
 void printer_define(Printer *p, const Node *n, int part, const char *text)
 {
-    printer_line(p, "%s %s = %s;", printer_carrier(p, n->type, printer_varies(p, n)),
+    printer_line(p, "%s%s %s = %s;", p->may_be_unused ? "UNUSED " : "",
+                 printer_carrier(p, n->type, printer_varies(p, n)),
                  printer_variable(p, "v", n, part), text);
 }
 
@@ -209,10 +219,50 @@ static const char *kept_at(Printer *p, const Loop *loop, const Node *n, int part
                : element;
 }
 
+/* Whether a condition has that truth in any lane. */
+static const char *holds_anywhere(Printer *p, const Node *condition, bool truth)
+{
+    if (!printer_varies(p, condition))
+        return TEXT(p, truth ? "%s" : "!%s", printer_value(p, condition, false, 0));
+    const char *mask = printer_value(p, condition, true, 0);
+    for (int part = 1; part < printer_part_count(p, true); part++)
+        mask =
+            TEXT(p, "%s %c %s", mask, truth ? '|' : '&', printer_value(p, condition, true, part));
+    return TEXT(p, truth ? "%s(%s)" : "%s(~(%s))",
+                spell_function(printer_speller(p, true), "any", TYPE_PRED), mask);
+}
+
+/* The result starts as the choice that is at hand, if one is, and takes lanes from each other. */
+static void print_branching_select(Printer *p, const Loop *loop, const Statement *statement)
+{
+    const Node *n = statement->node, *const *operands = n->operands.at;
+    bool vector = printer_varies(p, n);
+    int at_hand = !statement->choices[0] ? 1 : !statement->choices[1] ? 2 : 0;
+    for (int part = 0; part < printer_part_count(p, vector); part++)
+        printer_define(p, n, part,
+                       at_hand ? printer_value(p, operands[at_hand], vector, part) : "{0}");
+    for (int i = 0; i < 2; i++) {
+        if (!statement->choices[i])
+            continue;
+        printer_line(p, "if (%s) {", holds_anywhere(p, operands[0], i == 0));
+        FOR_EACH(inner, *statement->choices[i])
+            print_node(p, loop, inner);
+        for (int part = 0; part < printer_part_count(p, vector); part++) {
+            const char *result = printer_variable(p, "v", n, part);
+            const char *texts[] = {printer_value(p, operands[0], vector, part), result, result};
+            texts[1 + i] = printer_value(p, operands[1 + i], vector, part);
+            printer_line(p, "%s = %s;", result, spell_op(printer_speller(p, vector), n, texts));
+        }
+        printer_line(p, "}");
+    }
+}
+
 void print_node(Printer *p, const Loop *loop, const Statement *statement)
 {
     const Node *n = statement->node;
-    bool vector = printer_varies(p, n);
+    bool vector = printer_varies(p, n), branches = statement->choices[0] || statement->choices[1];
+    if (branches)
+        print_branching_select(p, loop, statement);
     for (int part = 0; part < printer_part_count(p, vector); part++) {
         if (statement->prefetches) {
             if (part * p->kernel->lanes * type_bytes(n->type) % CACHE_LINE == 0)
@@ -226,7 +276,7 @@ void print_node(Printer *p, const Loop *loop, const Statement *statement)
             Nodes fold = n->operands.at[0]->operands;
             printer_define(p, n, part,
                            printer_value(p, fold.at[fold.count / 3 + n->number], vector, part));
-        } else {
+        } else if (!branches) {
             printer_define(p, n, part,
                            vector ? vector_of(p, loop, n, part) : scalar_of((Lane){p, 0, 0}, n));
         }

@@ -11,10 +11,12 @@ typedef struct {
     const Kernel *kernel;
     bool in_place;
     int indent;
+    int depth;                 /* One more than that of the innermost loop so far. */
     int *numbers, last_number; /* Of variables, by node id, in order of appearance. */
     VEC(const Node *) arrays;  /* An access to each array that it uses. */
     int64_t single_lanes;      /* How many it has spelt out one by one. */
     bool once;                 /* Only one task gets here for each element. */
+    bool may_be_unused;        /* Of the variables that it defines. */
     /* Inside a loop that runs in vectors: its counter, and how many elements this pass handles. */
     const Index *vector;
     const Loop *vector_loop;

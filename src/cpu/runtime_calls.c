@@ -10,6 +10,8 @@
 
 #include <math.h>
 
+enum { SHORT_ROW = 64 };
+
 /* The type in which a product is summed. */
 static Type sum_type(const Instr *in)
 {
@@ -37,7 +39,7 @@ static bool sums_down_columns(const Instr *in, int side)
  * has short rows. Its elements can then stay in registers from their making. */
 static bool folds_fresh_matrix(const Instr *in, ProductSizes s)
 {
-    enum { LARGE_MATRIX = 1 << 14, SHORT_ROW = 64, WHOLE_VECTORS = 8 };
+    enum { LARGE_MATRIX = 1 << 14, WHOLE_VECTORS = 8 };
     const Instr *matrix = in->operands[s.rows == 1];
     bool has_short_rows = s.depth <= SHORT_ROW && s.depth % WHOLE_VECTORS == 0;
     if (min64(s.rows, s.columns) > 1 ||
@@ -113,6 +115,7 @@ static int64_t dot_slice_count(const Instr *in)
         MOST = 16,
         LEAST_DEPTH = 64,
         LARGE_MATRIX = 1 << 18,
+        TALL_MATRIX = 1 << 14, /* Is enough where the rows are too short to share. */
         SMALL_RESULT = 1 << 12,
         DEEP = 1 << 12
     };
@@ -121,11 +124,12 @@ static int64_t dot_slice_count(const Instr *in)
         in->operands[0]->shape->rank + in->operands[1]->shape->rank >= MAX_RANK)
         return 1;
     const Shape *matrix = in->operands[s.rows == 1]->shape;
-    bool wanted = s.rows == 1 || s.columns == 1
-                      ? sums_down_columns(in, s.rows == 1) &&
-                            matrix->element_count >= LARGE_MATRIX &&
-                            in->shape->element_count <= 4 * SMALL_RESULT
-                      : s.rows * s.columns <= SMALL_RESULT && s.depth >= DEEP;
+    int64_t results = in->shape->element_count;
+    bool wanted =
+        s.rows == 1 || s.columns == 1
+            ? sums_down_columns(in, s.rows == 1) && results <= 4 * SMALL_RESULT &&
+                  matrix->element_count >= (results <= SHORT_ROW ? TALL_MATRIX : LARGE_MATRIX)
+            : results <= SMALL_RESULT && s.depth >= DEEP;
     int64_t count = wanted ? MOST : 1;
     while (count > 1 && (s.depth % count || s.depth / count < LEAST_DEPTH))
         count /= 2;

@@ -319,6 +319,29 @@ static bool is_safe_divisor(const Node *n)
            element_int(n->type, n->bits, 0) > 0;
 }
 
+/* The maximum or minimum of a float and a constant, where the machine's own instruction gives NaN
+ * and zeros their due; else NULL. It yields its second operand unless the first beats it. */
+static const char *bound_pattern(Arena *arena, const Node *n)
+{
+    for (int i = 0; i < 2; i++) {
+        const Node *bound = n->operands.at[i];
+        double value = bound->kind == NODE_CONSTANT ? element_real(n->type, bound->bits, 0) : NAN;
+        if (isnan(value) || (value == 0 && signbit(value)))
+            continue;
+        return arena_printf(arena,
+                            n->op == OP_MINIMUM ? "lesser_$F($%d, $%d)"
+                            : value == 0        ? "abs_$F(greater_$F($%d, $%d))"
+                                                : "greater_$F($%d, $%d)",
+                            i, !i);
+    }
+    return NULL;
+}
+
+static bool is_extremum(const Node *n, unsigned classes)
+{
+    return (n->op == OP_MAXIMUM || n->op == OP_MINIMUM) && type_is(n->type, classes);
+}
+
 static Pattern pattern_of(Arena *arena, const Node *n)
 {
     Type subject = subject_of(n);
@@ -338,6 +361,8 @@ static Pattern pattern_of(Arena *arena, const Node *n)
         const char *text = n->op == OP_DIVIDE ? "$0 / $1" : "$0 % $1";
         return (Pattern){.scalar = text, .vector = text};
     }
+    if (n->kind == NODE_OP && is_extremum(n, CLASS_FLOAT) && bound_pattern(arena, n))
+        return (Pattern){.vector = bound_pattern(arena, n)};
     for (const Pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
         if (p->op == n->op && type_is(subject, p->classes))
             return *p;
@@ -372,6 +397,12 @@ static bool needs_wrapping(Speller s, const Node *n)
            n->op != OP_OR && n->op != OP_XOR && n->op != OP_BITCAST_CONVERT;
 }
 
+/* As in the names of x86's instructions. */
+static char size_letter(int bits)
+{
+    return "bwd"[__builtin_ctz(bits / 8)];
+}
+
 const char *spell_op(Speller s, const Node *n, const char *const *operands)
 {
     Pattern p = pattern_of(s.arena, n);
@@ -379,9 +410,13 @@ const char *spell_op(Speller s, const Node *n, const char *const *operands)
     const char *text = fill(s, pattern, n, operands);
     if (n->op == OP_COMPARE)
         return spell_mask(s, subject_of(n), text);
+    int bits = carrier_bits(s, n->type), spare = bits - type_bits(n->type);
+    if (is_extremum(n, CLASS_INTEGER) && bits <= 32 && bits / 8 * s.lanes >= 32)
+        return arena_printf(s.arena, "EXTREMUM_%d(\"%.3s%c%c\", %s, %s, %s)", bits / 8 * s.lanes,
+                            op_name(n->op), type_letter(n->type), size_letter(bits), operands[0],
+                            operands[1], text);
     if (!needs_wrapping(s, n))
         return text;
-    int bits = carrier_bits(s, n->type), spare = bits - type_bits(n->type);
     return arena_printf(s.arena, "(%s)((%s)(%s) << %d) >> %d", spell_carrier(s, n->type),
                         type_text(s, 'u', bits), text, spare, spare);
 }
@@ -424,12 +459,6 @@ static const char *vector_at(Speller s, Type type, const char *address)
 {
     return arena_printf(s.arena, "*(%s_at *)(%s)", type_text(s, type_letter(type), type_bits(type)),
                         address);
-}
-
-/* As in the names of x86's instructions. */
-static char size_letter(int bits)
-{
-    return "bwd"[__builtin_ctz(bits / 8)];
 }
 
 const char *spell_load(Speller s, Type type, const char *address)

@@ -3,9 +3,16 @@
 
 #include "kernel/loops.h"
 
-/* Chooses the loops that run in vectors, and with `may_share`, those that threads share. With a
- * `vector_bytes` of 0, none runs in vectors. */
-void loops_tune(Arena *arena, Kernel *kernel, int vector_bytes, bool may_share);
+typedef struct {
+    int vector_bytes; /* With 0, no loop runs in vectors. */
+    bool may_share;   /* Between threads. */
+    bool may_weave;   /* Which doubles the time to compile it. */
+} Tuning;
+
+/* Chooses the loops that run in vectors, and those that threads share. */
+void loops_tune(Arena *arena, Kernel *kernel, Tuning tuning);
+
+double operation_cycles(const Node *n); /* Of a NODE_OP, for a scalar or a vector. */
 
 /* How a vector of a load's or store's elements is moved. */
 typedef enum {

@@ -9,7 +9,8 @@ enum { UNIT_BYTES = 2500 };
 
 static void append_function(Buf *out, const Function *f, const char *linkage)
 {
-    buf_printf(out, "%s %s(%s)\n", f->is_inline ? "INLINE" : linkage, f->macro, f->name);
+    buf_printf(out, "%s %s%s(%s)\n", f->is_inline ? "INLINE" : linkage, f->weaves ? "WOVEN " : "",
+               f->macro, f->name);
     buf_str(out, f->body);
     buf_char(out, '\n');
 }

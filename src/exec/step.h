@@ -28,6 +28,7 @@ typedef struct {
     bool updates;  /* As in its Region. */
     Nest *nest;    /* Only until the choice is made. */
 
+    bool is_minor; /* It takes a small part of a run. */
     int64_t tasks; /* Into how many threads may divide it; 0 until it has code. */
     bool by_owner; /* As in its Kernel. */
     const Evaluator *evaluator;

@@ -6,21 +6,25 @@
 enum { CACHE_LINE = 64 };
 
 typedef struct Loop Loop;
+typedef struct Statement Statement;
+typedef VEC(Statement) Statements;
 
 /* A value that is costly to compute, and that a later loop over the same row needs too, is kept in
  * an array on the stack, and reloaded there. */
-typedef struct {
+struct Statement {
     const Node *node; /* NULL for a loop. */
     Loop *loop;
     bool kept, reloaded;
     int64_t prefetches; /* If not 0, it only asks for what is this far past a load or store. */
-} Statement;
+    /* Of a select: if not NULL, what computes that choice, and runs only if a lane takes it. */
+    const Statements *choices[2];
+};
 
 struct Loop {
     const Index *counter; /* NULL for the kernel as a whole. */
     const Loop *outer;
     NodeVec owners; /* The loop nodes that it runs side by side. */
-    VEC(Statement) statements;
+    Statements statements;
     Iteration iteration;
     bool reduces, folds; /* It has an owner of that kind. */
     int vectors;         /* How many each iteration handles; 0 if this loop is not in vectors. */
@@ -37,6 +41,7 @@ typedef struct {
                       unless the nest was packed. */
     int64_t tasks; /* 1 if it runs on one thread. */
     bool by_owner; /* Each call repeats much, so a thread should do all its tasks in one. */
+    bool weaves;   /* A loop has long chains side by side, whose instructions should alternate. */
     double cycles; /* An estimate, for one thread. */
 } Kernel;
 

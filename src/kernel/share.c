@@ -8,7 +8,7 @@ enum {
     TASK_CYCLES = 8000, /* Less is not worth handing to another thread. */
     MAX_TASKS = 256,
     ENOUGH_TASKS = 16,
-    LEAST_OWNED_WINDOW = 256, /* Elements that pay for asking whose they are. */
+    LEAST_OWNED_WINDOW = 64, /* Elements that pay for asking whose they are. */
 };
 
 static int64_t loop_trips(const Kernel *kernel, const Loop *loop)
