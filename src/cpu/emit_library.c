@@ -86,7 +86,7 @@ static void emit_contraction(Emitter *e, const Step *s)
     const char *rows = emit_axes(e, "rows", c->loops.rows);
     const char *columns = emit_axes(e, "columns", c->loops.columns);
     const char *depth = emit_axes(e, "depth", c->loops.depth);
-    emit_line(e, "static const RtContraction product = {%s, %s, %s, %s, %s, %s};", batch, rows,
+    emit_line(e, "static const RtContraction product = {%s, %s, %s, %s, %s, %s, 0};", batch, rows,
               columns, depth, formats[c->loops.lhs_format], formats[c->loops.rhs_format]);
     emit_line(e, "rt->contract_%s%c%d(rt, &product, %s, %s, %s, %s, %s);",
               is_narrow ? "narrow_" : "", is_float ? 'f' : 'u', bits,

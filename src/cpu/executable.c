@@ -98,7 +98,7 @@ Executable *cpu_compile(const Module *m, CpuOptions options, Diags *diags)
     options.vector_bytes = options.vector_bytes ? options.vector_bytes : runtime_vector_bytes();
     Executable *exe = executable_build(&scratch, m, options.custom_calls, diags);
     if (exe && read_flushing(exe, diags) && compile_what_pays(&scratch, exe, options, diags)) {
-        executable_pack_constants(exe, runtime_vector_bytes());
+        executable_pack_constants(exe, runtime_vector_bytes(), true);
         evaluate_the_rest(&scratch, exe, options.vector_bytes);
         exe->seed = options.seed;
         exe->times = options.profile ? NEW_ARRAY(&exe->arena, StepTime, exe->step_count) : NULL;

@@ -78,7 +78,7 @@ static bool model_emit(Model *model, const Module *m, int vector_bytes, Diags *d
     if (!(model->exe = executable_build(&model->arena, m, NULL, diags)))
         return false;
     if (vector_bytes > 16) /* Or else the machine is not known. */
-        executable_pack_constants(model->exe, vector_bytes);
+        executable_pack_constants(model->exe, vector_bytes, false);
     Emitter e = {&model->arena, vector_bytes, .self_contained = true};
     bool ok = emit_table(&e, model->exe, diags);
     if (ok)

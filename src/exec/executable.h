@@ -38,8 +38,9 @@ Executable *executable_build(Arena *scratch, const Module *m, const CustomCalls 
 void executable_free(Executable *exe); /* Accepts NULL. */
 
 /* Lays constant weights out as the products that read them want, on vectors of that width. The
- * table is still right for any other. */
-void executable_pack_constants(Executable *exe, int vector_bytes);
+ * table is still right for any other, unless it is only `for_this_machine`: then narrow weights are
+ * copied too, in a form that depends on its instructions. */
+void executable_pack_constants(Executable *exe, int vector_bytes, bool for_this_machine);
 
 /* Inputs and outputs are the arrays of the entry's parameters and result: depth first, without
  * tokens, row-major. No output overlaps another array, but it may be the very input that `donors`

@@ -379,7 +379,7 @@ Contractions product_contractions(Arena *arena, Indices *indices, const Instr *i
         Contraction c = {{axes_kept(arena, &n.batch), axes_kept(arena, &n.rows),
                           axes_kept(arena, &n.columns), axes_kept(arena, &n.depth),
                           format_of(arrays[n.swapped].part.type),
-                          format_of(arrays[!n.swapped].part.type)},
+                          format_of(arrays[!n.swapped].part.type), NULL},
                          .result = further_on(indices, arrays[2].part, n.out_offset),
                          .swapped = n.swapped,
                          .winograd = winograd_of(in, &s, &w) ? COPY_ARRAY(arena, &w, 1) : NULL};

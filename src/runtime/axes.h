@@ -80,6 +80,19 @@ static inline Product product_of(const RtContraction *c, const void *lhs, const 
     return p;
 }
 
+/* Whether each panel's columns are side by side in the rhs, and its depths evenly apart. */
+static inline bool product_has_rows_in_rhs(const Product *p, int panel)
+{
+    RtAxis across = axes_innermost(p->c->columns);
+    return p->c->depth.count == 1 && across.rhs == 1 &&
+           (across.size == p->columns || across.size % panel == 0);
+}
+
+static inline int64_t format_bytes(RtFormat format)
+{
+    return format == RT_BF16 || format == RT_F16 ? 2 : 1;
+}
+
 /* The width of a panel of the rhs. It is twice as much with 32 registers as with 16. */
 #ifdef __aarch64__
 #define PANEL_VECTORS(vector_bytes) 4
@@ -90,15 +103,17 @@ static inline Product product_of(const RtContraction *c, const void *lhs, const 
 typedef struct Gemm Gemm;
 typedef struct GemmBlock GemmBlock;
 typedef struct Tile Tile;
+typedef void TileCompute(const Tile *t, int64_t rows, int64_t columns);
 
 /* A product as matrix multiplications, cut into blocks that are a task each. */
 struct Gemm {
     Product p;
-    void (*compute)(const Tile *t, int64_t rows, int64_t columns);
+    TileCompute *compute;
     int group; /* How many depths each element of a block has. */
     /* For narrow operands (narrow.h). `start` is the offset of the batch. */
     void (*pack_narrow)(const Gemm *g, GemmBlock *b, bool of_rhs, int64_t start);
     bool flips_lhs;
+    bool widens_in_tiles; /* `compute` reads a narrow rhs in place. */
 
     int64_t block_rows, block_columns, block_depth, row_blocks, column_blocks;
     bool packs_lhs, packs_rhs, rhs_is_large;
@@ -108,7 +123,8 @@ struct Gemm {
  * and reads its part of the lhs, which costs about as much as some more rows and columns would. */
 static inline void gemm_share_out(Gemm *g, int threads, int tile_rows, int tile_columns)
 {
-    int64_t extra_rows = g->packs_rhs ? 16 : 2, extra_columns = g->packs_lhs ? 12 : 4;
+    int64_t extra_rows = g->packs_rhs && !g->p.c->packed_rhs ? 16 : 2,
+            extra_columns = g->packs_lhs ? 12 : 4;
     int64_t fewest = rt_pieces(g->p.columns, g->block_columns);
     double best = __builtin_inf();
     for (int64_t more = 0; more < 2 * threads; more += 1 + more / 4) {

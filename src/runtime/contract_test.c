@@ -77,6 +77,7 @@ static const Types every_types[] = {
     {{TYPE_F16, TYPE_BF16, TYPE_F32}, {-999, -4}, {999, 4}},
     {{TYPE_F32, TYPE_S4, TYPE_F32}, {-99, -8}, {99, 7}},
     {{TYPE_BF16, TYPE_S8, TYPE_F32}, {-4, -128}, {4, 127}},
+    {{TYPE_F32, TYPE_F16, TYPE_F32}, {-4, -999}, {4, 999}},
     {{TYPE_U8, TYPE_F32, TYPE_F32}, {0, -4}, {255, 4}},
     {{TYPE_S8, TYPE_S8, TYPE_S32}, {-128, -128}, {127, 127}},
     {{TYPE_U8, TYPE_S8, TYPE_S32}, {0, -128}, {255, 127}},
@@ -90,6 +91,18 @@ static void contract(Runtime *rt, Type sum, const RtContraction *c, void *const 
                                  {rt->contract_narrow_f32, rt->contract_f32, rt->contract_f64}};
     by_type[type_is(sum, CLASS_FLOAT)][c->lhs_format || c->rhs_format ? 0 : type_bits(sum) / 32](
         rt, c, arrays[0], arrays[1], arrays[2], NULL, NULL);
+}
+
+/* NULL if the rhs is not one to copy beforehand. */
+static void *prepack(Runtime *rt, Type sum, const RtContraction *c, const void *rhs)
+{
+    RtPrepack *pack = sum == TYPE_F32 ? rt->prepack_f32 : rt->prepack_u32;
+    bool may = c->rhs_format && axes_size(c->batch) == 1 && axes_size(c->depth);
+    int64_t bytes = may ? pack(rt, c, rhs, NULL) : 0;
+    void *packed = bytes ? malloc(bytes) : NULL;
+    if (packed)
+        pack(rt, c, rhs, packed);
+    return packed;
 }
 
 static void check_types(RtContraction c, const Types *t)
@@ -119,7 +132,10 @@ static void check_types(RtContraction c, const Types *t)
         Runtime *rt = runtime_new_variant(1 + (int)(lrand48() % 3), way / 2);
         rt->dot_instructions = instructions;
         memcpy(arrays[2], before, bytes);
+        void *packed = lrand48() % 2 ? prepack(rt, sum, &c, arrays[1]) : NULL;
+        c.packed_rhs = packed;
         contract(rt, sum, &c, arrays);
+        free(packed);
         for (int64_t i = 0; i < size; i++)
             if ((type_is(sum, CLASS_FLOAT)
                      ? element_real(sum, arrays[2], i)
@@ -146,9 +162,10 @@ static void check(RtContraction c)
 TEST(matrices_in_every_orientation)
 {
     static const int64_t shapes[][4] = {
-        {1, 2, 2, 1},    {3, 7, 17, 9},   {1, 50, 70, 33},   {1, 5, 130, 150}, {1, 21, 35, 530},
-        {2, 1, 131, 70}, {2, 67, 1, 41},  {5, 1, 1, 4200},   {1, 3, 5, 0},     {1, 4, 1100, 3},
-        {1, 37, 3, 261}, {1, 7, 34, 256}, {1, 19, 17, 2101}, {1, 1, 25, 100},  {1, 1, 51, 131}};
+        {1, 2, 2, 1},    {3, 7, 17, 9},     {1, 50, 70, 33},   {1, 5, 130, 150}, {1, 21, 35, 530},
+        {2, 1, 131, 70}, {2, 67, 1, 41},    {5, 1, 1, 4200},   {1, 3, 5, 0},     {1, 4, 1100, 3},
+        {1, 37, 3, 261}, {1, 7, 34, 256},   {1, 19, 17, 2101}, {1, 1, 25, 100},  {1, 1, 51, 131},
+        {1, 8, 64, 70},  {1, 17, 576, 470}, {1, 19, 64, 20}};
     for (int i = 0; i < COUNT_OF(shapes); i++)
         for (int flips = 0; flips < 5; flips++) {
             int64_t b = shapes[i][0], m = shapes[i][1], n = shapes[i][2], k = shapes[i][3];

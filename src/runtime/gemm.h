@@ -12,10 +12,13 @@
 #define TILE_ROWS 6
 #define TILE_VECTORS PANEL_VECTORS(VECTOR_BYTES)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
+#define PLAIN_TILE(multiply_add) ((TileForm){multiply_add, load_plainly, sizeof(Element)})
 
 /* Each instance has its own of these. */
 #define MultiplyAdd TYPED(MultiplyAdd)
+#define TileForm TYPED(TileForm)
 #define multiply_add_singly TYPED(multiply_add_singly)
+#define load_plainly TYPED(load_plainly)
 #define tile_step TYPED(tile_step)
 #define tile_multiply TYPED(tile_multiply)
 #define tile_of_rows TYPED(tile_of_rows)
@@ -25,20 +28,31 @@
 #define pack_columns_apart TYPED(pack_columns_apart)
 #define pack_rhs TYPED(pack_rhs)
 #define pack_lhs TYPED(pack_lhs)
+#define tile_locate_rows TYPED(tile_locate_rows)
+#define tile_of_block TYPED(tile_of_block)
 #define block_multiply TYPED(block_multiply)
 #define gemm_block TYPED(gemm_block)
 #define gemm_task TYPED(gemm_task)
+#define gemm_plan TYPED(gemm_plan)
 #define gemm_multiply TYPED(gemm_multiply)
 
 enum {
     GEMM_DEPTH = 512,                 /* The most that a block has, of 4-byte elements. */
     GEMM_COLUMNS = 1024,              /* Likewise. */
     GEMM_ROWS = 48,                   /* Are located, copied and given to the epilogue together. */
+    GEMM_FEW_ROWS = 18,               /* Reuse the rhs too little to pay for a copy. */
     GEMM_AHEAD = 6,                   /* How much deeper a copy prefetches. */
     GEMM_GROUP = 4,                   /* The most depths in one element. */
     GEMM_ROW_PITCH = GEMM_DEPTH + 16, /* In a copy of a narrow lhs. The gap spreads cache sets. */
     GEMM_PANEL_BYTES = 512 << 10,
 };
+
+/* A copy of the rhs for one block of the depth, from some column on. */
+typedef struct {
+    const char *panels;
+    const uint32_t *excess; /* These two are what copying a narrow operand found. */
+    bool has_tiny;
+} GemmPanels;
 
 /* The memory of a task. */
 struct GemmBlock {
@@ -48,9 +62,10 @@ struct GemmBlock {
     bool dense[GEMM_COLUMNS]; /* By panel: whether its columns are side by side in the result. */
     int64_t first_row, first_column, first_depth; /* What the tables describe. */
     int64_t row_count, column_count, depth;
-    int64_t words;                 /* The depth, in elements of the copies. */
-    uint32_t excess[GEMM_COLUMNS]; /* These two are what copying narrow operands found. */
-    bool has_tiny[2];
+    int64_t words; /* The depth, in elements of the copies. */
+    uint32_t excess[GEMM_COLUMNS];
+    GemmPanels rhs; /* The two arrays here, unless it was copied beforehand. */
+    bool lhs_has_tiny;
 };
 _Static_assert(sizeof(GemmBlock) <= RT_THREAD_SCRATCH_BYTES, "a block fits");
 
@@ -97,9 +112,38 @@ static inline void gemm_locate_depths(const Gemm *g, GemmBlock *b, int64_t first
     for (int64_t i = 0; i < b->words; i++)
         b->steps[i] = g->p.c->lhs_format ? i : g->packs_lhs ? i * TILE_ROWS : b->depths[i].lhs;
 }
+
+/* A narrow rhs that was copied beforehand has a *slab* for each block of the depth: a cache line
+ * that starts with `has_tiny`, then the excess of each column, and then the panels. */
+static inline int64_t gemm_slab_bytes(const Gemm *g, int panel)
+{
+    return 64 + 4 * rt_round_up(g->p.columns, panel) * (1 + g->block_depth / g->group);
+}
+
+static inline GemmPanels gemm_packed_panels(const Gemm *g, const GemmBlock *b, int panel)
+{
+    const char *slab = (const char *)g->p.c->packed_rhs +
+                       b->first_depth / g->block_depth * gemm_slab_bytes(g, panel);
+    const uint32_t *excess = (const uint32_t *)(slab + 64);
+    const uint32_t *panels = excess + rt_round_up(g->p.columns, panel);
+    return (GemmPanels){(const char *)(panels + b->first_column * b->words),
+                        excess + b->first_column, *slab};
+}
 #endif
 
 typedef Lanes MultiplyAdd(Lanes lhs, Lanes rhs, Lanes sum);
+
+/* What a tile's code is expanded for. */
+typedef struct {
+    MultiplyAdd *multiply_add;
+    Lanes (*load)(const void *rhs); /* A vector's worth of elements, of this size: */
+    int64_t rhs_bytes;
+} TileForm;
+
+static inline Lanes load_plainly(const void *rhs)
+{
+    return lanes_load(rhs, LANES);
+}
 
 static inline Lanes multiply_add_singly(Lanes lhs, Lanes rhs, Lanes sum)
 {
@@ -108,25 +152,26 @@ static inline Lanes multiply_add_singly(Lanes lhs, Lanes rhs, Lanes sum)
 
 /* Adds the products at one depth. */
 VECTOR_INLINE void tile_step(Lanes sums[][TILE_VECTORS], int rows, int vectors,
-                             const Element *const *lhs, int64_t step, const Element *rhs,
-                             MultiplyAdd *multiply_add)
+                             const Element *const *lhs, int64_t step, const char *rhs,
+                             TileForm form)
 {
     Lanes right[TILE_VECTORS];
     FOR_UNROLLED(j, vectors)
-        right[j] = lanes_load(rhs + j * LANES, LANES);
+        right[j] = form.load(rhs + j * LANES * form.rhs_bytes);
     FOR_UNROLLED(i, rows) {
         Lanes left = lanes_splat(lhs[i][step]);
         FOR_UNROLLED(j, vectors)
-            sums[i][j] = multiply_add(left, right[j], sums[i][j]);
+            sums[i][j] = form.multiply_add(left, right[j], sums[i][j]);
     }
 }
 
 /* `last_lanes` is how much of each row's last vector exists. */
 VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t last_lanes,
-                                 bool prefetches, MultiplyAdd *multiply_add)
+                                 bool prefetches, TileForm form)
 {
     Lanes sums[TILE_ROWS][TILE_VECTORS];
-    const Element *lhs[TILE_ROWS], *rhs = t->rhs;
+    const Element *lhs[TILE_ROWS];
+    const char *rhs = t->rhs;
     FOR_UNROLLED(i, rows) {
         lhs[i] = t->lhs[i];
         FOR_UNROLLED(j, vectors)
@@ -138,21 +183,21 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
                 __builtin_prefetch((Element *)t->out[i] + t->column, 1);
             __builtin_prefetch((Element *)t->out[i] + t->column + vectors * LANES - 1, 1);
         }
-    const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step;
+    const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step * form.rhs_bytes;
     /* Further down a panel; or in a wide rhs, in the tile after the next. */
-    const int64_t ahead = (rhs_step > TILE_COLUMNS ? 2 : 8) * TILE_COLUMNS;
+    const int64_t ahead = (t->rhs_step > TILE_COLUMNS ? 2 : 8) * TILE_COLUMNS * sizeof(Element);
     /* gcc spills sums if it unrolls an `asm` that works in place on so many. */
-    if (TILE_VECTORS == 2 || multiply_add == multiply_add_singly) {
+    if (TILE_VECTORS == 2 || form.multiply_add == multiply_add_singly) {
 #pragma GCC unroll 2
         do {
-            tile_step(sums, rows, vectors, lhs, *step, rhs, multiply_add);
+            tile_step(sums, rows, vectors, lhs, *step, rhs, form);
             if (prefetches)
                 __builtin_prefetch(rhs + ahead);
             rhs += rhs_step;
         } while (++step != end);
     } else {
         for (; step != end; step++, rhs += rhs_step) {
-            tile_step(sums, rows, vectors, lhs, *step, rhs, multiply_add);
+            tile_step(sums, rows, vectors, lhs, *step, rhs, form);
             __builtin_prefetch(rhs + ahead);
         }
     }
@@ -174,39 +219,38 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
     }
 }
 
-VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t columns, MultiplyAdd *multiply_add)
+VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t columns, TileForm form)
 {
     int64_t vectors = rt_pieces(columns, LANES), last_lanes = columns - (vectors - 1) * LANES;
     /* With so few products at each depth, a prefetch or a mask that is not needed shows. */
     if (TILE_VECTORS == 2 && columns == TILE_COLUMNS && !t->rhs_is_far)
-        tile_multiply(t, rows, TILE_VECTORS, LANES, false, multiply_add);
+        tile_multiply(t, rows, TILE_VECTORS, LANES, false, form);
     else if (vectors == TILE_VECTORS)
-        tile_multiply(t, rows, TILE_VECTORS, last_lanes, true, multiply_add);
+        tile_multiply(t, rows, TILE_VECTORS, last_lanes, true, form);
 #if TILE_VECTORS == 4
     else if (vectors == 3)
-        tile_multiply(t, rows, 3, last_lanes, true, multiply_add);
+        tile_multiply(t, rows, 3, last_lanes, true, form);
     else if (vectors == 2)
-        tile_multiply(t, rows, 2, last_lanes, true, multiply_add);
+        tile_multiply(t, rows, 2, last_lanes, true, form);
 #endif
     else
-        tile_multiply(t, rows, 1, last_lanes, true, multiply_add);
+        tile_multiply(t, rows, 1, last_lanes, true, form);
 }
 
 /* More rows than `rows` may be computed, so the others must repeat the last. */
-VECTOR_INLINE void tile_of_any_rows(const Tile *t, int64_t rows, int64_t columns,
-                                    MultiplyAdd *multiply_add)
+VECTOR_INLINE void tile_of_any_rows(const Tile *t, int64_t rows, int64_t columns, TileForm form)
 {
     if (rows > 4 || !IS_FLOAT)
-        tile_of_rows(t, 6, columns, multiply_add);
+        tile_of_rows(t, 6, columns, form);
     else if (rows > 2)
-        tile_of_rows(t, 4, columns, multiply_add);
+        tile_of_rows(t, 4, columns, form);
     else
-        tile_of_rows(t, 2, columns, multiply_add);
+        tile_of_rows(t, 2, columns, form);
 }
 
 KERNEL_OUTLINE void tile_compute(const Tile *t, int64_t rows, int64_t columns)
 {
-    tile_of_any_rows(t, rows, columns, multiply_add_singly);
+    tile_of_any_rows(t, rows, columns, PLAIN_TILE(multiply_add_singly));
 }
 
 /* The same for a tile whose columns are apart in the result. */
@@ -307,38 +351,68 @@ static void pack_lhs(GemmBlock *b, const Element *lhs)
     }
 }
 
-/* Multiplies the block's rows by its columns. Those before `unpacked` are read in place. */
+/* Points a tile at the block's rows from `first` on. Returns how many it takes. */
+static inline int64_t tile_locate_rows(Tile *t, const Gemm *g, const GemmBlock *b, RtPoint base,
+                                       int64_t first)
+{
+    const Element *lhs = g->p.lhs, *copy = (const Element *)b->lhs;
+    int64_t rows = b->row_count - first;
+    /* A last tile of two rows would have too few sums to keep the multipliers busy. */
+    rows = (rows == 7 || rows == 8) && (!g->packs_lhs || g->p.c->lhs_format)
+               ? 4
+               : rt_min(TILE_ROWS, rows);
+    for (int64_t i = 0; i < TILE_ROWS; i++) {
+        int64_t real = rt_min(i, rows - 1);
+        t->lhs[i] = g->p.c->lhs_format ? copy + (first + real) * GEMM_ROW_PITCH
+                    : g->packs_lhs     ? copy + first * b->depth + real
+                                       : lhs + base.lhs + b->rows[first + real].lhs;
+        t->out[i] = (Element *)g->p.out + base.out + b->rows[first + real].out;
+    }
+    return rows;
+}
+
+/* Computes a tile at column j of the block. The columns before `unpacked` are read in place. */
+VECTOR_INLINE void tile_of_block(Tile *t, int64_t rows, const Gemm *g, const GemmBlock *b,
+                                 RtPoint base, int64_t j, int64_t unpacked)
+{
+    int64_t columns = rt_min(TILE_COLUMNS, b->column_count - j);
+    int64_t bytes =
+        g->p.c->rhs_format ? format_bytes(g->p.c->rhs_format) : (int64_t)sizeof(Element);
+    t->rhs = j < unpacked ? (const char *)g->p.rhs +
+                                (base.rhs + b->columns[j].rhs + b->depths[0].rhs) * bytes
+                          : b->rhs.panels + j * b->words * sizeof(Element);
+    t->excess = g->flips_lhs ? b->rhs.excess + j : NULL;
+    t->rhs_step = j < unpacked ? g->p.c->depth.at[0].rhs : TILE_COLUMNS;
+    t->column = b->columns[j].out;
+    if (b->dense[j / TILE_COLUMNS])
+        g->compute(t, rows, columns);
+    else
+        tile_compute_scattered(g, t, rows, columns, b->columns + j);
+}
+
+/* Multiplies the block's rows by its columns. A row of tiles keeps its lhs in the nearest cache.
+ * But a rhs that comes from memory meets all the rows at once, so that its stream never pauses. */
 static void block_multiply(const Gemm *g, const GemmBlock *b, RtPoint base, int64_t unpacked)
 {
-    const Element *lhs = g->p.lhs, *rhs = g->p.rhs, *copy = (const Element *)b->lhs;
-    Tile t = {.steps = b->steps,
-              .depth = b->words,
-              .add = b->first_depth > 0,
-              .rhs_is_far = unpacked && g->rhs_is_large};
-    t.has_tiny = g->group > 1 && (b->has_tiny[0] || b->has_tiny[1]);
-    for (int64_t row = 0, rows; row < b->row_count; row += rows) {
-        rows = b->row_count - row;
-        /* A last tile of two rows would have too few sums to keep the multipliers busy. */
-        rows = (rows == 7 || rows == 8) && !g->packs_lhs ? 4 : rt_min(TILE_ROWS, rows);
-        for (int64_t i = 0; i < TILE_ROWS; i++) {
-            int64_t real = rt_min(i, rows - 1);
-            t.lhs[i] = g->p.c->lhs_format ? copy + (row + real) * GEMM_ROW_PITCH
-                       : g->packs_lhs     ? copy + row * b->depth + real
-                                          : lhs + base.lhs + b->rows[row + real].lhs;
-            t.out[i] = (Element *)g->p.out + base.out + b->rows[row + real].out;
-        }
-        for (int64_t j = 0; j < b->column_count; j += TILE_COLUMNS) {
-            int64_t columns = rt_min(TILE_COLUMNS, b->column_count - j);
-            t.rhs = j < unpacked ? rhs + base.rhs + b->columns[j].rhs + b->depths[0].rhs
-                                 : (const Element *)b->panels + j * b->words;
-            t.excess = g->flips_lhs ? b->excess + j : NULL;
-            t.rhs_step = j < unpacked ? g->p.c->depth.at[0].rhs : TILE_COLUMNS;
-            t.column = b->columns[j].out;
-            if (b->dense[j / TILE_COLUMNS])
-                g->compute(&t, rows, columns);
-            else
-                tile_compute_scattered(g, &t, rows, columns, b->columns + j);
-        }
+    Tile tiles[GEMM_FEW_ROWS / TILE_ROWS];
+    int64_t rows[GEMM_FEW_ROWS / TILE_ROWS];
+    bool is_far = unpacked && g->rhs_is_large;
+    bool has_tiny = g->group > 1 && (b->lhs_has_tiny || b->rhs.has_tiny);
+    int together = is_far && b->row_count <= GEMM_FEW_ROWS ? GEMM_FEW_ROWS / TILE_ROWS : 1;
+    for (int i = 0; i < together; i++) {
+        tiles[i].steps = b->steps;
+        tiles[i].depth = b->words;
+        tiles[i].add = b->first_depth > 0;
+        tiles[i].has_tiny = has_tiny;
+        tiles[i].rhs_is_far = is_far && i == 0;
+    }
+    for (int64_t row = 0; row < b->row_count;) {
+        int count = 0;
+        for (; count < together && row < b->row_count; row += rows[count++])
+            rows[count] = tile_locate_rows(&tiles[count], g, b, base, row);
+        for (int64_t j = 0; j < b->column_count; j += TILE_COLUMNS)
+            for (int i = 0; i < count; i++)
+                tile_of_block(&tiles[i], rows[i], g, b, base, j, unpacked);
     }
 }
 
@@ -356,7 +430,10 @@ static void gemm_block(const Gemm *g, GemmBlock *b, int64_t batch, int64_t first
     int64_t unpacked = g->packs_rhs ? 0 : columns - ragged;
     for (int64_t k = 0; k < p->depth; k += g->block_depth) {
         gemm_locate_depths(g, b, k);
-        if (p->c->rhs_format)
+        b->rhs = (GemmPanels){b->panels, b->excess, false};
+        if (p->c->packed_rhs)
+            b->rhs = gemm_packed_panels(g, b, TILE_COLUMNS);
+        else if (unpacked < columns && p->c->rhs_format)
             g->pack_narrow(g, b, true, base.rhs);
         else if (unpacked < columns)
             pack_rhs(b, (const Element *)p->rhs + base.rhs, unpacked);
@@ -388,25 +465,26 @@ static void gemm_task(Runtime *rt, void *env, int64_t begin, int64_t end)
                        i % g->column_blocks * g->block_columns);
 }
 
-static void gemm_multiply(Runtime *rt, Gemm *g)
+/* Decides what is copied, and the largest blocks. */
+static void gemm_plan(Gemm *g)
 {
     const Product *p = &g->p;
     const RtContraction *c = p->c;
     /* The rhs is read in place if it is laid out in panels already, or small, or hardly reused. */
     RtAxis across = axes_innermost(c->columns), down = axes_innermost(c->depth);
-    bool rhs_is_plain = !c->rhs_format && c->depth.count == 1 && across.rhs == 1 &&
-                        (across.size == p->columns || across.size % TILE_COLUMNS == 0);
+    bool rhs_is_plain =
+        (!c->rhs_format || g->widens_in_tiles) && product_has_rows_in_rhs(p, TILE_COLUMNS);
     bool rhs_is_compact =
         down.rhs <= TILE_COLUMNS || p->depth * down.rhs * (int64_t)sizeof(Element) <= 16384;
-    g->packs_rhs = !rhs_is_plain || (p->rows > 3 * TILE_ROWS && !rhs_is_compact);
+    g->packs_rhs = !rhs_is_plain || (p->rows > GEMM_FEW_ROWS && !rhs_is_compact);
     g->packs_lhs = c->lhs_format || (down.lhs > 32 && axes_innermost(c->rows).lhs == 1 &&
                                      p->columns > TILE_COLUMNS && p->depth > 16);
 
     /* A wide rhs that is hardly reused is streamed a few rows at a time; fewer if from memory. */
     int64_t deepest = GEMM_DEPTH * 4 / (int64_t)sizeof(Element);
     g->rhs_is_large = p->depth * p->columns * (int64_t)sizeof(Element) > 1 << 20;
-    if (p->rows <= 3 * TILE_ROWS && across.rhs == 1 && !rhs_is_compact)
-        deepest = g->rhs_is_large ? 32 : 128;
+    if (p->rows <= GEMM_FEW_ROWS && across.rhs == 1 && !rhs_is_compact && !c->packed_rhs)
+        deepest = !g->rhs_is_large ? 128 : g->widens_in_tiles ? 64 : 32;
     int64_t words = rt_pieces(p->depth, g->group);
     words = rt_round_up(rt_pieces(words, rt_pieces(words, deepest)), 16);
     g->block_depth = words * g->group;
@@ -414,7 +492,12 @@ static void gemm_multiply(Runtime *rt, Gemm *g)
      */
     int64_t panel_bytes = GEMM_PANEL_BYTES / (VECTOR_BYTES == 64 || g->packs_lhs ? 1 : 2);
     g->block_columns = rt_min(GEMM_COLUMNS, panel_bytes / (int64_t)sizeof(Element) / words) & -64;
+}
 
+static void gemm_multiply(Runtime *rt, Gemm *g)
+{
+    const Product *p = &g->p;
+    gemm_plan(g);
     double cycles = (double)(p->rows * p->columns) * (double)p->depth / (2 * LANES * g->group);
     bool shared = cycles * (double)p->batch > 10000;
     gemm_share_out(g, shared ? rt->threads : 1, TILE_ROWS,

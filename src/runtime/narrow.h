@@ -57,11 +57,6 @@ NARROW_LOAD(narrow_load_f16, uint16_t, "vcvtph2ps")
 #define narrow_load_f16(from) ((VBits)VECTOR_NAME(from_f16)(narrow_load_u16(from)))
 #endif
 
-static inline int64_t format_bytes(RtFormat format)
-{
-    return format == RT_BF16 || format == RT_F16 ? 2 : 1;
-}
-
 /* The bits of a vector of f32, or else of s32. */
 VECTOR_INLINE VBits narrow_widen(RtFormat format, bool to_float, const void *from)
 {
@@ -71,6 +66,22 @@ VECTOR_INLINE VBits narrow_widen(RtFormat format, bool to_float, const void *fro
     x = format == RT_S4 ? (x ^ 8) - 8 : x;
     return to_float ? (VBits) __builtin_convertvector((VInt)x, VFloat) : x;
 }
+
+/* Defines a tile of whole vectors of f32 that reads a narrow rhs in place. */
+#define WIDENING_TILE(name, format)                                                                \
+    static inline Lanes name##_load(const void *rhs)                                               \
+    {                                                                                              \
+        return (Lanes)narrow_widen(format, true, rhs);                                             \
+    }                                                                                              \
+    KERNEL_OUTLINE void name(const Tile *t, int64_t rows, int64_t columns)                         \
+    {                                                                                              \
+        (void)columns;                                                                             \
+        tile_of_any_rows(t, rows, TILE_COLUMNS,                                                    \
+                         (TileForm){multiply_add_singly, name##_load, format_bytes(format)});      \
+    }
+WIDENING_TILE(tile_compute_bf16, RT_BF16)
+WIDENING_TILE(tile_compute_f16, RT_F16)
+WIDENING_TILE(tile_compute_s8, RT_S8)
 
 /* One direction through an operand's part of a block. */
 typedef struct {
@@ -195,6 +206,7 @@ VECTOR_INLINE void narrow_copy_as(Packing *p, Patch w, RtFormat format, bool to_
 #define tile_compute_quads TYPED(tile_compute_quads)
 #define narrow_correct TYPED(narrow_correct)
 #define narrow_group TYPED(narrow_group)
+#define narrow_gemm TYPED(narrow_gemm)
 #endif
 
 /* Halves of bf16, or of s16. */
@@ -242,14 +254,14 @@ static inline Lanes multiply_add_quads(Lanes a, Lanes b, Lanes sum)
 KERNEL_OUTLINE void tile_compute_pairs(const Tile *t, int64_t rows, int64_t columns)
 {
     if (IS_FLOAT && t->has_tiny)
-        tile_of_rows(t, TILE_ROWS, columns, multiply_add_tiny_pairs);
+        tile_of_rows(t, TILE_ROWS, columns, PLAIN_TILE(multiply_add_tiny_pairs));
     else
-        tile_of_any_rows(t, rows, columns, multiply_add_pairs);
+        tile_of_any_rows(t, rows, columns, PLAIN_TILE(multiply_add_pairs));
 }
 
 KERNEL_OUTLINE void tile_compute_quads(const Tile *t, int64_t rows, int64_t columns)
 {
-    tile_of_any_rows(t, rows, columns, multiply_add_quads);
+    tile_of_any_rows(t, rows, columns, PLAIN_TILE(multiply_add_quads));
 }
 
 VECTOR_INLINE void narrow_copy_format(Packing *p, Patch w, RtFormat format)
@@ -333,7 +345,7 @@ static void narrow_pack(const Gemm *g, GemmBlock *b, bool of_rhs, int64_t start)
     if (of_rhs)
         w = (Patch){0, b->words, 0, other.count, b->panels, TILE_COLUMNS, b->words * TILE_COLUMNS};
     (along_depth == of_rhs ? narrow_copy_transposed : narrow_copy)(&p, w);
-    b->has_tiny[of_rhs] = p.has_tiny;
+    *(of_rhs ? &b->rhs.has_tiny : &b->lhs_has_tiny) = p.has_tiny;
     if (!IS_FLOAT && of_rhs && g->flips_lhs)
         narrow_correct(b);
 }
@@ -357,19 +369,59 @@ static int narrow_group(const Runtime *rt, const RtContraction *c)
 #endif
 }
 
-static void TYPED(contract_narrow)(Runtime *rt, const RtContraction *c, const void *lhs,
-                                   const void *rhs, void *out, RtEpilogue *epilogue, void *env)
+static Gemm narrow_gemm(const Runtime *rt, Product p)
 {
-    Gemm g = {product_of(c, lhs, rhs, out, epilogue, env), .group = narrow_group(rt, c),
-              .pack_narrow = narrow_pack, .compute = tile_compute};
-    if (g.group == 2 && (!IS_FLOAT || VECTOR_BYTES == 64))
+    static TileCompute *const widening[RT_S4 + 1] = {
+        [RT_BF16] = tile_compute_bf16, [RT_F16] = tile_compute_f16, [RT_S8] = tile_compute_s8};
+    const RtContraction *c = p.c;
+    Gemm g = {p, .group = narrow_group(rt, c), .pack_narrow = narrow_pack, .compute = tile_compute};
+    g.widens_in_tiles = IS_FLOAT && widening[c->rhs_format] && p.rows <= GEMM_FEW_ROWS &&
+                        p.columns % TILE_COLUMNS == 0 && product_has_rows_in_rhs(&p, TILE_COLUMNS);
+    if (g.widens_in_tiles) {
+        g.compute = widening[c->rhs_format];
+        g.group = 1;
+    } else if (g.group == 2 && (!IS_FLOAT || VECTOR_BYTES == 64)) {
         g.compute = tile_compute_pairs;
-    if (g.group == 4 && !IS_FLOAT) {
+    } else if (g.group == 4 && !IS_FLOAT) {
         g.compute = tile_compute_quads;
         g.flips_lhs = (c->lhs_format != RT_U8) != QUADS_TAKE_SIGNED_LHS;
     }
+    return g;
+}
+
+static void TYPED(contract_narrow)(Runtime *rt, const RtContraction *c, const void *lhs,
+                                   const void *rhs, void *out, RtEpilogue *epilogue, void *env)
+{
+    Gemm g = narrow_gemm(rt, product_of(c, lhs, rhs, out, epilogue, env));
     if (g.p.batch && g.p.rows && g.p.columns && g.p.depth)
         gemm_multiply(rt, &g);
     else /* No operand is read. */
         TYPED(contract)(rt, c, lhs, rhs, out, epilogue, env);
+}
+
+KERNEL_OUTLINE int64_t TYPED(prepack)(Runtime *rt, const RtContraction *c, const void *rhs,
+                                      void *to)
+{
+    RtContraction packed = *c;
+    packed.packed_rhs = to ? to : &packed; /* The plan asks only whether there is one. */
+    Gemm g = narrow_gemm(rt, product_of(&packed, NULL, rhs, NULL, NULL, NULL));
+    if (g.widens_in_tiles)
+        return 0;
+    gemm_plan(&g);
+    GemmBlock *b = (GemmBlock *)rt->thread_scratch;
+    b->first_column = b->first_depth = -1;
+    char *slab = to;
+    for (int64_t k = 0; to && k < g.p.depth;
+         k += g.block_depth, slab += gemm_slab_bytes(&g, TILE_COLUMNS))
+        for (int64_t first = 0; first < g.p.columns; first += g.block_columns) {
+            gemm_locate_depths(&g, b, k);
+            gemm_locate_columns(&g, b, first, TILE_COLUMNS);
+            narrow_pack(&g, b, true, 0);
+            GemmPanels place = gemm_packed_panels(&g, b, TILE_COLUMNS);
+            int64_t row_bytes = 4 * rt_round_up(b->column_count, TILE_COLUMNS);
+            memcpy((void *)place.panels, b->panels, b->words * row_bytes);
+            memcpy((void *)place.excess, b->excess, row_bytes);
+            *slab = (char)((first && *slab) || b->rhs.has_tiny);
+        }
+    return rt_pieces(g.p.depth, g.block_depth) * gemm_slab_bytes(&g, TILE_COLUMNS);
 }

@@ -34,6 +34,7 @@ typedef enum { RT_DOT_BYTES = 1, RT_DOT_BF16 = 2 } RtDotInstructions;
 typedef struct {
     RtAxes batch, rows, columns, depth;
     RtFormat lhs_format, rhs_format; /* Only for contract_narrow_*. Integer sums take no floats. */
+    const void *packed_rhs; /* NULL, or what an RtPrepack made, which stands in for the rhs. */
 } RtContraction;
 
 /* Told of each block of a result once, when it is complete and still in the cache. Rows count
@@ -46,6 +47,11 @@ typedef void RtEpilogue(void *env, int64_t row_begin, int64_t row_end, int64_t c
 /* `out` overlaps neither operand. `epilogue` may be null. */
 typedef void RtContract(Runtime *rt, const RtContraction *c, const void *lhs, const void *rhs,
                         void *out, RtEpilogue *epilogue, void *env);
+
+/* Copies a narrow rhs beforehand as the contraction would at each call, unless `to` is null.
+ * Returns the bytes of the copy, or 0 if none is needed. The contraction has no batch, and is not
+ * empty. */
+typedef int64_t RtPrepack(Runtime *rt, const RtContraction *c, const void *rhs, void *to);
 
 /* A convolution with a dense window of 3 x 3 and no stride. The sizes of y and x are the result's,
  * and their `rhs` is the kernel's stride. */
@@ -110,6 +116,7 @@ struct Runtime {
 
     RtContract *contract_f32, *contract_f64, *contract_u32, *contract_u64;
     RtContract *contract_narrow_f32, *contract_narrow_u32;
+    RtPrepack *prepack_f32, *prepack_u32;
     void (*winograd_f32)(Runtime *rt, const RtWinograd *w, const void *lhs, const void *rhs,
                          void *out, void *scratch);
     void (*sort)(Runtime *rt, const RtSort *s, void *const *operands, void *const *results,

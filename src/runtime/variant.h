@@ -46,6 +46,8 @@ void VARIANT_INSTALL(Runtime *rt)
     rt->contract_u32 = contract_u32;
     rt->contract_narrow_f32 = contract_narrow_f32;
     rt->contract_narrow_u32 = contract_narrow_u32;
+    rt->prepack_f32 = prepack_f32;
+    rt->prepack_u32 = prepack_u32;
 #if LANES_64 == 2
     rt->contract_u64 = contract_u64;
 #endif
