@@ -11,7 +11,9 @@
 EMBED(bytes_hlo, "testdata/cpu/vectors/bytes.hlo");
 EMBED(c64_hlo, "testdata/cpu/vectors/c64.hlo");
 EMBED(channels_hlo, "testdata/cpu/vectors/channels.hlo");
+EMBED(choices_hlo, "testdata/cpu/vectors/choices.hlo");
 EMBED(gathers_hlo, "testdata/cpu/vectors/gathers.hlo");
+EMBED(shifts_hlo, "testdata/cpu/vectors/shifts.hlo");
 EMBED(squares_hlo, "testdata/cpu/vectors/squares.hlo");
 EMBED(indexing_hlo, "testdata/cpu/indexing.hlo");
 EMBED(loop_hlo, "testdata/cpu/loop.hlo");
@@ -58,8 +60,9 @@ static void check_against_interpreter(const char *text, int vector_bytes)
 static void check_width(const char *kernels, int vector_bytes)
 {
     setenv("HLO_KERNELS", kernels, 1);
-    const char *const modules[] = {bytes_hlo,    c64_hlo,  channels_hlo, gathers_hlo, squares_hlo,
-                                   indexing_hlo, loop_hlo, rows_hlo,     types_hlo};
+    const char *const modules[] = {bytes_hlo,   c64_hlo,    channels_hlo, choices_hlo,
+                                   gathers_hlo, shifts_hlo, squares_hlo,  indexing_hlo,
+                                   loop_hlo,    rows_hlo,   types_hlo};
     for (int64_t i = 0; i < COUNT_OF(modules); i++)
         check_against_interpreter(modules[i], vector_bytes);
 }
@@ -83,4 +86,42 @@ TEST(the_evaluator_agrees_with_the_interpreter_at_every_width)
 {
     for (int vector_bytes = 16; vector_bytes <= 64; vector_bytes *= 2)
         check_width("evaluated", vector_bytes);
+}
+
+/* Whether a product of so many rows by constant weights of that type has them copied beforehand. */
+static bool prepacks(int rows, const char *type, const char *sum)
+{
+    enum { DEPTH = 130, COLUMNS = 128 };
+    Buf text = {0};
+    buf_printf(&text, "ENTRY main { x = %s[%d,%d] parameter(0) w = %s[%d,%d] constant({{", type,
+               rows, DEPTH, type, DEPTH, COLUMNS);
+    for (int i = 0; i < DEPTH * COLUMNS; i++)
+        buf_printf(&text, "%s%d", !i ? "" : i % COLUMNS ? "," : "},{", i * i % 7 - 3);
+    buf_printf(&text,
+               "}}) y = %s[%d,%d] dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+               " ROOT result = tuple(y) }",
+               sum, rows, COLUMNS);
+    Arena arena = {0};
+    const char *whole = buf_finish(&text, &arena);
+    check_against_interpreter(whole, 0);
+    Diags diags = {0};
+    Module *m = module_parse_text("test.hlo", str_of(whole), &diags);
+    ck_assert(cpu_prepare(m, (PipelineOptions){0}, &diags));
+    Executable *exe = cpu_compile(m, (CpuOptions){0}, &diags);
+    bool found = false;
+    FOR_EACH(s, *VEC_LAST(&exe->sequences))
+        found |= s->kind == STEP_CONTRACTION && s->contraction->loops.packed_rhs;
+    executable_free(exe);
+    module_free(m);
+    diags_free(&diags);
+    arena_free(&arena);
+    return found;
+}
+
+TEST(narrow_weights_are_packed_once_where_that_pays)
+{
+    ck_assert(prepacks(40, "bf16", "f32"));
+    ck_assert(prepacks(40, "s8", "s32"));
+    ck_assert(!prepacks(8, "bf16", "f32"));
+    ck_assert(!prepacks(600, "s8", "s32"));
 }

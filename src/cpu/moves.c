@@ -20,6 +20,21 @@ bool index_fits_vectors(const Index *x, const Index *counter)
     return reach <= INT32_MAX / 2.0;
 }
 
+const Index *clamped_ramp(const Index *x, const Index *counter)
+{
+    const Index *found = NULL;
+    FOR_EACH(term, x->terms) {
+        int64_t stride;
+        if (!(term->atom->loops & counter->loops))
+            continue;
+        if (found || term->scale != 1 || term->atom->kind != INDEX_CLAMP ||
+            !index_stride(term->atom->operand, counter->depth, &stride) || stride != 1)
+            return NULL;
+        found = term->atom;
+    }
+    return found;
+}
+
 static bool differ_by_a_constant(const Index *x, const Index *y)
 {
     return x->terms.count == y->terms.count &&
@@ -84,6 +99,9 @@ Move move_of(const Kernel *kernel, const Loop *loop, const Loop *vector, const N
         return MOVE_PICKED;
     if (is_even && loop == vector && is_transposed(kernel, vector, access))
         return MOVE_TRANSPOSED;
+    if (spell_moves_as_float(access->type) && clamped_ramp(access->index, vector->counter) &&
+        index_extent(vector->counter) >= 4 * kernel->lanes)
+        return MOVE_CLAMPED;
     bool varies = access->index->loops & vector->counter->loops;
     return varies && spell_moves_as_float(access->type) && kernel->lanes >= 4 &&
                    index_fits_vectors(access->index, vector->counter)

@@ -132,6 +132,16 @@ static const char *load_gathered(Printer *p, const Node *n, int part)
                 spell_function(s, "first_lanes", n->type), printer_lanes_used(p, part));
 }
 
+static const char *load_clamped(Printer *p, const Node *n, int part)
+{
+    Speller s = printer_speller(p, true);
+    const Index *ramp = clamped_ramp(n->index, p->vector);
+    return TEXT(p, "(%s)%s(%s, %s, %s, %" PRId64 ", %" PRId64 ")", spell_carrier(s, n->type),
+                spell_function(s, "load_clamped", n->type), array_name(p, n),
+                uniform_terms(p, n->index), printer_index((Lane){p, part, 0}, ramp->operand),
+                ramp->low, ramp->high);
+}
+
 const char *printer_vector_load(Printer *p, const Loop *loop, const Node *n, int part)
 {
     Speller s = printer_speller(p, true);
@@ -147,6 +157,8 @@ const char *printer_vector_load(Printer *p, const Loop *loop, const Node *n, int
                     spell_function(s, "load_first", n->type), first, used);
     if (move == MOVE_PICKED && used == s.lanes)
         return load_picked(p, n, part, stride);
+    if (move == MOVE_CLAMPED && used == s.lanes)
+        return load_clamped(p, n, part);
     if (move == MOVE_TRANSPOSED)
         return TEXT(p, "%s[i%d]", printer_variable(p, "square", n, 0), loop->outer->counter->depth);
     return move == MOVE_GATHERED ? load_gathered(p, n, part) : printer_lane_by_lane(p, n, part);

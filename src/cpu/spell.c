@@ -39,6 +39,7 @@ static const Pattern patterns[] = {
     {OP_LOGISTIC, CLASS_FLOAT, "1 / (1 + __builtin_exp$f(-$0))", "logistic_$F($0)"},
     {OP_POWER, CLASS_FLOAT, "__builtin_pow$f($0, $1)", "power_$F($0, $1)"},
     {OP_ATAN2, CLASS_FLOAT, "__builtin_atan2$f($0, $1)", "atan2_$F($0, $1)"},
+    {OP_REMAINDER, CLASS_FLOAT, NULL, "remainder_$F($0, $1)"},
     MATH(ABS, "fabs", "abs"),
     MATH(CBRT, "cbrt", "cbrt"),
     MATH(CEIL, "ceil", "ceil"),

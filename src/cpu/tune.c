@@ -29,6 +29,7 @@ static double vector_move_cycles(const Kernel *k, const Node *n, const Loop *loo
     case MOVE_PICKED:
         return 1 + (double)llabs(stride);
     case MOVE_INTERLEAVED:
+    case MOVE_CLAMPED:
     case MOVE_TRANSPOSED:
         return 3;
     case MOVE_GATHERED:
@@ -74,7 +75,7 @@ static const CostlyForm costly_forms[OP_COUNT] = {
     [OP_RSQRT] = COSTLY_INSTRUCTION,  [OP_EXP] = COSTLY_CHAIN,
     [OP_EXPM1] = COSTLY_CHAIN,        [OP_LOG] = COSTLY_CHAIN,
     [OP_LOG1P] = COSTLY_CHAIN,        [OP_LOGISTIC] = COSTLY_CHAIN,
-    [OP_TANH] = COSTLY_CHAIN,
+    [OP_TANH] = COSTLY_CHAIN,         [OP_ERF] = COSTLY_CHAIN,
 };
 
 double operation_cycles(const Node *n)

@@ -20,6 +20,7 @@ typedef enum {
     MOVE_PICKED,      /* They are loaded with what lies between them, and picked out. */
     MOVE_INTERLEAVED, /* They are stored with those of other stores, which fill the gaps. */
     MOVE_TRANSPOSED,  /* The loop and the one around it make a square, which is loaded by rows. */
+    MOVE_CLAMPED,     /* They are side by side, unless a clamp holds them back. */
     MOVE_GATHERED,    /* By a vector of offsets. */
     MOVE_BY_LANE,
 } Move;
@@ -32,6 +33,9 @@ Move move_of(const Kernel *kernel, const Loop *loop, const Loop *vector, const N
 /* The stores of a loop that are `stride` apart and together leave no gap, by address, if this is
  * one of them. Returns whether it is. */
 bool find_interleaved(const Loop *loop, const Node *store, int64_t stride, const Node **stores);
+
+/* The one term of an index that varies with a loop, if it is the clamp of what steps by one. */
+const Index *clamped_ramp(const Index *x, const Index *counter);
 
 /* Whether the part of an index that varies with a loop can be computed in vectors of s32. */
 bool index_fits_vectors(const Index *x, const Index *counter);

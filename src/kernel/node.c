@@ -239,6 +239,38 @@ static bool shifts_all_out(const Node *x, const Node *amount)
     return bits >= 63 || source->index->high >> bits == 0;
 }
 
+static bool type_holds(Type type, const Index *x)
+{
+    return type_is(type, CLASS_INTEGER) && type_bits(type) >= 32 && index_type(x) == TYPE_S32 &&
+           (x->low >= 0 || type_is(type, CLASS_SIGNED));
+}
+
+/* The sum of loop counters that an integer is, perhaps widened; or NULL. */
+static const Index *counters_of(const Node *n)
+{
+    const Node *source = n->kind == NODE_OP && n->op == OP_CONVERT ? n->operands.at[0] : n;
+    if (source->kind != NODE_INDEX || !type_holds(n->type, source->index))
+        return NULL;
+    FOR_EACH(term, source->index->terms)
+        if (term->atom->kind != INDEX_COUNTER)
+            return NULL;
+    return source->index;
+}
+
+/* Sums and multiples of counters are indices, whose ranges are known; else NULL. That is how JAX
+ * numbers the elements of a random array, in 64 bits. */
+static const Index *counter_arithmetic(Graph *g, Opcode op, const Node *x, const Node *y)
+{
+    const Index *a = counters_of(x), *b = counters_of(y);
+    if (op == OP_ADD && a && b)
+        return index_add(g->indices, a, b, 1);
+    const Node *factor = a ? y : x;
+    if (op != OP_MULTIPLY || !(a || b) || factor->kind != NODE_CONSTANT)
+        return NULL;
+    int64_t scale = element_int(factor->type, factor->bits, 0);
+    return scale > 0 && scale <= INT32_MAX ? index_affine(g->indices, a ? a : b, scale, 0) : NULL;
+}
+
 const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
 {
     const Node *x = operands.at[0], *y = operands.at[operands.count - 1];
@@ -246,6 +278,9 @@ const Node *node_op(Graph *g, Opcode op, Type type, Nodes operands)
         return logic(g, op, x, y);
     if (op == OP_SHIFT_RIGHT_LOGICAL && shifts_all_out(x, y))
         return node_integer(g, type, 0);
+    const Index *count = type_bits(type) == 64 ? counter_arithmetic(g, op, x, y) : NULL;
+    if (count && type_holds(type, count))
+        return node_index(g, type, count);
     if (op == OP_IS_FINITE) {
         x = node_convert(g, x, x->type == TYPE_F64 ? TYPE_F64 : TYPE_F32);
         return node_compare(g, COMPARE_LT, node_op(g, OP_ABS, x->type, NODES(x)),
@@ -318,6 +353,8 @@ const Node *node_convert(Graph *g, const Node *x, Type type)
     if (x->kind == NODE_CONSTANT && type_is(from, CLASS_PRED | CLASS_INTEGER) &&
         type_is(type, CLASS_PRED | CLASS_INTEGER))
         return node_integer(g, type, element_int(from, x->bits, 0));
+    if (x->kind == NODE_OP && counters_of(x) && type_is(type, CLASS_INTEGER))
+        return node_convert(g, x->operands.at[0], type);
     if (from == TYPE_PRED)
         return node_select(g, x, node_integer(g, type, 1), node_integer(g, type, 0));
     if (type_is_narrow_float(from) && type != TYPE_F32)

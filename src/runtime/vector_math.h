@@ -288,8 +288,21 @@ VECTOR_OUTLINE VFloat VECTOR_NAME(atan2)(VFloat y, VFloat x)
     return angle;
 }
 
+/* Exact. The quotient, rounded, may be one too large, and no more while it is a small number. */
+VECTOR_OUTLINE VFloat VECTOR_NAME(remainder)(VFloat x, VFloat y)
+{
+    VFloat size = VECTOR_NAME(abs)(x), step = VECTOR_NAME(abs)(y);
+    VFloat times = VECTOR_NAME(floor)(size / step), left = VFMA(-times, step, size);
+    left = VSELECT((VInt)(left < 0), VFMA(1 - times, step, size), left);
+    VFloat result = VECTOR_NAME(times_sign)(left, x);
+    VInt rare = ~((VInt)(times < VROUNDER) & (VInt)(step < VINFINITY)) | (VECTOR_HAS_FMA - 1);
+    if (VECTOR_NAME(any)(rare))
+        VLIBM(result, rare, fmod, x[i], y[i]);
+    return result;
+}
+
 /* 1.5 ulp. Past 1, the polynomial is log (1 - erf x). f64 is left to libm. */
-VECTOR_OUTLINE VFloat VECTOR_NAME(erf)(VFloat x)
+VECTOR_INLINE VFloat VECTOR_NAME(erf)(VFloat x)
 {
 #if VECTOR_BITS == 32
     VFloat z = x * x, t = VECTOR_NAME(lesser)(VSPLAT(4), VECTOR_NAME(abs)(x)) - 1;
@@ -297,7 +310,9 @@ VECTOR_OUTLINE VFloat VECTOR_NAME(erf)(VFloat x)
                          -0.000801686429, 7.87587506e-05);
     VFloat far = VPOLY9(t, -1.84960551, -2.6389677, -0.843104742, -0.0415757404, 0.010077808,
                         -0.00205430096, 0.000320239566, -3.29608314e-05, 1.63715141e-06);
-    far = VECTOR_NAME(times_sign)(1 - VECTOR_NAME(exponential)(far), x);
+    VFloat biased, growth = VECTOR_NAME(exp_reduce)(far, VSPLAT(0), &biased);
+    VFloat scale = (VFloat)((VBits)biased << VMANTISSA);
+    far = VECTOR_NAME(times_sign)(VFMA(-scale, growth, 1 - scale), x);
     return VSELECT((VInt)(t < 0), VFMA(x, near, x), far);
 #else
     for (int i = 0; i < VECTOR_LANES; i++)

@@ -59,6 +59,7 @@ static const Function functions[] = {
     {"ceil", 0, .unary = ceill},
     {"round_nearest_even", 0, .unary = rintl},
     {"round_nearest_afz", 0, .unary = roundl},
+    {"remainder", 0, .binary = fmodl},
     {"maximum", 0, .binary = maximum},
     {"minimum", 0, .binary = minimum},
 };

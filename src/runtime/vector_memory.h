@@ -46,6 +46,31 @@ VECTOR_INLINE void VECTOR_NAME(store_first)(void *to, VFloat x, int count)
 #endif
 }
 
+/* Lane i is base[start + (first + i, clamped to the bounds)], one at a time. */
+VECTOR_OUTLINE VFloat VECTOR_NAME(load_at_edge)(const void *base, s64 start, s64 first, s64 low,
+                                                s64 high)
+{
+    VBits x;
+    for (s64 i = 0, at = first; i < VECTOR_LANES; i++, at++)
+        x[i] = ((const BY_BITS(u32, u64) *)base)[start + (at < low ? low : at > high ? high : at)];
+    return (VFloat)x;
+}
+
+/* The same, and quickly where all lanes are within the bounds, or all beyond one. */
+VECTOR_INLINE VFloat VECTOR_NAME(load_clamped)(const void *base, s64 start, s64 first, s64 low,
+                                               s64 high)
+{
+    const BY_BITS(u32, u64) *elements = base;
+    VBits x;
+    if (first >= low && first + VECTOR_LANES - 1 <= high)
+        __builtin_memcpy(&x, elements + (start + first), sizeof x);
+    else if (first + VECTOR_LANES - 1 <= low || first >= high)
+        x = elements[start + (first < high ? low : high)] - (VBits){0};
+    else
+        return VECTOR_NAME(load_at_edge)(base, start, first, low, high);
+    return (VFloat)x;
+}
+
 /* Lane i is base[at[i]] where `wanted` is set, and otherwise 0. */
 VECTOR_INLINE VFloat VECTOR_NAME(gather)(const void *base, VInt at, VInt wanted)
 {

@@ -61,6 +61,7 @@ MATH2(atan2)
 MATH2(maximum)
 MATH2(minimum)
 MATH2(power)
+MATH2(remainder)
 
 LANEWISE(add_int, VBits, X + Y)
 LANEWISE(subtract_int, VBits, X - Y)
@@ -135,6 +136,7 @@ static const VectorForm VECTOR_NAME(forms)[] = {
     FORM(MAXIMUM, FLOAT, maximum),
     FORM(MINIMUM, FLOAT, minimum),
     FORM(POWER, FLOAT, power),
+    FORM(REMAINDER, FLOAT, remainder),
     FORM(SELECT, FLOAT, select),
 
     INTEGERS(ADD, add_int),
