@@ -155,16 +155,42 @@ static int fitting_vectors(const Kernel *k, const Loop *loop, int vectors)
     return vectors;
 }
 
+/* Whether it walks along rows that one small sum inside it goes down. */
+static bool sums_columns(const Loop *loop, int64_t most_size)
+{
+    const Loop *inner = NULL;
+    FOR_EACH(statement, loop->statements) {
+        if (statement->loop && inner)
+            return false;
+        inner = statement->loop ? statement->loop : inner;
+    }
+    return inner && inner->reduces && inner->owners.count == 1 && !loop->reduces &&
+           loop_size(inner, &(bool){false}) <= most_size;
+}
+
 /* A reduction waits for its accumulator, and a long body for its own chain of results, which fills
- * the processor's window before the next iteration can start. Several vectors go side by side. */
+ * the processor's window before the next iteration can start. Several vectors go side by side. So
+ * they do down columns, to visit each row less often, and along the short rows of a scatter. */
 static int vectors_for(const Kernel *k, const Loop *loop)
 {
-    enum { TINY = 4, LONG = 16, LONGEST_REDUCING = 64, LONGEST = 700, MANY_TRIPS = 32 };
+    enum {
+        TINY = 4,
+        LONG = 16,
+        LONGEST_REDUCING = 64,
+        LONGEST = 700,
+        FEW_TRIPS = 8,
+        MANY_TRIPS = 32
+    };
     bool reduces = false;
     int64_t size = loop_size(loop, &reduces), trips = index_extent(loop->counter) / k->lanes;
+    if (size <= LONG && sums_columns(loop, TINY))
+        return fitting_vectors(k, loop, 8);
+    if (size <= TINY &&
+        (reduces || (trips <= FEW_TRIPS && loop->outer->iteration == ITERATE_IN_ORDER)))
+        return fitting_vectors(k, loop, 4);
     bool waits =
         reduces ? size <= LONGEST_REDUCING : size >= LONG && size <= LONGEST && trips >= MANY_TRIPS;
-    return fitting_vectors(k, loop, reduces && size <= TINY ? 4 : waits ? 2 : 1);
+    return fitting_vectors(k, loop, waits ? 2 : 1);
 }
 
 /* Returns the cycles of the best choice for it and the loops inside. */

@@ -17,6 +17,7 @@
 #define fft_step_4 TYPED(fft_step_4)
 #define fft_step_2 TYPED(fft_step_2)
 #define fft_step_odd TYPED(fft_step_odd)
+#define fft_finish TYPED(fft_finish)
 #define fft_block TYPED(fft_block)
 #define fft_untangle TYPED(fft_untangle)
 #define fft_twiddle TYPED(fft_twiddle)
@@ -105,12 +106,12 @@ static void fft_step_4(ComplexLanes *x, const Complex *roots, int64_t done, int6
     }
 }
 
-static void fft_step_2(ComplexLanes *x, int64_t done)
+VECTOR_INLINE void fft_step_2(ComplexLanes *x, int64_t done)
 {
-    for (const ComplexLanes *end = x + 2 * done; x != end; x += 2) {
-        ComplexLanes first = x[0];
-        x[0] = (ComplexLanes)COMPLEX_PLUS(first, +, x[1]);
-        x[1] = (ComplexLanes)COMPLEX_PLUS(first, -, x[1]);
+    for (int64_t i = 0; i < done; i++) {
+        ComplexLanes first = x[2 * i];
+        x[2 * i] = (ComplexLanes)COMPLEX_PLUS(first, +, x[2 * i + 1]);
+        x[2 * i + 1] = (ComplexLanes)COMPLEX_PLUS(first, -, x[2 * i + 1]);
     }
 }
 
@@ -148,10 +149,25 @@ VECTOR_INLINE void fft_step_odd(ComplexLanes *x, const Complex *roots, int radix
         }
 }
 
+/* The last two steps together, where `length` is 8 or 16. */
+VECTOR_INLINE void fft_finish(ComplexLanes *x, const Complex *roots, int64_t done, int length)
+{
+    for (const ComplexLanes *end = x + length * done; x != end; x += length) {
+        FOR_UNROLLED(i, length / 4)
+            fft_butterfly(x + i, length / 4, i > 0, roots, done * i);
+        FOR_UNROLLED(i, 4)
+            if (length == 8)
+                fft_step_2(x + 2 * i, 1);
+            else
+                fft_butterfly(x + 4 * i, 1, false, roots, 0);
+    }
+}
+
 /* Transforms a line in place, and leaves its frequencies out of order. */
 static void fft_block(ComplexLanes *x, const Complex *roots, int64_t length)
 {
-    for (int64_t done = 1, rest = length; rest > 1;) {
+    int64_t done = 1, rest = length;
+    while (rest > 1 && rest != 8 && rest != 16) {
         int radix = fft_first_radix(rest);
         rest /= radix;
         if (radix == 4)
@@ -166,6 +182,10 @@ static void fft_block(ComplexLanes *x, const Complex *roots, int64_t length)
             fft_step_odd(x, roots, radix, done, rest);
         done *= radix;
     }
+    if (rest == 8)
+        fft_finish(x, roots, done, 8);
+    else if (rest == 16)
+        fft_finish(x, roots, done, 16);
 }
 
 /* Turns the transform of a real array, read as `half` complex numbers, into twice its true
@@ -249,6 +269,7 @@ static void fft_gather(const FftPass *s, const FftLine *lines, ComplexLanes *x, 
     for (; access == FFT_ACROSS && j < count; j++) {
         const Element *at = data + 2 * (starts[0] + j * step * inner);
         Lanes low = lanes_load(at, LANES), high = lanes_load(at + LANES, LANES);
+        __builtin_prefetch(at + 2 * FFT_AHEAD * step * inner + 2 * LANES - 1);
         x[j] = (ComplexLanes){PICK_LANES(low, high, LANE_UNZIP, 0),
                               PICK_LANES(low, high, LANE_UNZIP, 1) * sign};
     }

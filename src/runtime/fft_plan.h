@@ -7,6 +7,7 @@ enum {
     FFT_LARGEST_PRIME = 31, /* A length with a larger factor becomes a convolution. */
     FFT_LONGEST_PASS = 2048,
     FFT_MAX_PASSES = 16,
+    FFT_AHEAD = 12, /* How far down lines that lie side by side are prefetched. */
 };
 
 /* The transforms along the middle axis of an array of [outer, length, inner]. */

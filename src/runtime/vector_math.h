@@ -232,24 +232,32 @@ VECTOR_INLINE VInt VECTOR_NAME(sine_cosine)(VFloat x, VFloat *sine, VFloat *cosi
     return (VInt)(size > (VLane)(VECTOR_HAS_FMA ? BY_BITS(1e5, 1e12) : 0.78));
 }
 
-/* 2 ulp. */
-VECTOR_OUTLINE VFloat VECTOR_NAME(sine)(VFloat x)
+/* Replaces the lanes that `far` selects by libm's sine or cosine. */
+VECTOR_OUTLINE VFloat VECTOR_NAME(far_wave)(VFloat result, VInt far, VFloat x, int is_sine)
+{
+    if (is_sine)
+        VLIBM(result, far, sin, x[i]);
+    else
+        VLIBM(result, far, cos, x[i]);
+    return result;
+}
+
+/* 2 ulp. Inlined, these two share their work where they have one argument. */
+VECTOR_INLINE VFloat VECTOR_NAME(sine)(VFloat x)
 {
     VFloat sine, cosine;
     VInt far = VECTOR_NAME(sine_cosine)(x, &sine, &cosine);
-    if (VECTOR_NAME(any)(far))
-        VLIBM(sine, far, sin, x[i]);
-    return sine;
+    return __builtin_expect(VECTOR_NAME(any)(far), 0) ? VECTOR_NAME(far_wave)(sine, far, x, 1)
+                                                      : sine;
 }
 
 /* 2 ulp. */
-VECTOR_OUTLINE VFloat VECTOR_NAME(cosine)(VFloat x)
+VECTOR_INLINE VFloat VECTOR_NAME(cosine)(VFloat x)
 {
     VFloat sine, cosine;
     VInt far = VECTOR_NAME(sine_cosine)(x, &sine, &cosine);
-    if (VECTOR_NAME(any)(far))
-        VLIBM(cosine, far, cos, x[i]);
-    return cosine;
+    return __builtin_expect(VECTOR_NAME(any)(far), 0) ? VECTOR_NAME(far_wave)(cosine, far, x, 0)
+                                                      : cosine;
 }
 
 /* 4 ulp. */

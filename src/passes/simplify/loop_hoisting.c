@@ -60,7 +60,9 @@ static bool is_worth_carrying(const Instr *in, const Motion *motion)
                                            [OP_TRANSPOSE] = true,
                                            [OP_TUPLE] = true};
     int64_t bytes = shape_bytes(in->shape);
-    return motion->is_invariant && !is_free[in->op] && bytes >= 0 &&
+    bool adds_zeros = in->op == OP_CONVERT && in->shape->type != in->operands[0]->shape->type &&
+                      type_real_part(in->shape->type) == in->operands[0]->shape->type;
+    return motion->is_invariant && !is_free[in->op] && !adds_zeros && bytes >= 0 &&
            (bytes <= SMALL_BYTES || bytes / MOST_GROWTH <= motion->source_bytes);
 }
 
