@@ -37,7 +37,7 @@
 #define gemm_multiply TYPED(gemm_multiply)
 
 enum {
-    GEMM_DEPTH = 512,                 /* The most that a block has, of 4-byte elements. */
+    GEMM_DEPTH = 512,                 /* The most that a block copies, of 4-byte elements. */
     GEMM_COLUMNS = 1024,              /* Likewise. */
     GEMM_ROWS = 48,                   /* Are located, copied and given to the epilogue together. */
     GEMM_FEW_ROWS = 18,               /* Reuse the rhs too little to pay for a copy. */
@@ -57,7 +57,7 @@ typedef struct {
 /* The memory of a task. */
 struct GemmBlock {
     char panels[GEMM_PANEL_BYTES], lhs[GEMM_ROWS * GEMM_ROW_PITCH * 4];
-    int64_t steps[GEMM_DEPTH]; /* From a row's start to its element at each depth. */
+    int64_t steps[2 * GEMM_DEPTH]; /* From a row's start to its element at each depth. */
     RtPoint rows[GEMM_ROWS], columns[GEMM_COLUMNS], depths[GEMM_DEPTH * GEMM_GROUP];
     bool dense[GEMM_COLUMNS]; /* By panel: whether its columns are side by side in the result. */
     int64_t first_row, first_column, first_depth; /* What the tables describe. */
@@ -188,7 +188,11 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
     const int64_t ahead = (t->rhs_step > TILE_COLUMNS ? 2 : 8) * TILE_COLUMNS * sizeof(Element);
     /* gcc spills sums if it unrolls an `asm` that works in place on so many. */
     if (TILE_VECTORS == 2 || form.multiply_add == multiply_add_singly) {
+#if TILE_VECTORS == 2 && VECTOR_BYTES == 32
+#pragma GCC unroll 4
+#else
 #pragma GCC unroll 2
+#endif
         do {
             tile_step(sums, rows, vectors, lhs, *step, rhs, form);
             if (prefetches)
@@ -480,8 +484,10 @@ static void gemm_plan(Gemm *g)
     g->packs_lhs = c->lhs_format || (down.lhs > 32 && axes_innermost(c->rows).lhs == 1 &&
                                      p->columns > TILE_COLUMNS && p->depth > 16);
 
-    /* A wide rhs that is hardly reused is streamed a few rows at a time; fewer if from memory. */
-    int64_t deepest = GEMM_DEPTH * 4 / (int64_t)sizeof(Element);
+    /* A tile of two vectors is over so soon that it pays to go deeper, along plain rows of the lhs.
+     * A wide rhs that is hardly reused is streamed a few rows at a time; fewer if from memory. */
+    bool goes_deeper = VECTOR_BYTES == 32 && down.lhs == 1 && !g->packs_lhs && !c->rhs_format;
+    int64_t deepest = GEMM_DEPTH * (goes_deeper ? 8 : 4) / (int64_t)sizeof(Element);
     g->rhs_is_large = p->depth * p->columns * (int64_t)sizeof(Element) > 1 << 20;
     if (p->rows <= GEMM_FEW_ROWS && across.rhs == 1 && !rhs_is_compact && !c->packed_rhs)
         deepest = !g->rhs_is_large ? 128 : g->widens_in_tiles ? 64 : 32;
