@@ -12,6 +12,9 @@
 #define TILE_ROWS 6
 #define TILE_VECTORS PANEL_VECTORS(VECTOR_BYTES)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
+/* A tile of two vectors has so few products that a call, a mask or a needless prefetch shows. So
+ * one call takes a *run* of whole ones, side by side in the result, without them. */
+#define TILES_RUN (TILE_VECTORS == 2)
 #define PLAIN_TILE(multiply_add) ((TileForm){multiply_add, load_plainly, sizeof(Element)})
 
 /* Each instance has its own of these. */
@@ -62,6 +65,7 @@ struct GemmBlock {
     bool dense[GEMM_COLUMNS]; /* By panel: whether its columns are side by side in the result. */
     int64_t first_row, first_column, first_depth; /* What the tables describe. */
     int64_t row_count, column_count, depth;
+    int64_t run;   /* How many of the first columns make a run of tiles. */
     int64_t words; /* The depth, in elements of the copies. */
     uint32_t excess[GEMM_COLUMNS];
     GemmPanels rhs; /* The two arrays here, unless it was copied beforehand. */
@@ -74,6 +78,7 @@ struct Tile {
     void *out[TILE_ROWS];
     const int64_t *steps;
     int64_t depth, rhs_step, column; /* The tile starts at out[i][column]. */
+    int64_t rhs_pitch;               /* Bytes from one tile of a run to the next. */
     const uint32_t *excess;          /* To be taken from each column of integers; or NULL. */
     bool add, has_tiny;
     bool rhs_is_far; /* It is read in place, and is too large to be in the cache. */
@@ -99,6 +104,13 @@ static inline void gemm_locate_columns(const Gemm *g, GemmBlock *b, int64_t firs
     bool all = g->p.c->columns.count == 1 && g->p.c->columns.at[0].out == 1;
     for (int64_t j = 0; j < count; j += panel)
         b->dense[j / panel] = all || POINTS_ADJACENT(b->columns + j, rt_min(panel, count - j), out);
+    const RtPoint *at = b->columns;
+    for (b->run = 0; b->run + panel <= count; b->run += panel) {
+        int64_t j = b->run;
+        if (!b->dense[j / panel] || at[j].out != at[0].out + j ||
+            (j && at[j].rhs - at[j - panel].rhs != at[panel].rhs - at[0].rhs))
+            break;
+    }
 }
 
 static inline void gemm_locate_depths(const Gemm *g, GemmBlock *b, int64_t first)
@@ -165,13 +177,14 @@ VECTOR_INLINE void tile_step(Lanes sums[][TILE_VECTORS], int rows, int vectors,
     }
 }
 
-/* `last_lanes` is how much of each row's last vector exists. */
-VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t last_lanes,
-                                 bool prefetches, TileForm form)
+/* Computes tile `number` of a run. `last_lanes` is how much of each row's last vector exists. */
+VECTOR_INLINE void tile_multiply(const Tile *t, int64_t number, int rows, int vectors,
+                                 int64_t last_lanes, bool prefetches, TileForm form)
 {
     Lanes sums[TILE_ROWS][TILE_VECTORS];
     const Element *lhs[TILE_ROWS];
-    const char *rhs = t->rhs;
+    const char *rhs = (const char *)t->rhs + number * t->rhs_pitch;
+    const int64_t first = number * TILE_COLUMNS, column = t->column + first;
     FOR_UNROLLED(i, rows) {
         lhs[i] = t->lhs[i];
         FOR_UNROLLED(j, vectors)
@@ -180,8 +193,8 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
     if (prefetches || t->add)
         FOR_UNROLLED(i, rows) {
             if (prefetches)
-                __builtin_prefetch((Element *)t->out[i] + t->column, 1);
-            __builtin_prefetch((Element *)t->out[i] + t->column + vectors * LANES - 1, 1);
+                __builtin_prefetch((Element *)t->out[i] + column, 1);
+            __builtin_prefetch((Element *)t->out[i] + column + vectors * LANES - 1, 1);
         }
     const int64_t *step = t->steps, *end = step + t->depth, rhs_step = t->rhs_step * form.rhs_bytes;
     /* Further down a panel; or in a wide rhs, in the tile after the next. */
@@ -206,11 +219,10 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
         }
     }
 
-    const int64_t column = t->column;
     if (!IS_FLOAT && t->excess)
         FOR_UNROLLED(i, rows)
             FOR_UNROLLED(j, vectors)
-                sums[i][j] -= lanes_load((const Element *)t->excess + j * LANES, LANES);
+                sums[i][j] -= lanes_load((const Element *)t->excess + first + j * LANES, LANES);
     if (t->add)
         FOR_UNROLLED(i, rows)
             FOR_UNROLLED(j, vectors)
@@ -226,19 +238,19 @@ VECTOR_INLINE void tile_multiply(const Tile *t, int rows, int vectors, int64_t l
 VECTOR_INLINE void tile_of_rows(const Tile *t, int rows, int64_t columns, TileForm form)
 {
     int64_t vectors = rt_pieces(columns, LANES), last_lanes = columns - (vectors - 1) * LANES;
-    /* With so few products at each depth, a prefetch or a mask that is not needed shows. */
-    if (TILE_VECTORS == 2 && columns == TILE_COLUMNS && !t->rhs_is_far)
-        tile_multiply(t, rows, TILE_VECTORS, LANES, false, form);
+    if (TILES_RUN && columns >= TILE_COLUMNS && !t->rhs_is_far)
+        for (int64_t number = 0; number * TILE_COLUMNS < columns; number++)
+            tile_multiply(t, number, rows, TILE_VECTORS, LANES, false, form);
     else if (vectors == TILE_VECTORS)
-        tile_multiply(t, rows, TILE_VECTORS, last_lanes, true, form);
+        tile_multiply(t, 0, rows, TILE_VECTORS, last_lanes, true, form);
 #if TILE_VECTORS == 4
     else if (vectors == 3)
-        tile_multiply(t, rows, 3, last_lanes, true, form);
+        tile_multiply(t, 0, rows, 3, last_lanes, true, form);
     else if (vectors == 2)
-        tile_multiply(t, rows, 2, last_lanes, true, form);
+        tile_multiply(t, 0, rows, 2, last_lanes, true, form);
 #endif
     else
-        tile_multiply(t, rows, 1, last_lanes, true, form);
+        tile_multiply(t, 0, rows, 1, last_lanes, true, form);
 }
 
 /* More rows than `rows` may be computed, so the others must repeat the last. */
@@ -375,16 +387,19 @@ static inline int64_t tile_locate_rows(Tile *t, const Gemm *g, const GemmBlock *
     return rows;
 }
 
-/* Computes a tile at column j of the block. The columns before `unpacked` are read in place. */
-VECTOR_INLINE void tile_of_block(Tile *t, int64_t rows, const Gemm *g, const GemmBlock *b,
-                                 RtPoint base, int64_t j, int64_t unpacked)
+/* Computes a tile or a run from column j of the block. Those before `unpacked` are read in place.
+ */
+VECTOR_INLINE void tile_of_block(Tile *t, int64_t rows, int64_t columns, const Gemm *g,
+                                 const GemmBlock *b, RtPoint base, int64_t j, int64_t unpacked)
 {
-    int64_t columns = rt_min(TILE_COLUMNS, b->column_count - j);
     int64_t bytes =
         g->p.c->rhs_format ? format_bytes(g->p.c->rhs_format) : (int64_t)sizeof(Element);
     t->rhs = j < unpacked ? (const char *)g->p.rhs +
                                 (base.rhs + b->columns[j].rhs + b->depths[0].rhs) * bytes
                           : b->rhs.panels + j * b->words * sizeof(Element);
+    t->rhs_pitch = columns <= TILE_COLUMNS ? 0
+                   : j < unpacked ? (b->columns[TILE_COLUMNS].rhs - b->columns[0].rhs) * bytes
+                                  : TILE_COLUMNS * b->words * (int64_t)sizeof(Element);
     t->excess = g->flips_lhs ? b->rhs.excess + j : NULL;
     t->rhs_step = j < unpacked ? g->p.c->depth.at[0].rhs : TILE_COLUMNS;
     t->column = b->columns[j].out;
@@ -402,6 +417,7 @@ static void block_multiply(const Gemm *g, const GemmBlock *b, RtPoint base, int6
     int64_t rows[GEMM_FEW_ROWS / TILE_ROWS];
     bool is_far = unpacked && g->rhs_is_large;
     bool has_tiny = g->group > 1 && (b->lhs_has_tiny || b->rhs.has_tiny);
+    int64_t run = TILES_RUN && !is_far && !g->widens_in_tiles ? b->run : 0;
     int together = is_far && b->row_count <= GEMM_FEW_ROWS ? GEMM_FEW_ROWS / TILE_ROWS : 1;
     for (int i = 0; i < together; i++) {
         tiles[i].steps = b->steps;
@@ -414,9 +430,11 @@ static void block_multiply(const Gemm *g, const GemmBlock *b, RtPoint base, int6
         int count = 0;
         for (; count < together && row < b->row_count; row += rows[count++])
             rows[count] = tile_locate_rows(&tiles[count], g, b, base, row);
-        for (int64_t j = 0; j < b->column_count; j += TILE_COLUMNS)
+        for (int64_t j = 0, columns; j < b->column_count; j += columns) {
+            columns = j < run ? run : rt_min(TILE_COLUMNS, b->column_count - j);
             for (int i = 0; i < count; i++)
-                tile_of_block(&tiles[i], rows[i], g, b, base, j, unpacked);
+                tile_of_block(&tiles[i], rows[i], columns, g, b, base, j, unpacked);
+        }
     }
 }
 
