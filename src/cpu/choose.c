@@ -14,6 +14,7 @@ enum {
     EVALUATED_PERCENT = 2,      /* Of the cycles of a run. */
     MINOR_PERCENT = 8,          /* Of those of a run, if all is compiled. */
     COMPILED_SPEEDUP = 10,      /* Over the evaluator, generously. */
+    SCALAR_SPEEDUP = 100,       /* Likewise, of a kernel without loops. */
     PRODUCTS_PER_CYCLE = 32,
 };
 
@@ -51,18 +52,26 @@ static double library_cycles(const Step *s)
            PRODUCTS_PER_CYCLE / (s->contraction->winograd ? 4 : 1);
 }
 
-static double evaluated_cycles(const Step *s)
+typedef struct {
+    double evaluated, compiled;
+} Cycles;
+
+static Cycles kernel_cycles(const Step *s)
 {
     Arena arena = {0};
-    double cycles = evaluator_arrange(&arena, s->kernel->nest, false).cycles;
+    Kernel kernel = evaluator_arrange(&arena, s->kernel->nest, false);
+    bool has_loops = false;
+    FOR_EACH(statement, kernel.body->statements)
+        has_loops |= statement->loop != NULL;
     arena_free(&arena);
-    return s->kind == STEP_SORT ? cycles * comparisons(s->sort) : cycles;
+    double cycles = s->kind == STEP_SORT ? kernel.cycles * comparisons(s->sort) : kernel.cycles;
+    return (Cycles){cycles, cycles / (has_loops ? COMPILED_SPEEDUP : SCALAR_SPEEDUP)};
 }
 
-/* Returns the cycles that a run is sure to take, even if all is compiled. Fills `evaluated` with
+/* Returns the cycles that a run is sure to take, even if all is compiled. Fills `compiled` with
  * the cycles of each step's kernel in one run, by the step's number. */
 static double list_work(Arena *arena, const Executable *exe, bool whole_loops, WorkVec *work,
-                        double *evaluated)
+                        double *compiled)
 {
     const Module *m = VEC_LAST(&exe->sequences)->computation->module;
     int64_t *within = NEW_ARRAY(arena, int64_t, m->id_limit); /* The tight loop's place, from 1. */
@@ -75,13 +84,13 @@ static double list_work(Arena *arena, const Executable *exe, bool whole_loops, W
                 VEC_PUSH(arena, work, {.step = s});
                 place = work->count;
             }
-            double cycles = s->kernel ? evaluated_cycles(s) : 0;
-            evaluated[s->number] = sequence->runs * cycles;
+            Cycles cycles = s->kernel ? kernel_cycles(s) : (Cycles){0};
+            compiled[s->number] = sequence->runs * cycles.compiled;
             if (s->kernel)
-                work->at[place - 1].cycles += evaluated[s->number];
+                work->at[place - 1].cycles += sequence->runs * cycles.evaluated;
             for (int64_t k = 0; step_is_control_flow(s) && k < s->sequences.count; k++)
                 within[s->sequences.at[k]->computation->id] = place;
-            sure += sequence->fewest_runs * (library_cycles(s) + cycles / COMPILED_SPEEDUP);
+            sure += sequence->fewest_runs * (library_cycles(s) + cycles.compiled);
         }
     }
     return sure;
@@ -110,25 +119,24 @@ static void keep_costly(WorkVec *work, double run_cycles)
         allowance -= VEC_POP(work).cycles;
 }
 
-static void mark_minor_kernels(const Executable *exe, const double *evaluated, double run_cycles)
+static void mark_minor_kernels(const Executable *exe, const double *compiled, double run_cycles)
 {
     FOR_EACH(sequence, exe->sequences)
         FOR_EACH(s, **sequence)
             if (s->kernel)
-                s->kernel->is_minor =
-                    evaluated[s->number] / COMPILED_SPEEDUP < run_cycles * MINOR_PERCENT / 100;
+                s->kernel->is_minor = compiled[s->number] < run_cycles * MINOR_PERCENT / 100;
 }
 
 Steps steps_to_compile(Arena *scratch, const Executable *exe, KernelChoice choice, bool whole_loops)
 {
     WorkVec work = {0};
     Steps steps = {0};
-    double *evaluated = NEW_ARRAY(scratch, double, exe->step_count);
+    double *compiled = NEW_ARRAY(scratch, double, exe->step_count);
     double run_cycles =
-        choice == KERNELS_EVALUATED ? 0 : list_work(scratch, exe, whole_loops, &work, evaluated);
+        choice == KERNELS_EVALUATED ? 0 : list_work(scratch, exe, whole_loops, &work, compiled);
     if (choice == KERNELS_AUTO) {
         keep_costly(&work, run_cycles);
-        mark_minor_kernels(exe, evaluated, run_cycles);
+        mark_minor_kernels(exe, compiled, run_cycles);
     }
     FOR_EACH(w, work)
         if (choice == KERNELS_COMPILED || !w->step->kernel || !kernel_is_too_large(w->step->kernel))

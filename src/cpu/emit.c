@@ -1,5 +1,6 @@
 #include "cpu/emit.h"
 
+#include "analysis/trip_count.h"
 #include "cpu/choices.h"
 #include "cpu/pack.h"
 #include "cpu/print.h"
@@ -14,6 +15,7 @@ enum {
     MAX_FUNCTION_BYTES = 8000, /* A compiler's time grows faster than a function's length. */
     MAX_SINGLE_LANES = 600,
     MAX_KERNEL_NODES = 5000,
+    UNCHECKED_CYCLES = 100000000, /* That a loop may take without asking whether to stop. */
     MAX_TIGHT_STEPS = 100,
     MAX_TIGHT_DEPTH = 4,
     MAX_LOCALS = 64,
@@ -125,6 +127,7 @@ const Function *emit_function(Emitter *e, KernelCode *k)
     buf_text(&text, macros[k->role]); /* Which is part of what makes two equal. */
     int64_t body = text.count;
     Kernel kernel = print_within_budget(&text, k, e->vector_bytes);
+    e->cycles += kernel.cycles;
     e->functions_by_body.arena = e->arena;
     Function *f = map_str_get(&e->functions_by_body, buf_view(&text));
     if (!f) {
@@ -163,6 +166,7 @@ static void emit_copy(Emitter *e, const Step *s)
 {
     const char *from = emit_address(e, s, 0), *to = emit_address(e, s, 1);
     Copy c = s->copy;
+    e->cycles += (double)(c.rows * c.bytes);
     if (c.rows > 1 || c.offset)
         emit_line(
             e, "copy_rows((char *)(%s) + %" PRId64 ", %" PRId64 ", %s, %" PRId64 ", %" PRId64 ");",
@@ -248,11 +252,15 @@ static void emit_while(Emitter *e, const Step *s)
         e->in_loop = true;
         open_locals(e, s);
     }
+    double before = e->cycles, trips = (double)loop_trip_count(s->in);
     emit_line(e, "for (;;) {");
     emit_sequence(e, s->sequences.at[0]);
     emit_line(e, "if (!*(u8 *)(%s)) break;", emit_address(e, s, 0));
     emit_sequence(e, s->sequences.at[1]);
-    if (!e->self_contained)
+    double all = trips * (e->cycles - before + 1);
+    if (trips >= 0 && all < UNCHECKED_CYCLES)
+        e->cycles = before + all;
+    else if (!e->self_contained)
         emit_line(e, "if (*stopped) return 0;");
     emit_line(e, "}");
     if (opens) {

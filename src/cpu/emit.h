@@ -36,6 +36,7 @@ typedef struct {
     int indent;
     VEC(BufferSlice) locals; /* Small arrays, which are in variables for the length of a loop. */
     bool in_loop;
+    double cycles; /* Of what has been written so far; a loop that can be stopped counts once. */
 } Emitter;
 
 /* The caller fills in the first three fields, and afterwards calls emitter_free. */

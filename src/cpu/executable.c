@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 /* The loops are arranged and the vectors spelt out already, so -O2 would mostly cost time. The
- * second flag lets gcc form fused multiply-adds. */
-static const char compiler_flags[] = "-O1 -fexpensive-optimizations -ffp-contract=fast";
+ * second flag lets gcc form fused multiply-adds, and the last has a short loop fetched at once. */
+static const char compiler_flags[] =
+    "-O1 -fexpensive-optimizations -ffp-contract=fast -falign-loops=32";
 
 static bool read_choice(KernelChoice *choice, Diags *diags)
 {

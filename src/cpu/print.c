@@ -201,7 +201,7 @@ static void print_loop(Printer *p, const Loop *loop)
              statement->kept && part < printer_part_count(p, printer_varies(p, statement->node));
              part++)
             printer_line(
-                p, "%s %s[%" PRId64 "];",
+                p, "_Alignas(64) %s %s[%" PRId64 "];",
                 printer_carrier(p, statement->node->type, printer_varies(p, statement->node)),
                 printer_variable(p, "row", statement->node, part),
                 index_extent(loop->counter) +

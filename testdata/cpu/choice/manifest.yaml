@@ -44,3 +44,29 @@
     test "$(hlo-run subnormal.hlo --input='f32[] 1e-20' --threads=4)" = 'pred[] true'
     test "$(HLO_SUBNORMALS=flush hlo-run subnormal.hlo --input='f32[] 1e-20' --threads=4)" = 'pred[] false'
     HLO_SUBNORMALS=no not hlo-run small.hlo --random 2>&1 | grep 'keep or flush'
+
+- name: a compiled loop asks whether to stop, unless it is sure to end soon
+  run: |
+    export CC=$PWD/spy HLO_KERNELS=compiled HLO_CACHE_DIR=$tmp/cache
+    SEEN=$tmp/short.c hlo-run counted.hlo --random --compare
+    sed 's/(20)/(30000000)/' counted.hlo | SEEN=$tmp/long.c hlo-run --random > /dev/null
+    grep -q 'for (;;)' "$tmp/short.c"
+    not grep -F 'if (*stopped)' "$tmp/short.c"
+    grep -qF 'if (*stopped)' "$tmp/long.c"
+
+- name: a kernel is not woven where it is a small part of the run
+  run: |
+    export CC=$PWD/spy HLO_KERNELS=auto HLO_CACHE_DIR=$tmp/cache
+    model() {
+      echo "ENTRY main {
+        x = f32[200000] parameter(0)
+        w = f32[$1,$1] parameter(1)
+        square = f32[$1,$1] dot(w, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+        ROOT both = tuple(tanh(x), square)
+      }" | SEEN=$tmp/$1.c hlo-run --random --benchmark=1 > /dev/null
+    }
+    model 16
+    model 400
+    grep -q 'WOVEN TASK' "$tmp/16.c"
+    grep -q tanh_f32x "$tmp/400.c"
+    not grep 'WOVEN TASK' "$tmp/400.c"
