@@ -36,18 +36,18 @@ VECTOR_INLINE Lanes winograd_load(const float *from, int64_t stride, int64_t cou
                                          : lanes_gather(from, stride, count);
 }
 
-/* Each transform is of one line, with `step` between its elements before and after. */
-VECTOR_INLINE void winograd_kernel_line(Lanes *g, int step)
+/* Each transform is of one line, in place. */
+VECTOR_INLINE void winograd_kernel_line(Lanes *g)
 {
     const float a = WINOGRAD_NEAR, b = WINOGRAD_FAR, gap = 2 * (a * a - b * b);
-    Lanes g0 = g[0], g1 = g[step], g2 = g[2 * step];
+    Lanes g0 = g[0], g1 = g[1], g2 = g[2];
     Lanes near = g0 + g2 * (a * a), far = g0 + g2 * (b * b);
     g[0] = g0 * (1 / (a * a * b * b));
-    g[step] = (near + g1 * a) * (1 / (a * a * gap));
-    g[2 * step] = (near - g1 * a) * (1 / (a * a * gap));
-    g[3 * step] = (far + g1 * b) * (-1 / (b * b * gap));
-    g[4 * step] = (far - g1 * b) * (-1 / (b * b * gap));
-    g[5 * step] = g2;
+    g[1] = (near + g1 * a) * (1 / (a * a * gap));
+    g[2] = (near - g1 * a) * (1 / (a * a * gap));
+    g[3] = (far + g1 * b) * (-1 / (b * b * gap));
+    g[4] = (far - g1 * b) * (-1 / (b * b * gap));
+    g[5] = g2;
 }
 
 /* y + x * factor */
@@ -56,38 +56,41 @@ VECTOR_INLINE Lanes winograd_add(Lanes y, Lanes x, float factor)
     return VFMA(x, VSPLAT(factor), y);
 }
 
-VECTOR_INLINE void winograd_image_line(Lanes *d, int step)
+VECTOR_INLINE void winograd_image_line(Lanes *d)
 {
     const float a = WINOGRAD_NEAR, b = WINOGRAD_FAR;
-    Lanes d0 = d[0], d1 = d[step], d2 = d[2 * step], d3 = d[3 * step], d4 = d[4 * step];
+    Lanes d0 = d[0], d1 = d[1], d2 = d[2], d3 = d[3], d4 = d[4];
     Lanes near_even = winograd_add(d4, d2, -b * b), near_odd = winograd_add(d3, d1, -b * b);
     Lanes far_even = winograd_add(d4, d2, -a * a), far_odd = winograd_add(d3, d1, -a * a);
     d[0] = winograd_add(near_even, winograd_add(d2, d0, -b * b), -a * a);
-    d[step] = winograd_add(near_even, near_odd, a);
-    d[2 * step] = winograd_add(near_even, near_odd, -a);
-    d[3 * step] = winograd_add(far_even, far_odd, b);
-    d[4 * step] = winograd_add(far_even, far_odd, -b);
-    d[5 * step] = winograd_add(winograd_add(d[5 * step], d3, -b * b), near_odd, -a * a);
+    d[1] = winograd_add(near_even, near_odd, a);
+    d[2] = winograd_add(near_even, near_odd, -a);
+    d[3] = winograd_add(far_even, far_odd, b);
+    d[4] = winograd_add(far_even, far_odd, -b);
+    d[5] = winograd_add(winograd_add(d[5], d3, -b * b), near_odd, -a * a);
 }
 
-VECTOR_INLINE void winograd_result_line(Lanes *m, int step)
+VECTOR_INLINE void winograd_result_line(Lanes *m)
 {
     const float a = WINOGRAD_NEAR, b = WINOGRAD_FAR;
-    Lanes near_even = m[step] + m[2 * step], near_odd = m[step] - m[2 * step];
-    Lanes far_even = m[3 * step] + m[4 * step], far_odd = m[3 * step] - m[4 * step];
+    Lanes near_even = m[1] + m[2], near_odd = m[1] - m[2];
+    Lanes far_even = m[3] + m[4], far_odd = m[3] - m[4];
     m[0] += near_even + far_even;
-    m[step] = winograd_add(near_odd * a, far_odd, b);
-    m[2 * step] = winograd_add(near_even * (a * a), far_even, b * b);
-    m[3 * step] = winograd_add(winograd_add(m[5 * step], near_odd, a * a * a), far_odd, b * b * b);
+    m[1] = winograd_add(near_odd * a, far_odd, b);
+    m[2] = winograd_add(near_even * (a * a), far_even, b * b);
+    m[3] = winograd_add(winograd_add(m[5], near_odd, a * a * a), far_odd, b * b * b);
 }
 
-/* Finishes the transform of a square whose rows are done, and stores it to the points' matrices. */
-#define WINOGRAD_SPREAD(line, square, to, size)                                                    \
+/* Finishes the transform of a square whose `rows` are done, and stores it to the points' matrices.
+ */
+#define WINOGRAD_SPREAD(line, square, rows, to, size)                                              \
     for (int x = 0; x < WINOGRAD_IN; x++) {                                                        \
-        line((square) + x, WINOGRAD_IN);                                                           \
+        Lanes down[WINOGRAD_IN];                                                                   \
+        FOR_UNROLLED(y, rows)                                                                      \
+            down[y] = (square)[y * WINOGRAD_IN + x];                                               \
+        line(down);                                                                                \
         FOR_UNROLLED(y, WINOGRAD_IN)                                                               \
-            lanes_store((to) + (y * WINOGRAD_IN + x) * (size), (square)[y * WINOGRAD_IN + x],      \
-                        LANES);                                                                    \
+            lanes_store((to) + (y * WINOGRAD_IN + x) * (size), down[y], LANES);                    \
     }
 
 /* An item is one input feature. */
@@ -105,11 +108,11 @@ static void winograd_kernel_task(Runtime *rt, void *env, int64_t begin, int64_t 
                 FOR_UNROLLED(x, 3)
                     square[y * WINOGRAD_IN + x] = winograd_load(from + y * w.y.rhs + x * w.x.rhs,
                                                                 w.outputs.rhs, w.outputs.size - o);
-                winograd_kernel_line(square + y * WINOGRAD_IN, 1);
+                winograd_kernel_line(square + y * WINOGRAD_IN);
             }
             int64_t column = o % job->panel;
             float *to = job->kernel + (o - column) * job->plan.inputs + i * job->panel + column;
-            WINOGRAD_SPREAD(winograd_kernel_line, square, to, size)
+            WINOGRAD_SPREAD(winograd_kernel_line, square, 3, to, size)
         }
 }
 
@@ -148,35 +151,55 @@ static bool winograd_input_is_even(WinogradTile tile, const Lanes *sizes)
     return is_even;
 }
 
-/* An item is one tile. One that is uneven gets a NaN, which its products pass on. */
+/* Whether all of a tile exists, and its features fill vectors that lie side by side. Each transform
+ * is expanded for that case, which has no branches, and for any other. */
+static bool winograd_is_whole(WinogradTile tile, int64_t features, int64_t stride)
+{
+    return tile.height == WINOGRAD_OUT && tile.width == WINOGRAD_OUT && features % LANES == 0 &&
+           stride == 1;
+}
+
+/* A tile that is uneven gets a NaN, which its products pass on. */
+VECTOR_INLINE void winograd_evaluate(const Winograd *job, int64_t t, WinogradTile tile, bool whole)
+{
+    const RtWinograd w = *job->w;
+    const int64_t size = job->plan.image_size;
+    Lanes sizes[WINOGRAD_POINTS] = {0};
+    for (int64_t i = 0; i < w.inputs.size; i += LANES) {
+        Lanes square[WINOGRAD_POINTS];
+        const float *from = job->lhs + tile.at.lhs + i * w.inputs.lhs;
+        for (int y = 0; y < WINOGRAD_IN; y++) {
+            Lanes line[WINOGRAD_IN];
+            FOR_UNROLLED(x, WINOGRAD_IN) {
+                const float *at = from + y * w.y.lhs + x * w.x.lhs;
+                line[x] = whole ? lanes_load(at, LANES)
+                          : y >= tile.height + 2 || x >= tile.width + 2
+                              ? (Lanes){0}
+                              : winograd_load(at, w.inputs.lhs, w.inputs.size - i);
+                sizes[y * WINOGRAD_IN + x] += VECTOR_NAME(abs)(line[x]);
+            }
+            winograd_image_line(line);
+            FOR_UNROLLED(x, WINOGRAD_IN)
+                square[y * WINOGRAD_IN + x] = line[x];
+        }
+        float *to = job->image + t * job->plan.inputs + i;
+        WINOGRAD_SPREAD(winograd_image_line, square, WINOGRAD_IN, to, size)
+    }
+    if (!winograd_input_is_even(tile, sizes))
+        job->image[t * job->plan.inputs] = __builtin_nanf("");
+}
+
+/* An item is one tile. */
 static void winograd_image_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     (void)rt;
     const Winograd *job = env;
-    const RtWinograd w = *job->w;
-    const int64_t size = job->plan.image_size;
     for (int64_t t = begin; t < end; t++) {
         WinogradTile tile = winograd_tile(job, t);
-        Lanes sizes[WINOGRAD_POINTS] = {0};
-        for (int64_t i = 0; i < w.inputs.size; i += LANES) {
-            Lanes square[WINOGRAD_POINTS];
-            const float *from = job->lhs + tile.at.lhs + i * w.inputs.lhs;
-            for (int y = 0; y < WINOGRAD_IN; y++) {
-                Lanes *line = square + y * WINOGRAD_IN;
-                FOR_UNROLLED(x, WINOGRAD_IN) {
-                    line[x] = y >= tile.height + 2 || x >= tile.width + 2
-                                  ? (Lanes){0}
-                                  : winograd_load(from + y * w.y.lhs + x * w.x.lhs, w.inputs.lhs,
-                                                  w.inputs.size - i);
-                    sizes[y * WINOGRAD_IN + x] += VECTOR_NAME(abs)(line[x]);
-                }
-                winograd_image_line(line, 1);
-            }
-            float *to = job->image + t * job->plan.inputs + i;
-            WINOGRAD_SPREAD(winograd_image_line, square, to, size)
-        }
-        if (!winograd_input_is_even(tile, sizes))
-            job->image[t * job->plan.inputs] = __builtin_nanf("");
+        if (winograd_is_whole(tile, job->w->inputs.size, job->w->inputs.lhs))
+            winograd_evaluate(job, t, tile, true);
+        else
+            winograd_evaluate(job, t, tile, false);
     }
 }
 
@@ -195,29 +218,39 @@ VECTOR_INLINE void winograd_store(const Winograd *job, WinogradTile tile, int y,
 }
 
 /* Turns a tile's products into its results. Returns whether those are of use. */
-static bool winograd_interpolate(const Winograd *job, int64_t t, WinogradTile tile)
+VECTOR_INLINE bool winograd_interpolate(const Winograd *job, int64_t t, WinogradTile tile,
+                                        bool whole)
 {
-    const int64_t size = job->plan.product_size, outputs = job->w->outputs.size;
+    const RtWinograd w = *job->w;
+    const int64_t size = job->plan.product_size;
     Lanes products = {0}, sizes[WINOGRAD_OUT][WINOGRAD_OUT] = {0};
-    for (int64_t o = 0; o < outputs; o += LANES) {
-        Lanes square[WINOGRAD_POINTS];
+    for (int64_t o = 0; o < w.outputs.size; o += LANES) {
+        Lanes square[WINOGRAD_OUT][WINOGRAD_IN], line[WINOGRAD_IN];
         const float *from = job->product + t * job->plan.outputs + o;
         for (int x = 0; x < WINOGRAD_IN; x++) {
             Lanes column = {0};
             FOR_UNROLLED(y, WINOGRAD_IN) {
-                int point = y * WINOGRAD_IN + x;
-                square[point] = winograd_load(from + point * size, 1, outputs - o);
-                column += VECTOR_NAME(abs)(square[point]);
+                line[y] = winograd_load(from + (y * WINOGRAD_IN + x) * size, 1,
+                                        whole ? LANES : w.outputs.size - o);
+                column += VECTOR_NAME(abs)(line[y]);
             }
             products += column;
-            winograd_result_line(square + x, WINOGRAD_IN);
+            winograd_result_line(line);
+            FOR_UNROLLED(y, WINOGRAD_OUT)
+                square[y][x] = line[y];
         }
         for (int y = 0; y < tile.height; y++) {
-            Lanes *line = square + y * WINOGRAD_IN;
-            winograd_result_line(line, 1);
-            FOR_UNROLLED(x, WINOGRAD_OUT)
+            FOR_UNROLLED(x, WINOGRAD_IN)
+                line[x] = square[y][x];
+            winograd_result_line(line);
+            float *to = job->out + tile.at.out + y * w.y.out + o;
+            FOR_UNROLLED(x, WINOGRAD_OUT) {
                 sizes[y][x] += VECTOR_NAME(abs)(line[x]);
-            winograd_store(job, tile, y, o, line);
+                if (whole)
+                    lanes_store(to + x * w.x.out, line[x], LANES);
+            }
+            if (!whole)
+                winograd_store(job, tile, y, o, line);
         }
     }
     float least = lanes_sum(products) / WINOGRAD_MOST_PIXELS;
@@ -258,9 +291,12 @@ KERNEL_OUTLINE void winograd_sum_plainly(const Winograd *job, WinogradTile tile)
 static void winograd_result_task(Runtime *rt, void *env, int64_t begin, int64_t end)
 {
     (void)rt;
+    const RtWinograd *w = ((const Winograd *)env)->w;
     for (int64_t t = begin; t < end; t++) {
         WinogradTile tile = winograd_tile(env, t);
-        if (!winograd_interpolate(env, t, tile))
+        bool whole = winograd_is_whole(tile, w->outputs.size, w->outputs.out);
+        if (!(whole ? winograd_interpolate(env, t, tile, true)
+                    : winograd_interpolate(env, t, tile, false)))
             winograd_sum_plainly(env, tile);
     }
 }
