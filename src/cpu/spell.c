@@ -343,6 +343,15 @@ static bool is_extremum(const Node *n, unsigned classes)
     return (n->op == OP_MAXIMUM || n->op == OP_MINIMUM) && type_is(n->type, classes);
 }
 
+/* Whether it takes from each of many products one value, which may be the largest of them. A fused
+ * multiply-add would then leave that product's rounding error, and softmax would overflow. */
+static bool shifts_products(const Node *n)
+{
+    const Node *x = n->operands.at[0], *y = n->operands.at[n->operands.count - 1];
+    return n->op == OP_SUBTRACT && type_is(n->type, CLASS_FLOAT) && x->kind == NODE_OP &&
+           x->op == OP_MULTIPLY && y->kind != NODE_CONSTANT && x->loops & ~y->loops;
+}
+
 static Pattern pattern_of(Arena *arena, const Node *n)
 {
     Type subject = subject_of(n);
@@ -364,6 +373,8 @@ static Pattern pattern_of(Arena *arena, const Node *n)
     }
     if (n->kind == NODE_OP && is_extremum(n, CLASS_FLOAT) && bound_pattern(arena, n))
         return (Pattern){.vector = bound_pattern(arena, n)};
+    if (shifts_products(n)) /* The zero takes the fusing upon itself. */
+        return (Pattern){.scalar = "($0 + 0) - $1", .vector = "($0 + 0) - $1"};
     for (const Pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
         if (p->op == n->op && type_is(subject, p->classes))
             return *p;
