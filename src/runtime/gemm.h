@@ -498,7 +498,12 @@ static void gemm_plan(Gemm *g)
         (!c->rhs_format || g->widens_in_tiles) && product_has_rows_in_rhs(p, TILE_COLUMNS);
     bool rhs_is_compact =
         down.rhs <= TILE_COLUMNS || p->depth * down.rhs * (int64_t)sizeof(Element) <= 16384;
-    g->packs_rhs = !rhs_is_plain || (p->rows > GEMM_FEW_ROWS && !rhs_is_compact);
+    g->rhs_is_large = p->depth * p->columns * (int64_t)sizeof(Element) > 1 << 20;
+    /* One in the cache serves more rows as it is, unless its own all fall in one set there. */
+    bool rhs_is_near = VECTOR_BYTES == 32 && !c->rhs_format && !g->rhs_is_large &&
+                       down.rhs * sizeof(Element) % 4096;
+    bool is_hardly_reused = p->rows <= (rhs_is_near ? GEMM_ROWS : GEMM_FEW_ROWS);
+    g->packs_rhs = !rhs_is_plain || (!is_hardly_reused && !rhs_is_compact);
     g->packs_lhs = c->lhs_format || (down.lhs > 32 && axes_innermost(c->rows).lhs == 1 &&
                                      p->columns > TILE_COLUMNS && p->depth > 16);
 
@@ -506,8 +511,7 @@ static void gemm_plan(Gemm *g)
      * A wide rhs that is hardly reused is streamed a few rows at a time; fewer if from memory. */
     bool goes_deeper = VECTOR_BYTES == 32 && down.lhs == 1 && !g->packs_lhs && !c->rhs_format;
     int64_t deepest = GEMM_DEPTH * (goes_deeper ? 8 : 4) / (int64_t)sizeof(Element);
-    g->rhs_is_large = p->depth * p->columns * (int64_t)sizeof(Element) > 1 << 20;
-    if (p->rows <= GEMM_FEW_ROWS && across.rhs == 1 && !rhs_is_compact && !c->packed_rhs)
+    if (is_hardly_reused && across.rhs == 1 && !rhs_is_compact && !c->packed_rhs)
         deepest = !g->rhs_is_large ? 128 : g->widens_in_tiles ? 64 : 32;
     int64_t words = rt_pieces(p->depth, g->group);
     words = rt_round_up(rt_pieces(words, rt_pieces(words, deepest)), 16);
