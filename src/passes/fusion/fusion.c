@@ -188,6 +188,13 @@ static bool reads_only_stored(const Instr *in)
     return true;
 }
 
+/* Whether it turns rows into columns, whose elements a kernel would have to gather each time. */
+static bool scatters_rows(const Instr *in)
+{
+    return in->op == OP_TRANSPOSE && !is_tiny(in) &&
+           attr_ints(in, ATTR_DIMENSIONS).at[in->shape->rank - 1] != in->shape->rank - 1;
+}
+
 /* Puts it in the groups of those users that are better off computing it than reading it. */
 static void join_users(Fuser *f, Instr *in)
 {
@@ -201,7 +208,8 @@ static void join_users(Fuser *f, Instr *in)
     }
     bool once = !stored && repetition <= 1.01;
     bool again = all_may_repeat && (!stored || reads_only_stored(in));
-    if (!is_free(in) && !(all_fit && (once || again)))
+    if (is_free(in) ? scatters_rows(in) && repetition > MAX_REPETITION
+                    : !(all_fit && (once || again)))
         return;
     FOR_EACH(d, plan->demands) {
         (*d)->repeated += !is_free(in) && !once;

@@ -2,6 +2,7 @@
  * lanes idle, would walk across the cache, or would let a long sum drift. The blocks depend on the
  * shape alone. */
 #include "analysis/access.h"
+#include "ir/constant.h"
 #include "passes/expand/reduction.h"
 
 enum {
@@ -174,6 +175,60 @@ static Instr *split_into_lanes(Builder *b, const Instr *in, Runs runs)
                  ATTRS(axis, WITH(TO_APPLY, .computation = build_unordered_extremum(b, reducer))));
 }
 
+/* An argmax's reducer for indices of another type, which it only compares and selects; NULL if it
+ * has dead code, which might do more. */
+static Computation *build_with_index_type(Builder *b, const Computation *reducer, Type type)
+{
+    FOR_EACH_INSTR(in, reducer)
+        if (!in->use_count && in->op != OP_PARAMETER && in != reducer->root)
+            return NULL;
+    Builder inner = builder_inner(b, reducer->name);
+    Instr **twins = NEW_ARRAY(b->arena, Instr *, reducer->id_limit);
+    for (int i = 0; i < 4; i++) {
+        const Instr *old = reducer->parameters.at[i];
+        twins[old->id] =
+            build_parameter(&inner, i % 2 ? shape_with_type(old->shape, type) : old->shape);
+    }
+    FOR_EACH_INSTR(in, reducer) {
+        Instr **operands = NEW_ARRAY(b->arena, Instr *, in->operand_count);
+        for (int i = 0; i < in->operand_count; i++)
+            operands[i] = twins[in->operands[i]->id];
+        if (in->op != OP_PARAMETER)
+            twins[in->id] = build_like(&inner, in, NULL, (Instrs){operands, in->operand_count});
+    }
+    return builder_finish_inner(b, &inner, twins[reducer->root->id]);
+}
+
+/* Indices of s64 would halve the lanes of narrower values, so they are counted in s32 if they fit.
+ */
+static Instr *with_narrow_indices(Builder *b, const Instr *in, Runs runs)
+{
+    const Computation *wide = attr_computation(in, ATTR_TO_APPLY);
+    Ints axes = attr_ints(in, ATTR_DIMENSIONS);
+    const Shape *indices = in->operands[1]->shape;
+    int64_t length = indices->dims.at[axes.at[0]];
+    if (!reducer_extremum(wide).with_index || indices->type != TYPE_S64 ||
+        type_bits(in->operands[0]->shape->type) == 64 || axes.count > 1 || length > INT32_MAX ||
+        !has_rising_indices(in, length) || !constant_is(in->operands[3], 0))
+        return NULL;
+    Computation *reducer = build_with_index_type(b, wide, TYPE_S32);
+    if (!reducer)
+        return NULL;
+    Instr *iota = build_iota(b, shape_with_type(indices, TYPE_S32), axes.at[0]);
+    Instr *narrow =
+        build_with(b, in, NULL,
+                   INSTRS(in->operands[0], iota, in->operands[2], build_scalar_int(b, TYPE_S32, 0)),
+                   ATTRS(WITH(TO_APPLY, .computation = reducer)));
+    Instr *in_lanes = narrow ? split_into_lanes(b, narrow, runs) : NULL;
+    if (in_lanes) {
+        instr_remove(narrow);
+        narrow = in_lanes;
+    }
+    return build_tuple(b,
+                       INSTRS(build_get_tuple_element(b, narrow, 0),
+                              build_convert(b, build_get_tuple_element(b, narrow, 1), TYPE_S64)));
+}
+
 static Instr *split(Builder *b, Instr *in)
 {
     if (in->op != OP_REDUCE || instr_is_dynamic(in) || in->operands[0]->shape->element_count == 0 ||
@@ -182,9 +237,10 @@ static Instr *split(Builder *b, Instr *in)
     Runs runs = runs_of(b->arena, in);
     if (!runs.reduced.count)
         return NULL;
-    if (!reducer_is_plain(attr_computation(in, ATTR_TO_APPLY)))
-        return split_into_lanes(b, in, runs);
-    return choose_blocks(in, runs).count ? build_in_stages(b, in, reduce_in_blocks) : NULL;
+    if (reducer_is_plain(attr_computation(in, ATTR_TO_APPLY)))
+        return choose_blocks(in, runs).count ? build_in_stages(b, in, reduce_in_blocks) : NULL;
+    Instr *narrowed = with_narrow_indices(b, in, runs);
+    return narrowed ? narrowed : split_into_lanes(b, in, runs);
 }
 
 bool pass_reduction_splitter(PassContext *cx, Computation *c)
