@@ -373,6 +373,9 @@ static Pattern pattern_of(Arena *arena, const Node *n)
     }
     if (n->kind == NODE_OP && is_extremum(n, CLASS_FLOAT) && bound_pattern(arena, n))
         return (Pattern){.vector = bound_pattern(arena, n)};
+    if ((n->op == OP_POPCNT || n->op == OP_CLZ) && type_bits(subject) >= 32)
+        return (Pattern){.vector = n->op == OP_POPCNT ? "($T)count_ones_$F(($U)$0)"
+                                                      : "($T)count_leading_zeros_$F(($U)$0)"};
     if (shifts_products(n)) /* The zero takes the fusing upon itself. */
         return (Pattern){.scalar = "($0 + 0) - $1", .vector = "($0 + 0) - $1"};
     for (const Pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
