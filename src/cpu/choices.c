@@ -2,7 +2,7 @@
  * that holds all its uses. */
 #include "cpu/choices.h"
 
-#include "cpu/tune.h"
+#include "cpu/chains.h"
 
 enum { LEAST_CYCLES = 20 }; /* What a mispredicted branch costs. */
 

@@ -19,6 +19,7 @@ EMBED(text_of_runtime_h, "src/runtime/runtime.h");
 EMBED(text_of_sort_c, "src/runtime/sort.c");
 EMBED(text_of_sort_h, "src/runtime/sort.h");
 EMBED(text_of_vector_convert_h, "src/runtime/vector_convert.h");
+EMBED(text_of_tile_h, "src/runtime/tile.h");
 EMBED(text_of_vector_h, "src/runtime/vector.h");
 EMBED(text_of_winograd_h, "src/runtime/winograd.h");
 EMBED(text_of_winograd_plan_h, "src/runtime/winograd_plan.h");
@@ -70,6 +71,7 @@ static void append_kernels(Buf *out, const char *element, unsigned uses)
     static const Part templates[] = {
         {text_of_lanes_h, USES_CONTRACT | USES_FFT},
         {text_of_direct_h, USES_CONTRACT},
+        {text_of_tile_h, USES_CONTRACT},
         {text_of_gemm_h, USES_CONTRACT},
         {text_of_contract_h, USES_CONTRACT},
         {text_of_narrow_h, USES_NARROW},

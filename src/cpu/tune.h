@@ -12,8 +12,6 @@ typedef struct {
 /* Chooses the loops that run in vectors, and those that threads share. */
 void loops_tune(Arena *arena, Kernel *kernel, Tuning tuning);
 
-double operation_cycles(const Node *n); /* Of a NODE_OP, for a scalar or a vector. */
-
 /* How a vector of a load's or store's elements is moved. */
 typedef enum {
     MOVE_WHOLE,       /* They are side by side. */

@@ -2,6 +2,8 @@
 #include "runtime/lanes.h"
 
 #include "runtime/direct.h"
+#include "runtime/tile.h"
+
 #include "runtime/gemm.h"
 
 static void TYPED(contract_nothing)(const Product *p)
