@@ -155,3 +155,18 @@ int64_t loop_trip_estimate(const Instr *loop)
     count = strtoll(digits, &end, 10);
     return end > digits && count >= 0 ? count : -1;
 }
+
+bool loop_counter_range(const Instr *in, int64_t *first, int64_t *last)
+{
+    const Computation *body = source_of(in)->parent;
+    const Instr *loop = body->caller;
+    LoopCounter counter;
+    if (!loop || loop->op != OP_WHILE || attr_computation(loop, ATTR_CONDITION) == body ||
+        !loop_counter(loop, &counter) || !counter.is_known || loop_slot_read(in) != counter.slot)
+        return false;
+    int64_t trips = loop_trip_count(loop);
+    Wide end = counter.start + (Wide)(trips - 1) * counter.step;
+    *first = counter.start;
+    *last = (int64_t)end;
+    return trips > 0 && fits(TYPE_S64, end);
+}

@@ -22,6 +22,10 @@ bool loop_counter(const Instr *loop, LoopCounter *counter);
  * negative if none. */
 int64_t loop_slot_read(const Instr *in);
 
+/* Whether an instruction is the counter of the loop whose body it is in, and evidently counts from
+ * `*first` to `*last`. The body must have no other caller. */
+bool loop_counter_range(const Instr *in, int64_t *first, int64_t *last);
+
 /* As loop_trip_count, or else what a compiler has noted as "known_trip_count" in the
  * backend_config. That is not checked, so it serves reports, not rewrites. */
 int64_t loop_trip_estimate(const Instr *loop);

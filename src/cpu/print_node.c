@@ -105,9 +105,12 @@ const char *index_spell(Arena *arena, const Index *x, AtomSpeller *value_of, con
 static const char *value_at(Lane at, const Index *atom)
 {
     Printer *p = at.p;
-    bool branches = depth_inside(atom->loops) == p->depth && !printer_varies(p, atom->value);
+    const Node *value = atom->value;
+    if (!node_needs_clamp(value, atom->low, atom->high))
+        return TEXT(p, "(s64)%s", printer_scalar(at, value));
+    bool branches = depth_inside(atom->loops) == p->depth && !printer_varies(p, value);
     return TEXT(p, "%s(%s, %" PRId64 ", %" PRId64 ")", branches ? "confine" : "clamp",
-                printer_scalar(at, atom->value), atom->low, atom->high);
+                printer_scalar(at, value), atom->low, atom->high);
 }
 
 static const char *atom_at(const void *context, const Index *atom)

@@ -1,4 +1,5 @@
 /* The value of an instruction at an offset, from those of its operands, back to the loads. */
+#include "analysis/trip_count.h"
 #include "kernel/frame.h"
 
 typedef struct {
@@ -17,7 +18,12 @@ static const Index *start_index(Accessor *self, const Instr *operand, const Inde
                                 int64_t low, int64_t high)
 {
     Frame *f = (Frame *)self;
-    return node_as_index(f->g, frame_value(f, operand, 0, offset), low, high);
+    const Node *value = frame_value(f, operand, 0, offset);
+    int64_t first, last;
+    if (value->kind == NODE_LOAD && loop_counter_range(operand, &first, &last) &&
+        min64(first, last) >= 0)
+        value = node_bounded(f->g, value, min64(first, last), max64(first, last));
+    return node_as_index(f->g, value, low, high);
 }
 
 Frame *frame_new(Lowerer *l, Nodes arguments)

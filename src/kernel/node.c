@@ -146,6 +146,19 @@ const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopS
                                       : node_convert(g, stored, type);
 }
 
+const Node *node_bounded(Graph *g, const Node *load, int64_t low, int64_t high)
+{
+    return node_new(g, (Node){NODE_LOAD, load->type, .number = load->number,
+                              .bits = {low, (uint64_t)high + 1}, .index = load->index,
+                              .loops = load->loops});
+}
+
+bool node_needs_clamp(const Node *n, int64_t low, int64_t high)
+{
+    return n->kind != NODE_LOAD || !n->bits[1] || (int64_t)n->bits[0] < low ||
+           (int64_t)(n->bits[1] - 1) > high;
+}
+
 static const Node *bits_of(Graph *g, const Node *narrow)
 {
     return node_bitcast(g, narrow, type_in_memory(narrow->type));

@@ -12,7 +12,7 @@ typedef enum {
     NODE_CONSTANT, /* The bytes of an element, in `bits`. */
     NODE_INDEX,    /* The value of `index`. */
     NODE_GUARD,    /* index >= 0 */
-    NODE_LOAD,     /* array[index] */
+    NODE_LOAD,     /* array[index]. If known, bits[0] <= its value < bits[1]. */
     NODE_OP,       /* An elementwise opcode. */
     /* These are only found in a loop of ITERATE_AT_ONCE. */
     NODE_LANES,   /* Operand i, where the counter is i. */
@@ -94,6 +94,10 @@ const Node *node_guard(Graph *g, const Index *index); /* Whose range spans 0. */
 
 /* A load that depends on `loops` is not moved out of them. */
 const Node *node_load(Graph *g, Type type, int array, const Index *offset, LoopSet loops);
+
+/* The same load of an integer, known to lie within bounds that are not negative. */
+const Node *node_bounded(Graph *g, const Node *load, int64_t low, int64_t high);
+bool node_needs_clamp(const Node *n, int64_t low, int64_t high);
 
 typedef struct {
     int array;
