@@ -204,12 +204,14 @@ static Computation *build_with_index_type(Builder *b, const Computation *reducer
 static Instr *with_narrow_indices(Builder *b, const Instr *in, Runs runs)
 {
     const Computation *wide = attr_computation(in, ATTR_TO_APPLY);
+    if (!reducer_extremum(wide).with_index)
+        return NULL;
     Ints axes = attr_ints(in, ATTR_DIMENSIONS);
     const Shape *indices = in->operands[1]->shape;
     int64_t length = indices->dims.at[axes.at[0]];
-    if (!reducer_extremum(wide).with_index || indices->type != TYPE_S64 ||
-        type_bits(in->operands[0]->shape->type) == 64 || axes.count > 1 || length > INT32_MAX ||
-        !has_rising_indices(in, length) || !constant_is(in->operands[3], 0))
+    if (indices->type != TYPE_S64 || type_bits(in->operands[0]->shape->type) == 64 ||
+        axes.count > 1 || length > INT32_MAX || !has_rising_indices(in, length) ||
+        !constant_is(in->operands[3], 0))
         return NULL;
     Computation *reducer = build_with_index_type(b, wide, TYPE_S32);
     if (!reducer)
